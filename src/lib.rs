@@ -1,0 +1,4 @@
+//! Analysis of Windows ETW traces on any OS.
+
+mod model;
+mod symbols;

@@ -1,0 +1,3 @@
+//! The `etl-analyze` command.
+
+fn main() {}

@@ -1,0 +1,5 @@
+//! What the events mean.
+
+mod image;
+
+pub use image::{Image, PdbId};

@@ -1,0 +1,57 @@
+//! Names for addresses: finding each image's symbol file, checking its identity, and reading it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::model::Image;
+
+/// Where to look for symbols.
+#[derive(Clone, Debug, Default)]
+pub struct SymbolPaths {
+    /// Each `--symbols` value as typed: a folder, a file, a store or `srv*…`.
+    pub given: Vec<String>,
+    /// The value of `_NT_SYMBOL_PATH`.
+    pub environment: Option<String>,
+    /// Folders that came with the traces: their own, and what was unpacked from an archive.
+    pub beside_trace: Vec<PathBuf>,
+    /// Whether downloads may draw a progress bar on a terminal.
+    pub show_progress: bool,
+}
+
+/// One function at an address: the real one, or one inlined into it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Symbol {
+    /// Demangled, or `sub_1a2b0` where only the function's bounds are known.
+    pub function: Arc<str>,
+    pub file: Option<Arc<str>>,
+    pub line: Option<u32>,
+}
+
+/// What was found for one image.
+#[derive(Clone, Debug, Default)]
+pub struct ImageSymbols {
+    /// For each address asked for, its functions from the innermost inlined one out. Empty where unknown.
+    pub symbols: Vec<Vec<Symbol>>,
+    /// The source used, or what was looked for, where, and why it was refused.
+    pub status: String,
+    /// Whether any source gave names or function bounds.
+    pub found: bool,
+    /// Files or servers that should have served and did not: a mismatch, a corrupt file, a failed download.
+    pub problems: Vec<String>,
+}
+
+/// Resolves addresses in any number of images, from any number of threads.
+pub struct Symbolizer {}
+
+impl Symbolizer {
+    /// Fails, with a message for the user, if a given path cannot be used.
+    pub fn new(_paths: SymbolPaths) -> Result<Self, String> {
+        Ok(Self {})
+    }
+
+    /// One answer per request. `rvas` are sorted and distinct; return addresses are already one lower.
+    pub fn resolve(&self, requests: &[(&Image, &[u32])]) -> Vec<ImageSymbols> {
+        let unknown = |rvas: &[u32]| ImageSymbols { symbols: vec![Vec::new(); rvas.len()], ..Default::default() };
+        requests.iter().map(|(_, rvas)| unknown(rvas)).collect()
+    }
+}
