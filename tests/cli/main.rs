@@ -1,0 +1,5 @@
+//! Tests of the real binary, a module per topic. They share one test binary because each would link polars anew.
+
+mod support;
+#[path = "../synthetic/mod.rs"]
+mod synthetic;
