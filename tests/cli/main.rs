@@ -3,3 +3,4 @@
 mod support;
 #[path = "../synthetic/mod.rs"]
 mod synthetic;
+mod testdata;

@@ -27,6 +27,8 @@ mod options;
 mod payload;
 mod process;
 mod profile;
+pub mod samples;
+pub mod simulator;
 mod switch;
 mod trace;
 pub mod xpress;

@@ -1,0 +1,37 @@
+//! The workloads behind the traces in `testdata`. Tests play them again to learn the truth about those.
+
+mod build;
+mod packets;
+mod pascal;
+mod variants;
+mod viewer;
+
+pub use build::build;
+pub use packets::packets;
+pub use pascal::pascal;
+pub use variants::{STORY_END, add_application_events, story, variants};
+pub use viewer::{fast, mixed, mixed_images, slow};
+
+use super::Stacks;
+use super::simulator::Workload;
+
+/// Each file's name and workload.
+pub fn all() -> [(&'static str, Workload); 6] {
+    [
+        ("mixed.etl", mixed("mixed")),
+        ("pascal.etl", pascal()),
+        ("build.etl", build()),
+        ("packets.etl", packets()),
+        ("fast.etl", fast()),
+        ("slow.etl", slow()),
+    ]
+}
+
+/// A machine whose traces are small enough to commit.
+fn machine(cpus: u16) -> Workload {
+    Workload::new(cpus).options(|options| {
+        options.compress = true;
+        options.stacks = Stacks::Cached;
+        options.buffer_size = 64 * 1024;
+    })
+}
