@@ -1,9 +1,20 @@
 //! Names for addresses: finding each image's symbol file, checking its identity, and reading it.
 
+mod demangle;
+mod file;
+mod find;
+mod pe;
+mod read;
+#[cfg(test)]
+mod tests;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use crate::model::Image;
+use find::Finder;
 
 /// Where to look for symbols.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +38,12 @@ pub struct Symbol {
     pub line: Option<u32>,
 }
 
+impl Symbol {
+    fn named(function: impl Into<Arc<str>>) -> Self {
+        Self { function: function.into(), file: None, line: None }
+    }
+}
+
 /// What was found for one image.
 #[derive(Clone, Debug, Default)]
 pub struct ImageSymbols {
@@ -41,17 +58,26 @@ pub struct ImageSymbols {
 }
 
 /// Resolves addresses in any number of images, from any number of threads.
-pub struct Symbolizer {}
+pub struct Symbolizer {
+    finder: Finder,
+}
 
 impl Symbolizer {
     /// Fails, with a message for the user, if a given path cannot be used.
-    pub fn new(_paths: SymbolPaths) -> Result<Self, String> {
-        Ok(Self {})
+    pub fn new(paths: SymbolPaths) -> Result<Self, String> {
+        Ok(Self { finder: Finder::new(&paths)? })
     }
 
     /// One answer per request. `rvas` are sorted and distinct; return addresses are already one lower.
     pub fn resolve(&self, requests: &[(&Image, &[u32])]) -> Vec<ImageSymbols> {
-        let unknown = |rvas: &[u32]| ImageSymbols { symbols: vec![Vec::new(); rvas.len()], ..Default::default() };
-        requests.iter().map(|(_, rvas)| unknown(rvas)).collect()
+        self.finder.download_ahead(&requests.iter().map(|(image, _)| *image).collect::<Vec<_>>());
+        let resolve = |(image, rvas): &(&Image, &[u32])| read::resolve(image, &self.finder.files(image), rvas);
+        requests.par_iter().with_max_len(1).map(resolve).collect()
+    }
+
+    /// The binary, debug file and PDB that match `image`, as far as they were found.
+    pub fn files_for(&self, image: &Image) -> Vec<PathBuf> {
+        let files = self.finder.files(image);
+        [&files.binary, &files.debug, &files.pdb].into_iter().flatten().cloned().collect()
     }
 }

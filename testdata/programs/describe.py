@@ -1,4 +1,4 @@
-"""Writes NAME.map beside each binary, from what GNU binutils and LLVM say of it. `build` runs this."""
+"""Writes NAME.map and NAME.lines beside each binary, from what GNU binutils and LLVM say of it. `build` runs this."""
 
 import re
 import subprocess
@@ -101,11 +101,40 @@ def identity(binary: Path) -> str:
     return f"image {size:x} {stamp:x} {checksum:x} " + " ".join(part or "-" for part in pdb)
 
 
+def frames_at(binary: Path, rvas: list[int]) -> list[list[str]]:
+    """For each address its function, file:line, function, file:line, ..., from the innermost out."""
+    base = int(field(run("llvm-readobj-19", "--file-headers", binary), r"ImageBase: (\w+)"), 16)
+    addresses = [hex(base + rva) for rva in rvas]
+    if binary.with_suffix(".pdb").exists():
+        text = run("llvm-symbolizer-19", "--output-style=GNU", "-a", "-i", "--no-demangle", f"--obj={binary}", *addresses)
+    else:
+        with_dwarf = binary.with_suffix(".debug") if binary.with_suffix(".debug").exists() else binary
+        text = run("x86_64-w64-mingw32-addr2line", "-a", "-i", "-f", "-e", with_dwarf, *addresses)
+    text = re.sub(r" \(discriminator \d+\)", "", text)
+    for mangled in set(re.findall(r"^_Z\w+$", text, re.MULTILINE)):
+        text = text.replace(mangled + "\n", run("c++filt", "-p", mangled))
+    return [answer.splitlines() for answer in re.split(r"^0x\w+\n", text, flags=re.MULTILINE)[1:]]
+
+
+def line_table(binary: Path, functions: list[Function]) -> str:
+    """Asks about every byte of every function, and lists the addresses where the answer changes."""
+    rvas = [rva for start, size, _ in functions for rva in range(start, start + size)]
+    rows, previous = [], None
+    for rva, frames in zip(rvas, frames_at(binary, rvas), strict=True):
+        if frames != previous:
+            rows.append("\t".join([f"{rva:x}", *frames]) + "\n")
+        previous = frames
+    return "".join(rows)
+
+
 def main() -> None:
     for binary in sorted([*HERE.rglob("*.exe"), *HERE.rglob("*.dll")]):
+        functions = sorted(functions_of(binary))
         lines = [identity(binary)]
-        lines += [f"function {rva:x} {size:x} {name}" for rva, size, name in sorted(functions_of(binary))]
+        lines += [f"function {rva:x} {size:x} {name}" for rva, size, name in functions]
         binary.with_suffix(".map").write_text("\n".join(lines) + "\n")
+        if binary.relative_to(HERE).as_posix() not in TWINS or binary.with_suffix(".debug").exists():
+            binary.with_suffix(".lines").write_text(line_table(binary, functions))
 
 
 if __name__ == "__main__":

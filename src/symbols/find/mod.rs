@@ -1,0 +1,180 @@
+//! Finding the binary, debug file and PDB that belong to an image.
+
+mod folders;
+mod identity;
+mod places;
+mod recorded;
+mod search;
+mod server;
+mod store;
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use super::SymbolPaths;
+use crate::model::{Image, PdbId};
+use identity::Binary;
+use search::{Search, Trail, Wanted};
+
+/// The files whose identity matches an image's.
+#[derive(Clone, Default)]
+pub struct Files {
+    pub binary: Option<PathBuf>,
+    /// What the binary's `.gnu_debuglink` names.
+    pub debug: Option<PathBuf>,
+    pub pdb: Option<PathBuf>,
+    /// What was looked for in vain and where, what was refused, and any doubt about what was accepted.
+    pub notes: Vec<String>,
+    /// The refusals that deserve a warning.
+    pub problems: Vec<String>,
+}
+
+pub struct Finder {
+    search: Search,
+    files: Memo<Image, Arc<Files>>,
+    /// By identity and the binary's folder. Images at several paths can share a PDB, which is downloaded once.
+    pdbs: Memo<(PdbId, Option<PathBuf>), (Option<PathBuf>, Trail)>,
+}
+
+impl Finder {
+    pub fn new(paths: &SymbolPaths) -> Result<Self, String> {
+        Ok(Self { search: Search::new(paths)?, files: Memo::default(), pdbs: Memo::default() })
+    }
+
+    pub fn files(&self, image: &Image) -> Arc<Files> {
+        self.files.get(image, || Arc::new(self.find(image)))
+    }
+
+    /// Downloads wait on the network, not on a core, so they get threads of their own.
+    pub fn download_ahead(&self, images: &[&Image]) {
+        const DOWNLOADS_AT_ONCE: usize = 8;
+        if !self.search.has_server() {
+            return;
+        }
+        let next = AtomicUsize::new(0);
+        std::thread::scope(|scope| {
+            for _ in 0..DOWNLOADS_AT_ONCE.min(images.len()) {
+                scope.spawn(|| {
+                    while let Some(image) = images.get(next.fetch_add(1, Ordering::Relaxed)) {
+                        self.files(image);
+                    }
+                });
+            }
+        });
+    }
+
+    fn find(&self, image: &Image) -> Files {
+        let mut files = Files::default();
+        let wanted = Wanted { name: &image.name, key: store::binary_key(image), recorded: &image.path, near: None };
+        let check = |path: &Path| identity::check_binary(path, image);
+        let (mut binary_trail, mut pdb_trail) = (Trail::default(), Trail::default());
+        let mut binary =
+            best_binary(self.search.all_local(&wanted, &check, &mut binary_trail), image, &mut binary_trail);
+
+        let pdb_id = |binary: &Option<(PathBuf, Binary)>| {
+            let id = image.pdb.clone().or_else(|| binary.as_ref()?.1.pdb.clone());
+            id.filter(|id| !id.path.is_empty())
+        };
+        let mut find_pdb = |id: &PdbId, binary: &Option<(PathBuf, Binary)>| {
+            let found;
+            (found, pdb_trail) = self.find_pdb(id, binary.as_ref().and_then(|(path, _)| path.parent()));
+            found
+        };
+        let known_id = pdb_id(&binary);
+        files.pdb = known_id.as_ref().and_then(|id| find_pdb(id, &binary));
+        if files.pdb.is_none() && binary.is_none() {
+            binary = self.search.fetch(&wanted, &check, &mut binary_trail);
+            if known_id.is_none() {
+                files.pdb = pdb_id(&binary).and_then(|id| find_pdb(&id, &binary));
+            }
+        }
+
+        let mut missing = Vec::new();
+        if let Some((path, binary)) = &binary {
+            if !identity::is_sure(image) {
+                files
+                    .notes
+                    .push("matched by name and size alone, as the trace has no time stamp or checksum".to_owned());
+            }
+            if let Some((name, crc)) = binary.debug_link.as_ref().filter(|_| !binary.has_debug_info) {
+                let wanted = Wanted { name, key: None, recorded: "", near: path.parent() };
+                let mut trail = Trail::default();
+                let found =
+                    self.search.first_local(&wanted, &|path| identity::check_debug_file(path, *crc), &mut trail);
+                files.debug = found.map(|(path, ())| path);
+                missing.extend(files.debug.is_none().then(|| (name.clone(), trail)));
+            }
+        }
+        if let Some(id) = pdb_id(&binary).filter(|_| files.pdb.is_none()) {
+            missing.push((format!("{} ({})", file_name(&id.path), store::pdb_key(&id)), pdb_trail));
+        }
+        if binary.is_none() && files.pdb.is_none() {
+            missing.push((image.name.clone(), binary_trail));
+        }
+        files.binary = binary.map(|(path, _)| path);
+        self.explain(missing, &mut files);
+        files
+    }
+
+    fn find_pdb(&self, id: &PdbId, near: Option<&Path>) -> (Option<PathBuf>, Trail) {
+        self.pdbs.get(&(id.clone(), near.map(Path::to_owned)), || {
+            let wanted = Wanted { name: file_name(&id.path), key: Some(store::pdb_key(id)), recorded: &id.path, near };
+            let check = |path: &Path| identity::check_pdb(path, id);
+            let mut trail = Trail::default();
+            let found = self.search.first_local(&wanted, &check, &mut trail);
+            (found.or_else(|| self.search.fetch(&wanted, &check, &mut trail)).map(|(path, ())| path), trail)
+        })
+    }
+
+    fn explain(&self, missing: Vec<(String, Trail)>, files: &mut Files) {
+        if !missing.is_empty() {
+            let names: Vec<&str> = missing.iter().map(|(name, _)| name.as_str()).collect();
+            files.notes.push(format!("looked for {} {}", names.join(" and "), self.search.description()));
+        }
+        for (_, trail) in missing {
+            for note in trail.notes {
+                if !files.notes.contains(&note.text) {
+                    files.problems.extend(note.is_problem.then(|| note.text.clone()));
+                    files.notes.push(note.text);
+                }
+            }
+        }
+    }
+}
+
+/// Of the copies that match, the first with the most to tell.
+fn best_binary(mut copies: Vec<(PathBuf, Binary)>, image: &Image, trail: &mut Trail) -> Option<(PathBuf, Binary)> {
+    if let Some((first, others)) = copies.split_first().filter(|_| !identity::is_sure(image))
+        && let Some((other, _)) = others.iter().find(|(other, _)| !identity::have_same_code(&first.0, other))
+    {
+        let (first, other) = (first.0.display(), other.display());
+        trail.problem(format!("{first} and {other} differ, and the trace cannot tell which ran: name only one"));
+        return None;
+    }
+    copies.sort_by_key(|(_, binary)| !binary.has_debug_info);
+    copies.into_iter().next()
+}
+
+/// The last part of a path from any system.
+fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+/// Works out each key's value once; other threads that want it meanwhile wait.
+struct Memo<K, V>(Mutex<HashMap<K, Arc<OnceLock<V>>>>);
+
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
+    fn get(&self, key: &K, compute: impl FnOnce() -> V) -> V {
+        let cell = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key.clone()).or_default().clone();
+        cell.get_or_init(compute).clone()
+    }
+}

@@ -1,0 +1,276 @@
+//! Looking for one file in every place.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use indicatif::MultiProgress;
+use tempfile::NamedTempFile;
+
+use super::folders::Folders;
+use super::places::{self, Place};
+use super::server::Server;
+use super::{recorded, store};
+use crate::symbols::SymbolPaths;
+use crate::symbols::file::{Refusal, contain_panics, corrupt};
+
+pub struct Wanted<'a> {
+    pub name: &'a str,
+    /// Its folder in a store.
+    pub key: Option<String>,
+    /// Its path on the machine that was traced or that built it.
+    pub recorded: &'a str,
+    /// The folder of the binary that refers to it.
+    pub near: Option<&'a Path>,
+}
+
+/// Accepts a file, with what was learnt from it, or refuses it.
+type Check<'a, T> = &'a dyn Fn(&Path) -> Result<T, Refusal>;
+
+/// What went wrong on the way, to be told if the search ends with nothing.
+#[derive(Clone, Default)]
+pub struct Trail {
+    pub notes: Vec<Note>,
+}
+
+#[derive(Clone)]
+pub struct Note {
+    pub text: String,
+    pub is_problem: bool,
+}
+
+impl Trail {
+    pub fn problem(&mut self, text: String) {
+        self.notes.push(Note { text, is_problem: true });
+    }
+}
+
+/// What it means if a file is refused.
+#[derive(Clone, Copy, PartialEq)]
+enum Hope {
+    /// The user would take it for the right one.
+    Expected,
+    /// This machine's Windows is seldom the traced one's.
+    Possible,
+    /// It has another name, or is filed under another key.
+    Slight,
+}
+
+pub struct Search {
+    places: Vec<Place>,
+    /// Where cabinets from stores that we do not write to are unpacked.
+    default_cache: PathBuf,
+    /// The subfolders beside a trace that hold symbols.
+    trace_stores: Vec<PathBuf>,
+    folders: Folders,
+    bars: Option<MultiProgress>,
+}
+
+impl Search {
+    pub fn new(paths: &SymbolPaths) -> Result<Self, String> {
+        let (places, folders) = (places::parse(paths)?, Folders::default());
+        let mut trace_stores = Vec::new();
+        for place in &places {
+            if let Place::BesideTrace(folder) = place {
+                let holds_symbols = |name: &str| name == "symbols" || name.ends_with(".ngenpdb");
+                let listing = folders.listing(folder, 1);
+                let mut found: Vec<_> =
+                    listing.iter().filter(|(name, _)| holds_symbols(name)).flat_map(|(_, paths)| paths).collect();
+                found.sort();
+                trace_stores.extend(found.into_iter().cloned());
+            }
+        }
+        let bars = paths.show_progress.then(MultiProgress::new);
+        Ok(Self { places, default_cache: places::default_cache(), trace_stores, folders, bars })
+    }
+
+    pub fn has_server(&self) -> bool {
+        self.places.iter().any(|place| matches!(place, Place::Stores { server: Some(_), .. }))
+    }
+
+    /// Where a search looks, to follow "looked for x".
+    pub fn description(&self) -> String {
+        let mut names: Vec<String> = Vec::from_iter(cfg!(windows).then(|| "the recorded path".to_owned()));
+        for place in &self.places {
+            let name = match place {
+                Place::File(path) | Place::Tree(path) | Place::Folder(path) => path.display().to_string(),
+                Place::BesideTrace(_) => "the trace's folder".to_owned(),
+                Place::Stores { server: Some(server), .. } => server.label.clone(),
+                Place::Stores { stores, .. } => {
+                    Vec::from_iter(stores.iter().map(|store| store.display().to_string())).join(", ")
+                }
+            };
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        if names.is_empty() {
+            "nowhere, as no --symbols was given".to_owned()
+        } else {
+            format!("in {}", names.join(", "))
+        }
+    }
+
+    pub fn first_local<T>(&self, wanted: &Wanted, check: Check<T>, trail: &mut Trail) -> Option<(PathBuf, T)> {
+        self.candidates(wanted).into_iter().find_map(|(path, hope)| examine(path, hope, check, trail))
+    }
+
+    pub fn all_local<T>(&self, wanted: &Wanted, check: Check<T>, trail: &mut Trail) -> Vec<(PathBuf, T)> {
+        self.candidates(wanted).into_iter().filter_map(|(path, hope)| examine(path, hope, check, trail)).collect()
+    }
+
+    fn candidates(&self, wanted: &Wanted) -> Vec<(PathBuf, Hope)> {
+        let name = wanted.name;
+        if !recorded::is_plain_name(name) {
+            return Vec::new();
+        }
+        let mut found: Vec<(PathBuf, Hope)> = Vec::new();
+        let mut add = |paths: Vec<PathBuf>, hope| {
+            for path in paths {
+                if path.is_file() && found.iter().all(|(known, _)| *known != path) {
+                    found.push((path, hope));
+                }
+            }
+        };
+        let in_store = |store: &Path, file: &str| match &wanted.key {
+            Some(key) => store::look_up(&self.folders, store, name, key, file),
+            None => Vec::new(),
+        };
+        let pointed_to =
+            |store: &Path| in_store(store, "file.ptr").iter().filter_map(|path| store::pointer_target(path)).collect();
+        // Files under other keys are tried last, since a trace may lack the key.
+        let below = |folder: &Path, depth| -> (Vec<PathBuf>, Vec<PathBuf>) {
+            let depth = if store::is_marked_as_store(&self.folders, folder) { 1 } else { depth };
+            self.folders.named(folder, depth, name).into_iter().partition(|path| !is_filed_under_a_key(path))
+        };
+
+        if let Some(folder) = wanted.near.map(places::current_if_empty) {
+            add(self.folders.follow(&folder, &[name]), Hope::Expected);
+            add(self.folders.follow(&folder, &[".debug", name]), Hope::Expected);
+        }
+        for place in &self.places {
+            let (folder, depth) = match place {
+                Place::File(path) => {
+                    let has_name =
+                        path.file_name().is_some_and(|own| own.to_string_lossy().to_lowercase() == name.to_lowercase());
+                    // A renamed PDB still proves itself; a binary's size alone would not.
+                    if has_name || is_pdb(path) && is_pdb(name.as_ref()) {
+                        add(vec![path.clone()], if has_name { Hope::Expected } else { Hope::Slight });
+                    }
+                    continue;
+                }
+                Place::Stores { stores, .. } => {
+                    for store in stores {
+                        add(in_store(store, name), Hope::Expected);
+                        add(pointed_to(store), Hope::Expected);
+                    }
+                    continue;
+                }
+                Place::Tree(folder) => (folder, usize::MAX),
+                Place::Folder(folder) | Place::BesideTrace(folder) => (folder, 1),
+            };
+            let (loose, filed) = below(folder, depth);
+            add(in_store(folder, name), Hope::Expected);
+            add(loose, Hope::Expected);
+            add(filed, Hope::Slight);
+            if !matches!(place, Place::BesideTrace(_)) {
+                add(pointed_to(folder), Hope::Expected);
+            }
+        }
+        for folder in &self.trace_stores {
+            let (loose, filed) = below(folder, 3);
+            add(in_store(folder, name), Hope::Expected);
+            add(loose, Hope::Expected);
+            add(filed, Hope::Slight);
+        }
+        let is_windows_own =
+            wanted.recorded.to_lowercase().contains(r"\windows\") || wanted.recorded.starts_with(r"\SystemRoot\");
+        add(
+            Vec::from_iter(recorded::local_path(wanted.recorded)),
+            if is_windows_own { Hope::Possible } else { Hope::Expected },
+        );
+        found
+    }
+
+    /// Unpacks the file from a store's cabinet, or downloads it. It enters a cache only once it has passed `check`.
+    pub fn fetch<T>(&self, wanted: &Wanted, check: Check<T>, trail: &mut Trail) -> Option<(PathBuf, T)> {
+        let (name, key) = (wanted.name, wanted.key.as_deref().filter(|_| recorded::is_plain_name(wanted.name))?);
+        let admit = |file: NamedTempFile, cache: &Path| {
+            let learnt = check(file.path()).map_err(|refusal| format!("its {name} is {refusal}"))?;
+            let kept = store::keep(file, cache, name, key)
+                .map_err(|error| format!("cannot write to {}: {error}", cache.display()));
+            Ok::<_, String>((kept?, learnt))
+        };
+        let stores = self.places.iter().flat_map(|place| match place {
+            Place::Tree(folder) | Place::Folder(folder) | Place::BesideTrace(folder) => std::slice::from_ref(folder),
+            Place::Stores { stores, .. } => stores,
+            Place::File(_) => &[],
+        });
+        let packed = store::packed_name(name);
+        for cabinet in
+            stores.chain(&self.trace_stores).flat_map(|store| store::look_up(&self.folders, store, name, key, &packed))
+        {
+            let cache = &self.default_cache;
+            let unpacked_before = cache.join(name).join(key).join(name);
+            let before = check(&unpacked_before).map(|learnt| (unpacked_before, learnt));
+            match before.or_else(|_| admit(unpack(cache, &cabinet)?, cache)) {
+                Ok(found) => return Some(found),
+                Err(cause) => trail.problem(format!("{}: {cause}", cabinet.display())),
+            }
+        }
+        for place in &self.places {
+            let Place::Stores { stores, server: Some(server) } = place else { continue };
+            let Some((cache, others)) = stores.split_first() else { continue };
+            match self
+                .download(server, name, key, cache)
+                .and_then(|file| file.map(|file| admit(file, cache)).transpose())
+            {
+                Ok(Some((path, learnt))) => {
+                    for other in others {
+                        // The further stores are often shared and read-only.
+                        let _ = File::open(&path)
+                            .and_then(|file| store::keep(store::incoming(other, file)?, other, name, key));
+                    }
+                    return Some((path, learnt));
+                }
+                Ok(None) => {}
+                Err(cause) => trail.problem(format!("{}: {cause}", server.label)),
+            }
+        }
+        None
+    }
+
+    fn download(&self, server: &Server, name: &str, key: &str, cache: &Path) -> Result<Option<NamedTempFile>, String> {
+        if let Some(file) = server.download([name, key, name], cache, self.bars.as_ref())? {
+            return Ok(Some(file));
+        }
+        let cabinet = server.download([name, key, &store::packed_name(name)], cache, self.bars.as_ref())?;
+        cabinet
+            .map(|cabinet| unpack(cache, cabinet.path()).map_err(|cause| format!("its packed {name} is {cause}")))
+            .transpose()
+    }
+}
+
+fn unpack(cache: &Path, cabinet: &Path) -> Result<NamedTempFile, Refusal> {
+    contain_panics(|| store::unpack(cache, cabinet).map_err(corrupt))
+}
+
+fn examine<T>(path: PathBuf, hope: Hope, check: Check<T>, trail: &mut Trail) -> Option<(PathBuf, T)> {
+    match check(&path) {
+        Ok(learnt) => return Some((path, learnt)),
+        Err(_) if hope == Hope::Slight => {}
+        Err(refusal) => trail
+            .notes
+            .push(Note { text: format!("{}: {refusal}", path.display()), is_problem: hope == Hope::Expected }),
+    }
+    None
+}
+
+fn is_pdb(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pdb"))
+}
+
+/// `name/key/name`.
+fn is_filed_under_a_key(path: &Path) -> bool {
+    let outer = path.parent().and_then(Path::parent).and_then(Path::file_name);
+    outer.zip(path.file_name()).is_some_and(|(outer, name)| outer.eq_ignore_ascii_case(name))
+}

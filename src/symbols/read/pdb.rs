@@ -1,0 +1,117 @@
+//! Microsoft's program databases.
+
+use std::io::Cursor;
+use std::sync::Arc;
+
+use pdb_addr2line::pdb::{MachineType, PDB};
+use pdb_addr2line::{Context, ContextPdbData, TypeFormatterFlags};
+use rustc_hash::FxHashMap;
+
+use super::bounds::Bounds;
+use super::{Interner, Slot, UNNAMED_INLINE, in_parallel, ngen};
+use crate::model::Image;
+use crate::symbols::Symbol;
+use crate::symbols::demangle::{demangle, demangle_linker_name, tidy_msvc};
+use crate::symbols::file::{Refusal, contain_panics, corrupt, u32_at};
+
+pub type Pdb<'a> = PDB<'a, Cursor<&'a [u8]>>;
+
+/// Compilers give these line numbers to code that belongs to no line.
+const NO_LINE: [u32; 3] = [0, 0xfe_efee, 0xf0_0f00];
+
+fn open(bytes: &[u8]) -> Result<Pdb<'_>, Refusal> {
+    let unreadable = |kind| Err(format!("{kind}, which etl-analyze cannot read"));
+    if bytes.starts_with(b"BSJB") {
+        return unreadable("a portable (.NET) PDB");
+    } else if bytes.starts_with(b"Microsoft MSFZ Container") {
+        return unreadable("a compressed (MSFZ) PDB");
+    } else if bytes.starts_with(b"Microsoft C/C++ program database 2.00") {
+        return unreadable("a PDB from Visual C++ 6 or older");
+    } else if !bytes.starts_with(b"Microsoft C/C++ MSF 7.00") {
+        return Err("not a PDB".to_owned());
+    }
+    let size = u32_at(bytes, 32).zip(u32_at(bytes, 40)).map(|(page, pages)| u64::from(page) * u64::from(pages));
+    if size.is_none_or(|size| size > bytes.len() as u64) {
+        return Err(corrupt("cut short"));
+    }
+    PDB::open(Cursor::new(bytes)).map_err(corrupt)
+}
+
+/// The GUID and the age.
+pub fn identity(bytes: &[u8]) -> Result<([u8; 16], u32), Refusal> {
+    contain_panics(|| {
+        let mut pdb = open(bytes)?;
+        let information = pdb.pdb_information().map_err(corrupt)?;
+        // Tools that edit a PDB raise the first stream's age; the debug stream keeps the linker's.
+        let age = pdb.debug_information().map_err(corrupt)?.age().unwrap_or(information.age);
+        Ok((information.guid.to_bytes_le(), age))
+    })
+}
+
+pub fn fill(bytes: &[u8], image: &Image, bounds: Option<&Bounds>, slots: &mut [Slot]) -> Result<(), Refusal> {
+    let opened = contain_panics(|| {
+        let mut pdb = open(bytes)?;
+        if let Some(sections) = ngen::sections(&mut pdb)? {
+            return ngen::fill(&mut pdb, &sections, image, slots).map(|()| None);
+        }
+        let is_x86 = matches!(pdb.debug_information().map_err(corrupt)?.machine_type(), Ok(MachineType::X86));
+        Ok(Some((ContextPdbData::try_from_pdb(pdb).map_err(corrupt)?, is_x86)))
+    })?;
+    let Some((data, is_x86)) = opened else { return Ok(()) };
+    in_parallel(slots, |slots| {
+        let flags = TypeFormatterFlags::NO_FUNCTION_RETURN
+            | TypeFormatterFlags::NO_MEMBER_FUNCTION_STATIC
+            | TypeFormatterFlags::NO_ARGUMENTS
+            | TypeFormatterFlags::NAME_ONLY;
+        let context = data.make_context_with_formatter_flags(flags).map_err(corrupt)?;
+        let mut reader = Reader { context, bounds, is_x86, names: FxHashMap::default(), files: Interner::default() };
+        for (rva, symbols) in slots {
+            **symbols = reader.symbols_at(*rva).map_err(corrupt)?;
+        }
+        Ok(())
+    })
+}
+
+struct Reader<'a, 's> {
+    context: Context<'a, 's>,
+    bounds: Option<&'a Bounds<'a>>,
+    is_x86: bool,
+    /// By the name as stored, and whether it is a public symbol's.
+    names: FxHashMap<(String, bool), Arc<str>>,
+    files: Interner,
+}
+
+impl Reader<'_, '_> {
+    fn symbols_at(&mut self, rva: u32) -> Result<Vec<Symbol>, pdb_addr2line::Error> {
+        let Some(mut found) = self.context.find_frames(rva)? else { return Ok(Vec::new()) };
+        // Without lines it is a public symbol, which has no length and may be followed by a private function.
+        let is_public = found.frames.iter().all(|frame| frame.line.is_none());
+        if let Some(bounds) = self.bounds.filter(|bounds| is_public && bounds.rules_out(found.start_rva, rva)) {
+            let Some(start) = bounds.unwound_function(rva) else { return Ok(Vec::new()) };
+            match self.context.find_frames(start)? {
+                Some(owner) if owner.start_rva == start => found = owner,
+                _ => return Ok(Vec::new()),
+            }
+            found.frames.drain(..found.frames.len().saturating_sub(1));
+            found.frames.iter_mut().for_each(|frame| (frame.file, frame.line) = (None, None));
+        }
+        if found.frames.last().is_none_or(|frame| frame.function.is_none()) {
+            return Ok(Vec::new());
+        }
+        let symbols = found.frames.into_iter().map(|frame| {
+            // The formatter reports a record that it cannot read as a name in angle brackets.
+            let is_readable = |name: &String| !name.starts_with("<unimplemented ") && !name.starts_with("<missing ");
+            let name = frame.function.filter(is_readable).unwrap_or_else(|| UNNAMED_INLINE.to_owned());
+            let function = self.names.entry((name, is_public)).or_insert_with_key(|(name, _)| match is_public {
+                true => tidy_msvc(&demangle_linker_name(name, self.is_x86)).into(),
+                false => tidy_msvc(&demangle(name)).into(),
+            });
+            Symbol {
+                function: function.clone(),
+                file: frame.file.map(|file| self.files.get(&file)),
+                line: frame.line.filter(|line| !NO_LINE.contains(line)),
+            }
+        });
+        Ok(symbols.collect())
+    }
+}
