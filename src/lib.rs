@@ -1,4 +1,8 @@
 //! Analysis of Windows ETW traces on any OS.
 
+mod diagnostics;
+mod error;
+mod etl;
+mod events;
 mod model;
 mod symbols;

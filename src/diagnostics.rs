@@ -1,0 +1,169 @@
+//! Everything that can be wrong with, or missing from, a trace: counted under a name, with advice.
+
+use std::collections::BTreeMap;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    /// Figures may be affected.
+    Warning,
+    Info,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Warning => "warning",
+            Self::Info => "info",
+        }
+    }
+}
+
+/// The reports that an anomaly touches; only those warn of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Topic {
+    Everything,
+    Samples,
+    Stacks,
+    Scheduling,
+}
+
+macro_rules! codes {
+    ($($variant:ident $name:literal $severity:ident $topic:ident $message:literal $advice:literal)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Code { $($variant),* }
+
+        impl Code {
+            pub const ALL: &[Code] = &[$(Self::$variant),*];
+
+            pub fn name(self) -> &'static str { match self { $(Self::$variant => $name),* } }
+            pub fn severity(self) -> Severity { match self { $(Self::$variant => Severity::$severity),* } }
+            pub fn topic(self) -> Topic { match self { $(Self::$variant => Topic::$topic),* } }
+            pub fn message(self) -> &'static str { match self { $(Self::$variant => $message),* } }
+            pub fn advice(self) -> &'static str { match self { $(Self::$variant => $advice),* } }
+        }
+    };
+}
+
+codes! {
+    EventsLost "events_lost" Warning Everything
+        "Windows lost events while recording, so totals are too low"
+        "Record with more or larger buffers, fewer events, or to a faster disk."
+    BuffersLost "buffers_lost" Warning Everything
+        "Windows lost whole buffers of events while recording, so totals are too low"
+        "Record with more or larger buffers, fewer events, or to a faster disk."
+    FileTruncated "file_truncated" Warning Everything
+        "The file is cut short, so the answer is partial"
+        "Copy the file again; if the disk was full, record again."
+    FileNotClosed "file_not_closed" Warning Everything
+        "The recording was never stopped, so its last events and some names may be missing"
+        "Stop the recording before copying the file."
+    CorruptBuffer "corrupt_buffer" Warning Everything
+        "Damaged buffers were skipped, so the answer is partial"
+        "Copy the file again, in binary mode."
+    CorruptRecord "corrupt_record" Warning Everything
+        "Damaged records were skipped with the rest of their buffers, so the answer is partial"
+        "Copy the file again, in binary mode."
+    MalformedEvent "malformed_event" Warning Everything
+        "Events too short for their kind were skipped, so the answer is partial"
+        "Copy the file again; if it is sound, please report this."
+    BadTimestamp "bad_timestamp" Warning Everything
+        "Records dated far outside the recording were skipped, so the answer is partial"
+        "Copy the file again, in binary mode."
+    UnsupportedVersion "unsupported_event_version" Warning Everything
+        "Events in a layout from before Windows 7 were skipped"
+        "Record on Windows 7 or later."
+    UnnamedProcess "unnamed_process" Info Everything
+        "Processes that the trace never names are shown by their id"
+        "Record with process and thread events (xperf: PROC_THREAD), and stop the recording cleanly."
+    IntervalEstimated "sample_interval_estimated" Warning Samples
+        "The trace does not state its sampling interval, so times rest on the usual gap between samples"
+        "Sample counts and shares are exact. For exact times, use a trace that has not been filtered."
+    IntervalAssumed "sample_interval_assumed" Warning Samples
+        "The trace does not state its sampling interval and has too few samples to tell, so 1 ms is assumed"
+        "Sample counts and shares are exact. For exact times, record for longer."
+    StackKeyResolved "stack_key_resolved" Info Stacks
+        "References to cached stacks were resolved"
+        "Nothing to do."
+    StackKeyUnresolved "stack_key_unresolved" Warning Stacks
+        "References to cached stacks have no fitting definition, so those callers are unknown"
+        "Use a trace that has not been filtered or cut, or record without stack caching."
+    StackMismatch "stack_mismatch" Warning Stacks
+        "Stacks that do not begin at their sample's address were dropped, so those callers are unknown"
+        "Use a trace that has not been filtered or cut, or record without stack caching."
+    SampleWithoutStack "sample_without_stack" Info Stacks
+        "Samples have no stack and count toward their innermost function only"
+        "Record with stacks on samples (xperf: -stackwalk Profile)."
+    IncompleteStacks "incomplete_stacks" Warning Stacks
+        "Stacks of 32-bit code stop short of the thread's start, so callers' totals are too low"
+        "Keep frame pointers: -fno-omit-frame-pointer (gcc, clang), /Oy- (MSVC), -OoNOSTACKFRAME (Free Pascal)."
+    SwitchChainBroken "switch_chain_broken" Warning Scheduling
+        "The chain of context switches has gaps; time that they hide is counted as unknown"
+        "Use a trace that has not been filtered and lost no events."
+    NoSwitches "no_context_switches" Warning Scheduling
+        "Context switches were not recorded, so compute is estimated from samples and the rest is unknown"
+        "Record with `etl-analyze record`, or add CSWITCH+DISPATCHER to xperf's flags."
+    SymbolProblem "symbol_problem" Warning Stacks
+        "Symbols could not be used"
+        "The `modules` query says what was looked for and why it was refused."
+    NoSymbols "no_symbols" Info Stacks
+        "Modules without symbols are shown as [module]"
+        "Give --symbols FOLDER for your own; for Windows', --symbols srv*https://msdl.microsoft.com/download/symbols"
+}
+
+/// One kind of anomaly as met in one trace.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic {
+    pub code: Code,
+    pub count: u64,
+    /// Where it was first met, or in what; may be empty.
+    pub detail: String,
+}
+
+impl Diagnostic {
+    pub fn message(&self) -> String {
+        match self.detail.as_str() {
+            "" => self.code.message().to_owned(),
+            detail => format!("{} ({detail})", self.code.message()),
+        }
+    }
+}
+
+impl std::fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} [{}: {}]. {}", self.message(), self.code.name(), self.count, self.code.advice())
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Diagnostics(BTreeMap<Code, Diagnostic>);
+
+impl Diagnostics {
+    pub fn count(&mut self, code: Code, count: u64) {
+        self.add(code, count, String::new);
+    }
+
+    /// Only the first detail of each code is kept.
+    pub fn add(&mut self, code: Code, count: u64, detail: impl FnOnce() -> String) {
+        if count > 0 {
+            self.0.entry(code).or_insert_with(|| Diagnostic { code, count: 0, detail: detail() }).count += count;
+        }
+    }
+
+    pub fn at_offset(&mut self, code: Code, file_offset: u64) {
+        self.add(code, 1, || format!("first near byte {file_offset}"));
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        for found in other.iter() {
+            self.add(found.code, found.count, || found.detail.clone());
+        }
+    }
+
+    pub fn has(&self, code: Code) -> bool {
+        self.0.contains_key(&code)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.0.values()
+    }
+}

@@ -1,0 +1,67 @@
+//! The 72-byte header of each buffer (`WMI_BUFFER_HEADER`).
+
+use super::Fields;
+
+pub const HEADER_SIZE: usize = 72;
+
+/// Windows allows 16 MB. The limit bounds what a damaged size field can make us allocate.
+pub const MAX_SIZE: u32 = 64 << 20;
+
+const EVENTS_LOST: u16 = 0x02;
+const BUFFER_LOST: u16 = 0x04;
+const WIDE_CPU: u16 = 0x20;
+const COMPRESSED: u16 = 0x40;
+const LAST_BUFFER_TYPE: u16 = 7;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Compression {
+    None,
+    Xpress,
+    Other(u32),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Buffer {
+    pub file_offset: u64,
+    /// Bytes taken in the file, header included.
+    pub stored_size: u32,
+    /// Bytes in use after decompression, header included.
+    pub filled: u32,
+    pub cpu: u16,
+    pub compression: Compression,
+    pub lost_events: bool,
+    pub lost_buffer: bool,
+}
+
+impl Buffer {
+    /// `None` unless the bytes can be a buffer's header. There is no magic number to go by.
+    pub fn parse(bytes: &[u8], file_offset: u64) -> Option<Self> {
+        let sizes = HEADER_SIZE as u32..=MAX_SIZE;
+        let mut fields = Fields::new(bytes.get(..HEADER_SIZE)?);
+        let stored_size = fields.u32().filter(|size| sizes.contains(size))?;
+        let cpu = fields.skip(0x24)?.u16()?;
+        let state = fields.skip(2)?.u32()?;
+        let filled = fields.u32().filter(|size| sizes.contains(size))?;
+        let flags = fields.u16()?;
+        fields.u16().filter(|&buffer_type| buffer_type <= LAST_BUFFER_TYPE)?;
+        let compression = match (flags & COMPRESSED, state) {
+            (0, _) if filled > stored_size => return None,
+            (0, _) => Compression::None,
+            (_, 3) => Compression::Xpress,
+            (_, format) => Compression::Other(format),
+        };
+        Some(Self {
+            file_offset,
+            stored_size,
+            filled,
+            cpu: cpu & if flags & WIDE_CPU == 0 { 0xff } else { 0x7ff },
+            compression,
+            lost_events: flags & EVENTS_LOST != 0,
+            lost_buffer: flags & BUFFER_LOST != 0,
+        })
+    }
+
+    pub fn end_offset(&self) -> u64 {
+        self.file_offset + u64::from(self.stored_size)
+    }
+}

@@ -1,0 +1,76 @@
+//! The first record of the file (`TRACE_LOGFILE_HEADER`).
+
+use super::{Clock, EventKey, Record};
+
+const CIRCULAR: u32 = 0x2;
+const MEMORY_RING: u32 = 0x400;
+
+#[derive(Clone, Debug)]
+pub struct LogHeader {
+    pub buffer_size: u32,
+    pub os_version: (u8, u8),
+    pub os_build: u32,
+    pub cpus: u32,
+    pub cpu_mhz: u32,
+    /// The scheduler's clock tick.
+    pub tick_ns: i64,
+    /// FILETIMEs: 100 ns since 1601. The end is 0 in a file that was never closed.
+    pub boot_time: i64,
+    pub start_time: i64,
+    pub end_time: i64,
+    pub is_ring: bool,
+    pub buffers_written: u32,
+    pub events_lost: u32,
+    pub buffers_lost: u32,
+    /// `None` if the clock's type is unknown or its frequency is zero.
+    pub clock: Option<Clock>,
+}
+
+impl LogHeader {
+    pub fn parse(record: &Record) -> Option<Self> {
+        if record.key != (EventKey::Kernel { group: 0, opcode: 0 }) {
+            return None;
+        }
+        let mut fields = record.fields();
+        let buffer_size = fields.u32()?;
+        let os_version = (fields.u8()?, fields.u8()?);
+        let os_build = fields.skip(2)?.u32()?;
+        let cpus = fields.u32()?;
+        let end_time = fields.i64()?;
+        let tick = fields.u32()?;
+        let mode = fields.skip(4)?.u32()?;
+        let buffers_written = fields.u32()?;
+        let events_lost = fields.skip(8)?.u32()?;
+        let cpu_mhz = fields.u32()?;
+        let boot_time = fields.skip_pointers(2)?.skip(176)?.i64()?;
+        let counter_frequency = fields.u64()?;
+        let start_time = fields.i64()?;
+        let ticks_per_second = match fields.u32()? {
+            1 => counter_frequency,
+            2 => 10_000_000,
+            3 => u64::from(cpu_mhz) * 1_000_000,
+            _ => 0,
+        };
+        Some(Self {
+            buffer_size,
+            os_version,
+            os_build,
+            cpus,
+            cpu_mhz,
+            tick_ns: i64::from(tick) * 100,
+            boot_time,
+            start_time,
+            end_time,
+            is_ring: mode & (CIRCULAR | MEMORY_RING) != 0,
+            buffers_written,
+            events_lost,
+            buffers_lost: fields.u32()?,
+            clock: Clock::new(record.timestamp, ticks_per_second),
+        })
+    }
+
+    /// `None` if the file was never closed.
+    pub fn duration_ns(&self) -> Option<i64> {
+        self.end_time.checked_sub(self.start_time)?.checked_mul(100).filter(|&ns| self.end_time != 0 && ns >= 0)
+    }
+}

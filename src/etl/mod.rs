@@ -1,0 +1,18 @@
+//! The file: buffers, decompression and record headers. Knows no events.
+
+mod buffer;
+mod clock;
+mod fields;
+mod file;
+mod guid;
+mod log_header;
+mod record;
+pub mod write;
+mod xpress;
+
+pub use buffer::Buffer;
+pub use clock::Clock;
+pub use fields::{Fields, WideStr};
+pub use file::{BufferSpace, EtlFile};
+pub use guid::Guid;
+pub use record::{EventKey, Record, Records};

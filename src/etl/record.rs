@@ -1,0 +1,199 @@
+//! Record headers of every kind, and walking a buffer's records.
+
+use super::{Fields, Guid};
+
+/// What says which event a record is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum EventKey {
+    Kernel { group: u8, opcode: u8 },
+    Classic { provider: Guid, opcode: u8 },
+    Manifest { provider: Guid, id: u16, opcode: u8 },
+    Wpp { provider: Option<Guid>, message: u16 },
+}
+
+/// The thread that was running when a record was written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Origin {
+    pub pid: u32,
+    pub tid: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Record<'a> {
+    pub key: EventKey,
+    pub version: u16,
+    /// Raw clock; 0 where the record has none.
+    pub timestamp: i64,
+    pub origin: Option<Origin>,
+    /// Of this record: one file can mix both sizes.
+    pub pointer_size: usize,
+    pub payload: &'a [u8],
+}
+
+impl<'a> Record<'a> {
+    #[inline]
+    pub fn fields(&self) -> Fields<'a> {
+        Fields::with_pointers(self.payload, self.pointer_size)
+    }
+}
+
+/// A record that cannot be walked past, at this offset in the buffer's body.
+#[derive(Debug, PartialEq, Eq)]
+pub struct CorruptRecord(pub usize);
+
+/// Ends after an error, since nothing marks where the next record starts.
+pub struct Records<'a> {
+    body: &'a [u8],
+    offset: usize,
+}
+
+impl<'a> Records<'a> {
+    pub fn new(body: &'a [u8]) -> Self {
+        Self { body, offset: 0 }
+    }
+}
+
+impl<'a> Iterator for Records<'a> {
+    type Item = Result<Record<'a>, CorruptRecord>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let rest = self.body.get(self.offset..)?;
+        let start = *rest.first_chunk::<4>().filter(|start| **start != [0xff; 4])?;
+        match parse(start, rest) {
+            Some((record, size)) => {
+                self.offset += size.next_multiple_of(8);
+                Some(Ok(record))
+            }
+            None => Some(Err(CorruptRecord(std::mem::replace(&mut self.offset, usize::MAX)))),
+        }
+    }
+}
+
+#[inline(always)]
+fn parse(start: [u8; 4], rest: &[u8]) -> Option<(Record<'_>, usize)> {
+    let [low, high, kind, marker] = start;
+    match (marker, kind) {
+        (0xc0, 0x11) => kernel(rest, 8, KernelHeader::PerfInfo),
+        (0xc0, 0x02) => kernel(rest, 8, KernelHeader::System),
+        (0xc0, 0x10) => kernel(rest, 4, KernelHeader::PerfInfo),
+        (0xc0, 0x01) => kernel(rest, 4, KernelHeader::System),
+        (0xc0, 0x04) => kernel(rest, 8, KernelHeader::Compact),
+        (0xc0, 0x03) => kernel(rest, 4, KernelHeader::Compact),
+        _ => {
+            let size = usize::from(u16::from_le_bytes([low, high]));
+            let fields = Fields::new(rest.get(4..size)?);
+            let record = match (marker, kind) {
+                (0xc0, 0x0a) => classic(fields, 4, 0),
+                (0xc0, 0x14) => classic(fields, 8, 0),
+                (0xc0, 0x0b) => classic(fields, 4, INSTANCE_IDS),
+                (0xc0, 0x15) => classic(fields, 8, INSTANCE_IDS),
+                (0xc0, 0x12) => manifest(fields, 4),
+                (0xc0, 0x13) => manifest(fields, 8),
+                (0x90, _) => wpp(fields),
+                _ => None,
+            };
+            Some((record?, size))
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum KernelHeader {
+    System,
+    Compact,
+    PerfInfo,
+}
+
+#[inline(always)]
+fn kernel(rest: &[u8], pointer_size: usize, header: KernelHeader) -> Option<(Record<'_>, usize)> {
+    let [version, extras, _, _, low, high, opcode, group] = *rest.first_chunk()?;
+    let size = usize::from(u16::from_le_bytes([low, high]));
+    let mut fields = Fields::new(rest.get(8..size)?);
+    let origin = if header == KernelHeader::PerfInfo { None } else { Some(origin(&mut fields)?) };
+    let timestamp = fields.i64()?;
+    let cpu_time_words = usize::from(header == KernelHeader::System);
+    let (pebs_words, counter_words) = (usize::from(extras >> 7), usize::from(extras & 7));
+    let payload = fields.skip(8 * (cpu_time_words + pebs_words + counter_words))?.rest();
+    let key = EventKey::Kernel { group, opcode };
+    Some((Record { key, version: version.into(), timestamp, origin, pointer_size, payload }, size))
+}
+
+#[inline(always)]
+fn origin(fields: &mut Fields) -> Option<Origin> {
+    Some(Origin { tid: fields.u32()?, pid: fields.u32()? })
+}
+
+/// What an instance header adds to a classic one: its id, and its parent's id and GUID.
+const INSTANCE_IDS: usize = 24;
+
+fn classic(mut fields: Fields<'_>, pointer_size: usize, extra_bytes: usize) -> Option<Record<'_>> {
+    let opcode = fields.u8()?;
+    let version = fields.skip(1)?.u16()?;
+    let origin = Some(origin(&mut fields)?);
+    let timestamp = fields.i64()?;
+    let key = EventKey::Classic { provider: Guid::from_disk(fields.array()?), opcode };
+    Some(Record { key, version, timestamp, origin, pointer_size, payload: fields.skip(8 + extra_bytes)?.rest() })
+}
+
+fn manifest(mut fields: Fields<'_>, pointer_size: usize) -> Option<Record<'_>> {
+    let mut item_follows = fields.u16()? & 1 != 0;
+    let origin = Some(origin(fields.skip(2)?)?);
+    let timestamp = fields.i64()?;
+    let provider = Guid::from_disk(fields.array()?);
+    let id = fields.u16()?;
+    let version = fields.u8()?.into();
+    let opcode = fields.skip(2)?.u8()?;
+    fields.skip(34)?;
+    while item_follows {
+        let item_size = usize::from(fields.u16()?);
+        item_follows = fields.skip(2)?.u16()? & 1 != 0;
+        fields.skip(item_size.checked_sub(6)?)?;
+    }
+    let key = EventKey::Manifest { provider, id, opcode };
+    Some(Record { key, version, timestamp, origin, pointer_size, payload: fields.rest() })
+}
+
+fn wpp(mut fields: Fields<'_>) -> Option<Record<'_>> {
+    let message = fields.u16()?;
+    let options = fields.u16()?;
+    let has = |option: u16| options & option != 0;
+    fields.skip(if has(0x01) { 4 } else { 0 })?;
+    let provider = if has(0x02) { Some(Guid::from_disk(fields.array()?)) } else { None };
+    fields.skip(if has(0x04) && !has(0x02) { 4 } else { 0 })?;
+    let timestamp = if has(0x08) { fields.i64()? } else { 0 };
+    let origin = if has(0x20) { Some(origin(&mut fields)?) } else { None };
+    let (key, pointer_size) = (EventKey::Wpp { provider, message }, if has(0x40) { 4 } else { 8 });
+    Some(Record { key, version: 0, timestamp, origin, pointer_size, payload: fields.rest() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const WITH_ONE_COUNTER: &[u8] = &[
+        2, 1, // version 2, one counter
+        0x11, 0xc0, // perfinfo, 64-bit
+        26, 0, // size
+        46, 0x0f, // opcode, group
+        9, 0, 0, 0, 0, 0, 0, 0, // timestamp
+        1, 1, 1, 1, 1, 1, 1, 1, // the counter
+        0xaa, 0xbb, // payload
+        0, 0, 0, 0, 0, 0, // padding
+    ];
+
+    #[test]
+    fn counters_and_padding_are_not_payload() {
+        let body = [WITH_ONE_COUNTER, WITH_ONE_COUNTER, &[0xff; 8]].concat();
+        let found: Vec<_> = Records::new(&body).map(Result::unwrap).map(|r| (r.timestamp, r.payload)).collect();
+        assert_eq!(found, [(9, &[0xaa, 0xbb][..]); 2]);
+    }
+
+    #[test]
+    fn the_walk_ends_after_a_record_of_size_zero() {
+        let mut body = WITH_ONE_COUNTER.repeat(3);
+        body[32 + 4] = 0;
+        let found: Vec<_> = Records::new(&body).map(Result::err).collect();
+        assert_eq!(found, [None, Some(CorruptRecord(32))]);
+    }
+}

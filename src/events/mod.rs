@@ -1,0 +1,42 @@
+//! One file per event family: bytes to plain structs, with raw timestamps and Windows' own ids.
+//!
+//! Each parser gives `None` for a payload that is too short. Longer payloads and newer versions are accepted, because
+//! Windows appends fields.
+
+pub mod clr;
+pub mod disk;
+pub mod file;
+pub mod image;
+pub mod interrupt;
+pub mod names;
+pub mod network;
+pub mod process;
+pub mod provider;
+pub mod sample;
+pub mod stack;
+pub mod switch;
+pub mod system;
+pub mod thread;
+
+/// What an event says about the life of a process, thread, image or method.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Start,
+    End,
+    /// A rundown: it exists now, which marks neither a birth nor a death.
+    Present,
+    /// A rundown of a process that is already dead.
+    Defunct,
+}
+
+impl Phase {
+    /// For the opcodes that the process, thread and image groups share.
+    fn of_opcode(opcode: u8) -> Self {
+        match opcode {
+            1 | 10 => Self::Start,
+            2 => Self::End,
+            39 => Self::Defunct,
+            _ => Self::Present,
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! The kernel's event groups and the other providers that we decode.
+
+use crate::etl::{EventKey, Guid};
+
+pub const HEADER: u8 = 0x00;
+pub const DISK: u8 = 0x01;
+pub const MEMORY: u8 = 0x02;
+pub const PROCESS: u8 = 0x03;
+pub const FILE: u8 = 0x04;
+pub const THREAD: u8 = 0x05;
+pub const TCP: u8 = 0x06;
+pub const UDP: u8 = 0x08;
+pub const CONFIG: u8 = 0x0b;
+pub const PERF_INFO: u8 = 0x0f;
+pub const IMAGE: u8 = 0x14;
+pub const STACK_WALK: u8 = 0x18;
+
+pub const GROUPS: &[(u8, Guid, &str)] = &[
+    (HEADER, Guid(0x68fdd900_4a3e_11d1_84f4_0000f80464e3), "Header"),
+    (DISK, Guid(0x3d6fa8d4_fe05_11d0_9dda_00c04fd7ba7c), "DiskIO"),
+    (MEMORY, Guid(0x3d6fa8d3_fe05_11d0_9dda_00c04fd7ba7c), "Memory"),
+    (PROCESS, Guid(0x3d6fa8d0_fe05_11d0_9dda_00c04fd7ba7c), "Process"),
+    (FILE, Guid(0x90cbdc39_4a3e_11d1_84f4_0000f80464e3), "FileIO"),
+    (THREAD, Guid(0x3d6fa8d1_fe05_11d0_9dda_00c04fd7ba7c), "Thread"),
+    (TCP, Guid(0x9a280ac0_c8e0_11d1_84e2_00c04fb998a2), "TcpIp"),
+    (UDP, Guid(0xbf3a50c5_a9c9_4988_a005_2df0b7c80f80), "UdpIp"),
+    (CONFIG, Guid(0x01853a65_418f_4f36_aefc_dc0f1d2fd235), "Config"),
+    (PERF_INFO, Guid(0xce1dbfb4_137e_4da6_87b0_3f59aa102cbc), "PerfInfo"),
+    (IMAGE, Guid(0x2cb15d1d_5fc1_11d2_abe1_00a0c911f518), "Image"),
+    (STACK_WALK, Guid(0xdef2fe46_7bd6_4b80_bd94_f57fe20d0ce3), "StackWalk"),
+];
+
+/// Added by merging: what identifies each image's build.
+pub const IMAGE_ID: Guid = Guid(0xb3e675d7_2554_4f18_830b_2762732560de);
+/// Added by merging: the volume table, among others.
+pub const SYSTEM_INFO: Guid = Guid(0x9b79ee91_b5fd_41c0_a243_4248e266e9d0);
+pub const CLR_RUNTIME: Guid = Guid(0xe13c0d23_ccbc_4e12_931b_d9cc2eee27e4);
+pub const CLR_RUNDOWN: Guid = Guid(0xa669021c_c450_4609_a035_5af59af4df18);
+/// Our own recorder.
+pub const RECORDER: Guid = Guid(0x7c5e1d42_93ab_4f60_8d17_e71a0a7a1e2e);
+
+/// One key for each kernel event, which may also arrive under its group's GUID.
+#[inline]
+pub fn canonical(key: EventKey) -> EventKey {
+    match key {
+        EventKey::Classic { provider, opcode } | EventKey::Manifest { provider, opcode, .. } => GROUPS
+            .iter()
+            .find(|group| group.1 == provider)
+            .map_or(key, |&(group, ..)| EventKey::Kernel { group, opcode }),
+        _ => key,
+    }
+}

@@ -1,0 +1,20 @@
+//! Events about the recording itself: the volume table, marks and the recorded command.
+
+use crate::etl::Record;
+
+/// Under our recorder's GUID: a u32 pid, the command's process at the record's time.
+pub const COMMAND_OPCODE: u8 = 1;
+
+pub fn command_pid(record: &Record) -> Option<u32> {
+    record.fields().u32()
+}
+
+/// An NT path prefix and the DOS prefix that it stands for.
+pub fn volume_mapping(record: &Record) -> (String, String) {
+    let mut fields = record.fields();
+    (fields.wide_str().decode(), fields.wide_str().decode())
+}
+
+pub fn mark(record: &Record) -> String {
+    String::from_utf8_lossy(record.fields().narrow_str()).into_owned()
+}
