@@ -25,6 +25,8 @@ pub enum ErrorKind {
     NoMatch,
     /// The SQL is wrong or cannot be run.
     Query,
+    /// A recording cannot be started, stopped or saved.
+    Recording,
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

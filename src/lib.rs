@@ -5,4 +5,5 @@ mod error;
 mod etl;
 mod events;
 mod model;
+mod record;
 mod symbols;

@@ -51,6 +51,11 @@ impl<'a> Records<'a> {
     pub fn new(body: &'a [u8]) -> Self {
         Self { body, offset: 0 }
     }
+
+    /// Where in the body the next record starts.
+    pub fn offset(&self) -> usize {
+        self.offset
+    }
 }
 
 impl<'a> Iterator for Records<'a> {

@@ -1,4 +1,4 @@
-//! Writes records into per-CPU buffers. A trace is just buffers laid end to end, so this can also append to one.
+//! Writes records into per-CPU buffers. A trace is just such buffers laid end to end, after one with the log header.
 //!
 //! Uses only the standard library, because the tests include this file by path.
 
@@ -85,6 +85,15 @@ impl<W: Write> BufferWriter<W> {
         let end = buffer.len() + padded_len;
         buffer.extend_from_slice(record);
         buffer.resize(end, 0);
+        Ok(())
+    }
+
+    /// As `push`, and dates the buffer by its latest record as the kernel does, for Windows' own reader to go by.
+    pub fn push_at(&mut self, cpu: u16, timestamp: i64, record: &[u8]) -> io::Result<()> {
+        self.push(cpu, record)?;
+        if let Some(buffer) = self.open.get_mut(&cpu).filter(|_| timestamp != 0) {
+            buffer[0x10..0x18].copy_from_slice(&timestamp.to_le_bytes());
+        }
         Ok(())
     }
 

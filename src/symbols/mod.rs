@@ -1,5 +1,6 @@
 //! Names for addresses: finding each image's symbol file, checking its identity, and reading it.
 
+mod binary_id;
 mod demangle;
 mod file;
 mod find;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::model::Image;
+pub use binary_id::{BinaryId, identify};
 use find::Finder;
 
 /// Where to look for symbols.

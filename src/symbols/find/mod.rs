@@ -17,6 +17,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use super::SymbolPaths;
 use crate::model::{Image, PdbId};
 use identity::Binary;
+pub use identity::check_binary;
 use search::{Search, Trail, Wanted};
 
 /// The files whose identity matches an image's.

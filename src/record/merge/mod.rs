@@ -1,0 +1,193 @@
+//! Makes a recording self-contained, as `xperf -merge` does.
+//!
+//! The file is copied and not appended to: an image's ids share its event's time, and time must not fall on a CPU.
+
+mod header;
+mod images;
+mod output;
+mod ring;
+
+use std::fs::File;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::machine::Machine;
+use crate::diagnostics::Code;
+use crate::error::{Error, Result};
+use crate::etl::{Buffer, BufferSpace, EtlFile, EventKey, Record, Records};
+use crate::events::process::ProcessEvent;
+use crate::events::provider::{self, PERF_INFO, PROCESS};
+use crate::events::system::COMMAND_OPCODE;
+use header::Header;
+use images::Images;
+use output::{Added, Output, wide};
+
+const SYSTEM_PATHS_OPCODE: u8 = 33;
+const VOLUME_OPCODE: u8 = 35;
+const MARK_OPCODE: u8 = 34;
+const COLLECTION_START_OPCODE: u8 = 73;
+
+/// Timestamps here are on the logger's clock.
+#[derive(Serialize, Deserialize)]
+pub struct Mark {
+    pub timestamp: i64,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Launch {
+    pub pid: u32,
+    /// Until then the pid may have been another process's.
+    pub not_before: i64,
+}
+
+pub struct Ring {
+    /// From a second logger, which ran while the ring was being saved.
+    pub rundown: Option<EtlFile>,
+    /// The event that stated it has long been overwritten.
+    pub interval: Option<u32>,
+}
+
+#[derive(Default)]
+pub struct Additions {
+    pub marks: Vec<Mark>,
+    pub launch: Option<Launch>,
+    pub ring: Option<Ring>,
+}
+
+pub struct Merged {
+    pub bytes: u64,
+    pub duration_ns: i64,
+    pub events_lost: u32,
+    pub buffers_lost: u32,
+    pub marks_dropped: usize,
+    pub lacks_rundown: bool,
+    /// The names of programs and DLLs whose files are no longer those that ran.
+    pub unidentified: Vec<String>,
+}
+
+pub fn merge(raw: EtlFile, additions: Additions, machine: &dyn Machine, path: &Path) -> Result<Merged> {
+    let Additions { mut marks, launch, ring } = additions;
+    let failed = |cause| Error::file(path, cause);
+    let mut header = Header::read(&raw)?;
+    let mut buffers = raw.buffers.get(1..).unwrap_or_default().to_vec();
+    let mut span = raw.clock.zero..=i64::MAX;
+    if ring.is_some() {
+        (buffers, span) = ring::whole_part(&raw, &buffers)?;
+        header.move_to(&span);
+    }
+    let (start, mark_count) = (*span.start(), marks.len());
+
+    let mut timed = paths(machine, start);
+    timed.extend(ring.as_ref().and_then(|ring| ring.interval).map(|interval| {
+        let payload = [0, interval, interval].map(u32::to_le_bytes).concat();
+        Added::kernel(PERF_INFO, COLLECTION_START_OPCODE, start, payload)
+    }));
+    marks.retain(|mark| span.contains(&mark.timestamp));
+    marks.sort_by_key(|mark| mark.timestamp);
+    timed.extend(
+        marks
+            .iter()
+            .map(|mark| Added::kernel(PERF_INFO, MARK_OPCODE, mark.timestamp, [mark.text.as_bytes(), &[0]].concat())),
+    );
+
+    let file = File::create(path).map_err(failed)?;
+    let output = Output::new(file, &header, raw.header.buffer_size, timed).map_err(failed)?;
+    let mut copier = Copier { output, images: Images::new(&raw, machine), launch, path };
+    let mut damaged = u32::from([Code::FileTruncated, Code::CorruptBuffer].iter().any(|&it| raw.diagnostics.has(it)));
+    let mut space = BufferSpace::default();
+    for buffer in &buffers {
+        let is_whole = each_record(&raw, buffer, &mut space, |record, bytes| {
+            if ring.is_some() && record.timestamp < start { Ok(()) } else { copier.copy(buffer.cpu, record, bytes) }
+        })?;
+        damaged += u32::from(!is_whole);
+    }
+    let rundown = ring.as_ref().and_then(|ring| ring.rundown.as_ref());
+    let listed = rundown.map(|rundown| ring::rundown_at(rundown, *span.end())).transpose()?.unwrap_or_default();
+    for bytes in &listed {
+        Records::new(bytes).flatten().try_for_each(|record| copier.copy(0, &record, bytes))?;
+    }
+
+    // The copy has no damage and no flagged buffers, so its header must tell of them.
+    let lost = |code| raw.diagnostics.iter().find(|it| it.code == code).map_or(0, |it| it.count as u32);
+    let (events_lost, buffers_lost) = (lost(Code::EventsLost), lost(Code::BuffersLost).saturating_add(damaged));
+    header.set_losses(events_lost, buffers_lost);
+    let end = copier.output.latest().max(start);
+    Ok(Merged {
+        bytes: copier.output.close(header).map_err(failed)?,
+        duration_ns: raw.clock.duration_ns(end.saturating_sub(start)),
+        events_lost,
+        buffers_lost,
+        marks_dropped: mark_count - marks.partition_point(|mark| mark.timestamp <= end),
+        lacks_rundown: ring.is_some() && listed.is_empty(),
+        unidentified: copier.images.unidentified.into_iter().collect(),
+    })
+}
+
+/// Copies records, with what is to be said about each beside it.
+struct Copier<'a> {
+    output: Output,
+    images: Images<'a>,
+    /// Until the command's process has been met.
+    launch: Option<Launch>,
+    path: &'a Path,
+}
+
+impl Copier<'_> {
+    fn copy(&mut self, cpu: u16, record: &Record, bytes: &[u8]) -> Result<()> {
+        let mut notes = Vec::new();
+        match provider::canonical(record.key) {
+            EventKey::Kernel { group: PROCESS, opcode: opcode @ 10 }
+            | EventKey::Kernel { group: provider::IMAGE, opcode: opcode @ (2..=4 | 10) } => {
+                notes = self.images.ids(record, opcode);
+            }
+            // Its start, or in a ring that no longer holds that, its end or the rundown.
+            EventKey::Kernel { group: PROCESS, opcode: opcode @ (1 | 2 | 4) } => {
+                let pid = ProcessEvent::parse(record, opcode).map(|process| process.pid);
+                let launch = self.launch.take_if(|it| Some(it.pid) == pid && record.timestamp >= it.not_before);
+                notes.extend(launch.map(|launch| {
+                    Added::new(provider::RECORDER, COMMAND_OPCODE, record.timestamp, launch.pid.to_le_bytes().into())
+                }));
+            }
+            _ => {}
+        }
+        self.output.push(cpu, record.timestamp, &notes, bytes).map_err(|cause| Error::file(self.path, cause))
+    }
+}
+
+/// Visits each record with its bytes. Returns whether the buffer could be read to its end.
+fn each_record(
+    file: &EtlFile,
+    buffer: &Buffer,
+    space: &mut BufferSpace,
+    mut visit: impl FnMut(&Record, &[u8]) -> Result<()>,
+) -> Result<bool> {
+    let Some(body) = file.read_body(buffer, space)? else { return Ok(false) };
+    let mut records = Records::new(body);
+    loop {
+        let start = records.offset();
+        match records.next() {
+            Some(Ok(record)) => visit(&record, body.get(start..records.offset().min(body.len())).unwrap_or_default())?,
+            rest => return Ok(rest.is_none()),
+        }
+    }
+}
+
+/// What turns the kernel's paths into the user's.
+fn paths(machine: &dyn Machine, timestamp: i64) -> Vec<Added> {
+    let pair = |opcode, first: &str, second: &str| {
+        Added::new(provider::SYSTEM_INFO, opcode, timestamp, [wide(first), wide(second)].concat()).version(0)
+    };
+    let mut records = vec![pair(VOLUME_OPCODE, r"\??\", ""), pair(VOLUME_OPCODE, r"\Device\Mup\", r"\\")];
+    if let Some(windows) = machine.windows_folder() {
+        records.push(pair(SYSTEM_PATHS_OPCODE, &format!(r"{windows}\system32"), &windows));
+        records.push(pair(VOLUME_OPCODE, r"\SystemRoot\", &format!(r"{windows}\")));
+    }
+    for drive in 'A'..='Z' {
+        // A drive made by `subst` stands for a folder, which the kernel names by its real volume.
+        let device = machine.device_of(drive).filter(|device| device.starts_with(r"\Device\"));
+        records.extend(device.map(|device| pair(VOLUME_OPCODE, &format!(r"{device}\"), &format!(r"{drive}:\"))));
+    }
+    records
+}

@@ -1,0 +1,40 @@
+//! The recorder: a portable plan, order of calls and merge, over a thin Windows back end.
+
+mod control;
+mod describe;
+mod finish;
+mod machine;
+mod merge;
+mod plan;
+mod session;
+#[cfg(test)]
+mod tests;
+#[cfg(windows)]
+mod windows;
+
+use crate::error::Result;
+use control::Control;
+pub use describe::describe;
+pub use plan::{Options, Plan, Profile};
+pub use session::Recorder;
+
+/// Tells the user how things are going. Warnings begin with "warning: ".
+pub type Say<'a> = &'a dyn Fn(&str);
+
+#[cfg(windows)]
+fn this_machine() -> Result<Box<dyn machine::Machine>> {
+    Ok(Box::new(windows::Windows::default()))
+}
+
+#[cfg(not(windows))]
+fn this_machine() -> Result<Box<dyn machine::Machine>> {
+    Err(machine::failure(
+        "recording needs Windows; traces can be analysed anywhere. `record --dry-run` shows what would be recorded",
+    ))
+}
+
+impl<'a> Recorder<'a> {
+    pub fn on_this_machine(say: Say<'a>) -> Result<Self> {
+        Ok(Self { machine: this_machine()?, control: Control::of_this_user()?, say })
+    }
+}

@@ -1,0 +1,225 @@
+//! What to record, worked out from the user's options without touching the machine.
+
+use std::ffi::OsString;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::etl::Guid;
+
+const KB: u64 = 1 << 10;
+const MB: u64 = 1 << 20;
+const BUFFER_SIZES: RangeInclusive<u64> = 64 * KB..=16 * MB;
+const MOST_MEMORY: u64 = 64 << 30;
+
+/// Windows takes no interval shorter than 122.1 microseconds or longer than a second.
+const RATES: RangeInclusive<u32> = 1..=8190;
+pub const INTERVAL_UNITS_PER_SECOND: u32 = 10_000_000;
+
+/// In UTF-16 units, without the final zero.
+pub const LONGEST_PATH: usize = 1023;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+pub enum Profile {
+    /// Samples with stacks: hot functions only, at the least cost
+    Cpu,
+    /// Also context switches, wake-ups, disk and file I/O
+    #[default]
+    Waits,
+    /// Also interrupts and network
+    Full,
+}
+
+/// A family of kernel events that can be switched on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    ProcessesAndThreads,
+    Images,
+    Samples,
+    Switches,
+    Wakeups,
+    Disk,
+    DiskStarts,
+    FileNames,
+    FileOperations,
+    FileOperationEnds,
+    HardFaults,
+    Dpcs,
+    Interrupts,
+    Network,
+}
+
+impl Profile {
+    pub fn sources(self) -> Vec<Source> {
+        use Source::*;
+        let mut sources = vec![ProcessesAndThreads, Images, Samples];
+        if self != Self::Cpu {
+            sources.extend([Switches, Wakeups, Disk, DiskStarts, FileNames]);
+            sources.extend([FileOperations, FileOperationEnds, HardFaults]);
+        }
+        if self == Self::Full {
+            sources.extend([Dpcs, Interrupts, Network]);
+        }
+        sources
+    }
+}
+
+impl Source {
+    /// The group and opcode of its event, if that is to carry a stack.
+    pub fn stack_event(self) -> Option<(u8, u8)> {
+        use crate::events::provider::{PERF_INFO, THREAD};
+        match self {
+            Self::Samples => Some((PERF_INFO, 46)),
+            Self::Switches => Some((THREAD, 36)),
+            Self::Wakeups => Some((THREAD, 50)),
+            _ => None,
+        }
+    }
+}
+
+/// As the user gave them. Sizes are in bytes.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub output: PathBuf,
+    pub force: bool,
+    pub profile: Profile,
+    pub rate: Option<u32>,
+    pub ring: Option<u64>,
+    pub buffer_size: Option<u64>,
+    pub buffers: Option<u32>,
+    pub duration: Option<Duration>,
+    pub command: Vec<OsString>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Plan {
+    /// Absolute, because another shell may have to finish the recording.
+    pub output: PathBuf,
+    pub force: bool,
+    pub profile: Profile,
+    /// Between samples, in 100 ns. `None` leaves the machine's as it is.
+    pub interval: Option<u32>,
+    pub is_ring: bool,
+    pub buffer_kb: u32,
+    pub buffers: u32,
+    #[serde(skip)]
+    pub duration: Option<Duration>,
+    #[serde(skip)]
+    pub command: Vec<OsString>,
+}
+
+/// A kernel logger of our own. Its name and GUID are fixed, so that one left behind can be found.
+#[derive(Clone, Debug)]
+#[cfg_attr(not(windows), allow(dead_code))]
+pub struct Logger {
+    pub name: &'static str,
+    pub guid: Guid,
+    pub sources: Vec<Source>,
+    pub buffer_kb: u32,
+    pub buffers: u32,
+    /// `None` for a ring in memory.
+    pub file: Option<PathBuf>,
+}
+
+pub const MAIN_LOGGER: &str = "etl-analyze";
+pub const RUNDOWN_LOGGER: &str = "etl-analyze-rundown";
+
+impl Plan {
+    pub fn new(options: Options, cpus: u32) -> Result<Self> {
+        if let Some(rate) = options.rate.filter(|rate| !RATES.contains(rate)) {
+            let (least, most) = RATES.into_inner();
+            return Err(Error::usage(format!("--rate {rate}: Windows takes {least} to {most} samples a second")));
+        }
+        let (buffer_size, buffers) = buffers(&options, cpus.into())?;
+        let plan = Self {
+            output: std::path::absolute(&options.output).map_err(|cause| Error::file(&options.output, cause))?,
+            force: options.force,
+            profile: options.profile,
+            interval: options.rate.map(|rate| INTERVAL_UNITS_PER_SECOND / rate),
+            is_ring: options.ring.is_some(),
+            buffer_kb: (buffer_size / KB) as u32,
+            buffers: buffers as u32,
+            duration: options.duration,
+            command: options.command,
+        };
+        match plan.raw_file().to_str().map(|path| path.encode_utf16().count()) {
+            Some(..=LONGEST_PATH) => Ok(plan),
+            Some(_) => Err(Error::file(&plan.output, "the path is too long for Windows to record to")),
+            None => Err(Error::file(&plan.output, "the path is not valid Unicode")),
+        }
+    }
+
+    pub fn main_logger(&self) -> Logger {
+        Logger {
+            name: MAIN_LOGGER,
+            guid: Guid(0x3f0b6a1c_52d7_4c8e_9a41_e71a0a7a0001),
+            sources: self.profile.sources(),
+            buffer_kb: self.buffer_kb,
+            buffers: self.buffers,
+            file: (!self.is_ring).then(|| self.raw_file()),
+        }
+    }
+
+    /// Saving a ring does not list the processes, threads, images and files that exist; stopping this logger does.
+    pub fn rundown_logger(&self) -> Logger {
+        use Source::*;
+        let mut sources = self.profile.sources();
+        sources.retain(|source| matches!(source, ProcessesAndThreads | Images | Disk | FileNames));
+        Logger {
+            name: RUNDOWN_LOGGER,
+            guid: Guid(0x3f0b6a1c_52d7_4c8e_9a41_e71a0a7a0002),
+            sources,
+            // No record of its own may be too long for the ring's buffers.
+            buffer_kb: self.buffer_kb,
+            buffers: 128 * 1024 / self.buffer_kb,
+            file: Some(self.rundown_file()),
+        }
+    }
+
+    /// What Windows writes.
+    pub fn raw_file(&self) -> PathBuf {
+        self.output.with_added_extension("recording")
+    }
+
+    pub fn rundown_file(&self) -> PathBuf {
+        self.output.with_added_extension("rundown")
+    }
+
+    /// The finished trace, until it is whole.
+    pub fn merging_file(&self) -> PathBuf {
+        self.output.with_added_extension("merging")
+    }
+
+    pub fn memory_mb(&self) -> u64 {
+        (u64::from(self.buffer_kb) * u64::from(self.buffers)).div_ceil(KB)
+    }
+}
+
+/// The size of each buffer, and their number.
+fn buffers(options: &Options, cpus: u64) -> Result<(u64, u64)> {
+    // Each CPU holds one buffer open, so a ring needs many more than that to keep much history.
+    let fitting = |ring: u64| (1 << (ring / (16 * cpus)).max(1).ilog2()).clamp(*BUFFER_SIZES.start(), MB);
+    let size = options.buffer_size.or(options.ring.map(fitting)).unwrap_or(MB);
+    if !BUFFER_SIZES.contains(&size) {
+        return Err(Error::usage("--buffer-size must be from 64KB to 16MB"));
+    }
+    let count = match (options.ring, options.buffers) {
+        (Some(ring), _) => ring / size,
+        (None, Some(count)) => count.into(),
+        (None, None) => ((16 * cpus).clamp(256, 1024) * MB / size).max(4 * cpus),
+    };
+    if options.ring.is_some() && count < 4 * cpus {
+        let least = (4 * cpus * size).div_ceil(MB);
+        return Err(Error::usage(format!("--ring must be at least {least}MB: four buffers for each of {cpus} CPUs")));
+    }
+    if count < 2 * cpus {
+        return Err(Error::usage(format!("--buffers must be at least {}: two for each CPU", 2 * cpus)));
+    }
+    if count * size > MOST_MEMORY {
+        return Err(Error::usage("the buffers may take 64GB at most, and that memory cannot be paged out"));
+    }
+    Ok((size, count))
+}

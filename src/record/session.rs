@@ -1,0 +1,206 @@
+//! The order of calls from the start of a recording until it is time to stop.
+
+use std::fs::{self, File};
+use std::io;
+use std::time::Instant;
+
+use super::control::{Control, Job};
+use super::machine::{ALREADY_EXISTS, Machine, cannot, contained, failure};
+use super::merge::{Launch, Mark};
+use super::plan::{MAIN_LOGGER, Plan};
+use super::{Say, describe};
+use crate::error::{Error, Result};
+
+const LONGEST_MARK: usize = 1000;
+const PAUSES_BETWEEN_LOGGER_CHECKS: u64 = 10;
+
+pub struct Recorder<'a> {
+    pub(super) machine: Box<dyn Machine>,
+    pub(super) control: Control,
+    pub(super) say: Say<'a>,
+}
+
+/// How far a recording got, which says how much there is to undo or to keep.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stage {
+    /// Any logger of our name is someone else's.
+    NoLogger,
+    Starting,
+    Recording,
+}
+
+impl Recorder<'_> {
+    /// Returns the command's exit status, or 0 if there is no command.
+    pub fn record(&mut self, plan: Plan) -> Result<i32> {
+        self.require_elevation()?;
+        let lock = self.control.try_lock()?;
+        let lock =
+            lock.ok_or_else(|| failure("a recording is running already; `etl-analyze record --stop` ends it"))?;
+        self.machine.catch_interrupts().map_err(|cause| cannot("catch Ctrl-C", &cause))?;
+        if self.control.has_job() {
+            match self.finish_abandoned_job() {
+                Err(error) if self.control.has_job() => return Err(error),
+                Err(error) => self.warn(error),
+                Ok(()) => {}
+            }
+        }
+        check_output(&plan)?;
+        self.control.clear()?;
+
+        let mut job = Job { plan, interval_to_restore: None, launch: None };
+        let mut stage = Stage::NoLogger;
+        let watched = contained(|| {
+            self.start(&mut job, &mut stage)?;
+            self.watch(&job)
+        });
+        let finished = self.finish(&job, stage, watched.err());
+        drop(lock);
+
+        let status = if job.launch.is_some() { self.wait_for_command(&job.plan) } else { Ok(0) };
+        match (finished, status) {
+            (Ok(()), status) => status,
+            (Err(error), Ok(0) | Err(_)) => Err(error),
+            (Err(error), Ok(status)) => {
+                (self.say)(&format!("error: {error}"));
+                Ok(status)
+            }
+        }
+    }
+
+    /// Ends the recording of another shell, and returns once its file is saved.
+    pub fn stop(&mut self) -> Result<()> {
+        let mut was_running = false;
+        let _lock = loop {
+            match self.control.try_lock()? {
+                Some(lock) => break lock,
+                None => self.control.request_stop()?,
+            }
+            was_running = true;
+            self.machine.pause();
+        };
+        if self.control.has_job() {
+            self.require_elevation()?;
+            return self.finish_abandoned_job();
+        }
+        let lines = self.control.outcome().filter(|_| was_running).ok_or_else(not_recording)?.map_err(failure)?;
+        lines.iter().for_each(|line| (self.say)(line));
+        Ok(())
+    }
+
+    /// Names this moment in the recording of another shell.
+    pub fn mark(&mut self, text: &str) -> Result<()> {
+        let timestamp = self.machine.timestamp();
+        if text.is_empty() || text.len() > LONGEST_MARK {
+            return Err(Error::usage(format!("--mark takes a text of 1 to {LONGEST_MARK} bytes")));
+        }
+        if !self.control.has_job() {
+            return Err(not_recording());
+        }
+        self.control.add_mark(&Mark { timestamp, text: text.to_owned() })
+    }
+
+    pub(super) fn warn(&self, warning: impl std::fmt::Display) {
+        (self.say)(&format!("warning: {warning}"));
+    }
+
+    fn require_elevation(&mut self) -> Result<()> {
+        self.machine.allow_profiling().map_err(|cause| cannot("get the right to profile the system", &cause))
+    }
+
+    fn start(&mut self, job: &mut Job, stage: &mut Stage) -> Result<()> {
+        if job.plan.interval.is_some() {
+            let current = self.machine.sample_interval().map_err(|cause| cannot("read the sample rate", &cause))?;
+            job.interval_to_restore = Some(current);
+        }
+        self.control.set_job(job)?;
+        if let Some(interval) = job.plan.interval {
+            self.machine.set_sample_interval(interval).map_err(|cause| cannot("set the sample rate", &cause))?;
+        }
+
+        let logger = job.plan.main_logger();
+        *stage = Stage::Starting;
+        let handle = self.machine.start(&logger).map_err(|cause| {
+            if cause.raw_os_error() == Some(ALREADY_EXISTS) {
+                *stage = Stage::NoLogger;
+            }
+            cannot("start the kernel's logger", &cause)
+        })?;
+        self.machine.walk_stacks(handle, &logger).map_err(|cause| cannot("turn on call stacks", &cause))?;
+
+        let place = if job.plan.is_ring { format!(" to a ring of {} MB", job.plan.memory_mb()) } else { String::new() };
+        (self.say)(&format!("Recording{place} until {}", describe::until(&job.plan)));
+        if let Some(program) = job.plan.command.first() {
+            let not_before = self.machine.timestamp();
+            let pid = self.machine.launch(&job.plan.command).map_err(|cause| {
+                let advice = "; for a script or a shell's own command, put `cmd /c` or `sh -c` first";
+                let advice = if cause.kind() == io::ErrorKind::NotFound { advice } else { "" };
+                failure(format_args!("cannot run {}: {cause}{advice}", program.display()))
+            })?;
+            job.launch = Some(Launch { pid, not_before });
+        }
+        *stage = Stage::Recording;
+        // Only a run that finishes this one's work would miss the pid, which is no reason to stop.
+        let _ = self.control.set_job(job);
+        Ok(())
+    }
+
+    /// Returns when it is time to stop.
+    fn watch(&mut self, job: &Job) -> Result<()> {
+        let began = Instant::now();
+        for pauses in 1.. {
+            self.machine.pause();
+            if self.machine.take_interrupt()
+                || self.control.is_stop_requested()
+                || job.plan.duration.is_some_and(|duration| began.elapsed() >= duration)
+                || job.launch.is_some() && self.exit_status()?.is_some()
+            {
+                break;
+            }
+            if pauses % PAUSES_BETWEEN_LOGGER_CHECKS == 0 && matches!(self.machine.is_running(MAIN_LOGGER), Ok(false)) {
+                return Err(failure("the recording ended early: the disk is full, or another program stopped it"));
+            }
+        }
+        Ok(())
+    }
+
+    fn exit_status(&mut self) -> Result<Option<i32>> {
+        self.machine.exit_status().map_err(|cause| failure(format_args!("cannot wait for the command: {cause}")))
+    }
+
+    /// The command is never stopped by us: it gets the console's Ctrl-C for itself.
+    fn wait_for_command(&mut self, plan: &Plan) -> Result<i32> {
+        let program = plan.command.first().cloned().unwrap_or_default();
+        let mut is_announced = false;
+        loop {
+            let is_interrupted = self.machine.take_interrupt();
+            match self.exit_status()? {
+                Some(status) => return Ok(status),
+                None if is_interrupted => return Err(failure(format_args!("{} is still running", program.display()))),
+                None if is_announced => {}
+                None => (self.say)(&format!("Waiting for {} to end", program.display())),
+            }
+            is_announced = true;
+            self.machine.pause();
+        }
+    }
+}
+
+fn not_recording() -> Error {
+    failure("this user has no recording running; start one with `etl-analyze record -o FILE`")
+}
+
+/// Finds out now, and not after a day's recording, that the file cannot be saved.
+fn check_output(plan: &Plan) -> Result<()> {
+    let raw = plan.raw_file();
+    for path in [&plan.output, &raw, &plan.rundown_file(), &plan.merging_file()] {
+        if path.is_dir() {
+            return Err(Error::file(path, "is a folder; -o takes the name of a file"));
+        }
+        if path.exists() && !plan.force {
+            return Err(Error::file(path, "exists already; --force replaces it"));
+        }
+    }
+    // An old rundown must not be taken for this recording's.
+    let _ = fs::remove_file(plan.rundown_file());
+    File::create(&raw).map(drop).and_then(|()| fs::remove_file(&raw)).map_err(|cause| Error::file(&plan.output, cause))
+}

@@ -1,0 +1,58 @@
+use crate::record::plan::Source;
+use crate::record::{Options, Plan, Profile};
+
+const MB: u64 = 1 << 20;
+
+fn buffers(options: Options, cpus: u32) -> Result<(u32, u32), String> {
+    let plan = Plan::new(Options { output: "a.etl".into(), ..options }, cpus).map_err(|error| error.to_string())?;
+    Ok((plan.buffer_kb, plan.buffers))
+}
+
+#[test]
+fn buffers_scale_with_the_cpus() {
+    let usual = |cpus| buffers(Options::default(), cpus).unwrap();
+    assert_eq!([usual(2), usual(32), usual(128), usual(512)], [(1024, 256), (1024, 512), (1024, 1024), (1024, 2048)]);
+}
+
+#[test]
+fn a_ring_is_cut_into_many_buffers_for_each_cpu() {
+    let ring = |size, cpus| buffers(Options { ring: Some(size), ..Options::default() }, cpus);
+    assert_eq!(ring(2048 * MB, 8), Ok((1024, 2048)));
+    assert_eq!(ring(100 * MB, 16), Ok((256, 400)));
+    assert!(ring(MB, 16).unwrap_err().contains("at least 4MB"));
+    assert_eq!(ring(4 * MB, 16), Ok((64, 64)));
+    assert!(ring(u64::MAX, 16).unwrap_err().contains("at most"));
+}
+
+#[test]
+fn the_wpr_profiles_record_what_ours_do() {
+    fn keyword(source: Source) -> &'static str {
+        match source {
+            Source::ProcessesAndThreads => "ProcessThread",
+            Source::Images => "Loader",
+            Source::Samples => "SampledProfile",
+            Source::Switches => "CSwitch",
+            Source::Wakeups => "ReadyThread",
+            Source::Disk => "DiskIO",
+            Source::DiskStarts => "DiskIOInit",
+            Source::FileNames => "Filename",
+            Source::FileOperations => "FileIOInit",
+            Source::FileOperationEnds => "FileIO",
+            Source::HardFaults => "HardFaults",
+            Source::Dpcs => "DPC",
+            Source::Interrupts => "Interrupt",
+            Source::Network => "NetworkTrace",
+        }
+    }
+    let file = include_str!("../../../etl-analyze.wprp");
+    for profile in [Profile::Cpu, Profile::Waits, Profile::Full] {
+        let provider = file.split_once(&format!("<SystemProvider Id=\"{profile:?}Events\">")).unwrap().1;
+        let provider = provider.split_once("</SystemProvider>").unwrap().0;
+        let values = |tag| Vec::from_iter(provider.split(tag).skip(1).map(|rest| rest.split('"').nth(1).unwrap()));
+        let mut sources = profile.sources();
+        assert_eq!(values("<Keyword "), Vec::from_iter(sources.iter().copied().map(keyword)));
+        sources.retain(|source| source.stack_event().is_some());
+        assert_eq!(values("<Stack "), Vec::from_iter(sources.into_iter().map(keyword)));
+        assert!(["File", "Memory"].iter().all(|mode| file.contains(&format!("Id=\"{profile:?}.Verbose.{mode}\""))));
+    }
+}

@@ -1,0 +1,166 @@
+//! Calls to ETW's controller functions.
+
+use std::io;
+use std::mem::offset_of;
+use std::path::Path;
+
+use ferrisetw::native::EvntraceNativeError;
+use ferrisetw::provider::kernel_providers as kernel;
+use ferrisetw::query::{ProfileSource, SessionlessInfo};
+use ferrisetw::trace::{TraceError, stop_trace_by_name};
+use windows_sys::Win32::Foundation::{
+    ERROR_CALL_NOT_IMPLEMENTED, ERROR_MORE_DATA, ERROR_SUCCESS, ERROR_WMI_INSTANCE_NOT_FOUND, WIN32_ERROR,
+};
+use windows_sys::Win32::System::Diagnostics::Etw::{
+    CLASSIC_EVENT_ID, CONTROLTRACE_HANDLE, ControlTraceW, EVENT_TRACE_BUFFERING_MODE, EVENT_TRACE_CONTROL,
+    EVENT_TRACE_CONTROL_FLUSH, EVENT_TRACE_CONTROL_QUERY, EVENT_TRACE_FILE_MODE_SEQUENTIAL, EVENT_TRACE_PROPERTIES,
+    EVENT_TRACE_SYSTEM_LOGGER_MODE, StartTraceW, TRACE_PROFILE_INTERVAL, TRACE_QUERY_INFO_CLASS,
+    TraceSampledProfileIntervalInfo, TraceSetInformation, TraceStackTracingInfo, WNODE_FLAG_TRACED_GUID,
+};
+use windows_sys::Win32::System::LibraryLoader::{GetModuleHandleW, GetProcAddress};
+use windows_sys::core::{GUID, s, w};
+
+use super::wide;
+use crate::events::provider::GROUPS;
+use crate::record::plan::{LONGEST_PATH, Logger, Source};
+
+const NO_HANDLE: CONTROLTRACE_HANDLE = CONTROLTRACE_HANDLE { Value: 0 };
+const PERFORMANCE_COUNTER_CLOCK: u32 = 1;
+
+/// Windows wants room for both names after the structure, the logger's first.
+#[repr(C)]
+struct Properties {
+    fields: EVENT_TRACE_PROPERTIES,
+    logger_name: [u16; 1024],
+    file_name: [u16; LONGEST_PATH + 1],
+}
+
+const _: () = assert!(size_of::<EVENT_TRACE_PROPERTIES>() == 120 && size_of::<CLASSIC_EVENT_ID>() == 24);
+
+impl Properties {
+    fn new(file: Option<&Path>) -> io::Result<Self> {
+        let mut new = Self { fields: Default::default(), logger_name: [0; _], file_name: [0; _] };
+        new.fields.Wnode.BufferSize = size_of::<Self>() as u32;
+        new.fields.Wnode.Flags = WNODE_FLAG_TRACED_GUID;
+        new.fields.LoggerNameOffset = offset_of!(Self, logger_name) as u32;
+        if let Some(name) = file.map(wide) {
+            new.file_name.get_mut(..name.len()).ok_or(io::ErrorKind::InvalidFilename)?.copy_from_slice(&name);
+            new.fields.LogFileNameOffset = offset_of!(Self, file_name) as u32;
+        }
+        Ok(new)
+    }
+
+    /// To the whole, since Windows reads and writes the names through it.
+    fn pointer(&mut self) -> *mut EVENT_TRACE_PROPERTIES {
+        std::ptr::from_mut(self).cast()
+    }
+}
+
+fn flags(source: Source) -> u32 {
+    match source {
+        Source::ProcessesAndThreads => kernel::PROCESS_PROVIDER.flags | kernel::THREAD_PROVIDER.flags,
+        Source::Images => kernel::IMAGE_LOAD_PROVIDER.flags,
+        Source::Samples => kernel::PROFILE_PROVIDER.flags,
+        Source::Switches => kernel::CONTEXT_SWITCH_PROVIDER.flags,
+        Source::Wakeups => kernel::THREAD_DISPATCHER_PROVIDER.flags,
+        Source::Disk => kernel::DISK_IO_PROVIDER.flags,
+        Source::DiskStarts => kernel::DISK_IO_INIT_PROVIDER.flags,
+        Source::FileNames => kernel::DISK_FILE_IO_PROVIDER.flags,
+        Source::FileOperations => kernel::FILE_INIT_IO_PROVIDER.flags,
+        Source::FileOperationEnds => kernel::FILE_IO_PROVIDER.flags,
+        Source::HardFaults => kernel::MEMORY_HARD_FAULT_PROVIDER.flags,
+        Source::Dpcs => kernel::DPC_PROVIDER.flags,
+        Source::Interrupts => kernel::INTERRUPT_PROVIDER.flags,
+        Source::Network => kernel::TCP_IP_PROVIDER.flags,
+    }
+}
+
+pub fn start(logger: &Logger) -> io::Result<u64> {
+    let mut properties = Properties::new(logger.file.as_deref())?;
+    let fields = &mut properties.fields;
+    fields.Wnode.Guid = GUID::from_u128(logger.guid.0);
+    fields.Wnode.ClientContext = PERFORMANCE_COUNTER_CLOCK;
+    fields.BufferSize = logger.buffer_kb;
+    // All at once: Windows cannot add buffers while it logs a sample or a context switch.
+    (fields.MinimumBuffers, fields.MaximumBuffers) = (logger.buffers, logger.buffers);
+    let mode = if logger.file.is_some() { EVENT_TRACE_FILE_MODE_SEQUENTIAL } else { EVENT_TRACE_BUFFERING_MODE };
+    fields.LogFileMode = EVENT_TRACE_SYSTEM_LOGGER_MODE | mode;
+    fields.EnableFlags = logger.sources.iter().fold(0, |all, &source| all | flags(source));
+    let (name, mut handle) = (wide(logger.name), NO_HANDLE);
+    // SAFETY: the name ends in a zero, and the properties are as large as they say.
+    check(unsafe { StartTraceW(&mut handle, name.as_ptr(), properties.pointer()) })?;
+    Ok(handle.Value)
+}
+
+pub fn walk_stacks(handle: u64, sources: &[Source]) -> io::Result<()> {
+    let event = |source: &Source| {
+        let (group, opcode) = source.stack_event()?;
+        let provider = GROUPS.iter().find(|known| known.0 == group)?.1;
+        Some(CLASSIC_EVENT_ID { EventGuid: GUID::from_u128(provider.0), Type: opcode, Reserved: [0; 7] })
+    };
+    let events: Vec<_> = sources.iter().filter_map(event).collect();
+    set_information(CONTROLTRACE_HANDLE { Value: handle }, TraceStackTracingInfo, &events)
+}
+
+pub fn sample_interval() -> io::Result<u32> {
+    // Wine lacks this function, and ends any program that calls it.
+    // SAFETY: both names end in a zero, and the library is one that we import.
+    if unsafe { GetProcAddress(GetModuleHandleW(w!("advapi32.dll")), s!("TraceQueryInformation")) }.is_none() {
+        check(ERROR_CALL_NOT_IMPLEMENTED)?;
+    }
+    SessionlessInfo::sample_interval(ProfileSource::ProfileTime).map_err(plain_error)
+}
+
+pub fn set_sample_interval(interval: u32) -> io::Result<()> {
+    let interval = TRACE_PROFILE_INTERVAL { Source: ProfileSource::ProfileTime as u32, Interval: interval };
+    set_information(NO_HANDLE, TraceSampledProfileIntervalInfo, &[interval])
+}
+
+fn set_information<T>(handle: CONTROLTRACE_HANDLE, class: TRACE_QUERY_INFO_CLASS, items: &[T]) -> io::Result<()> {
+    // SAFETY: Windows reads no more than the length given.
+    check(unsafe { TraceSetInformation(handle, class, items.as_ptr().cast(), size_of_val(items) as u32) })
+}
+
+pub fn is_running(logger: &str) -> io::Result<bool> {
+    // An empty name leaves room for Windows to return the real one.
+    match control(logger, "".as_ref(), EVENT_TRACE_CONTROL_QUERY) {
+        Err(error) if is(&error, ERROR_WMI_INSTANCE_NOT_FOUND) => Ok(false),
+        queried => queried.map(|()| true),
+    }
+}
+
+pub fn flush_to(logger: &str, file: &Path) -> io::Result<()> {
+    control(logger, file, EVENT_TRACE_CONTROL_FLUSH)
+}
+
+fn control(logger: &str, file: &Path, code: EVENT_TRACE_CONTROL) -> io::Result<()> {
+    let (name, mut properties) = (wide(logger), Properties::new(Some(file))?);
+    // SAFETY: the name ends in a zero, and the properties are as large as they say.
+    check(unsafe { ControlTraceW(NO_HANDLE, name.as_ptr(), properties.pointer(), code) })
+}
+
+pub fn stop(logger: &str) -> io::Result<()> {
+    match stop_trace_by_name(logger).map_err(plain_error) {
+        // "More data" means that it has stopped, but its file's name did not fit the reply.
+        Err(error) if is(&error, ERROR_WMI_INSTANCE_NOT_FOUND) || is(&error, ERROR_MORE_DATA) => Ok(()),
+        stopped => stopped,
+    }
+}
+
+fn check(status: WIN32_ERROR) -> io::Result<()> {
+    if status == ERROR_SUCCESS { Ok(()) } else { Err(io::Error::from_raw_os_error(status as i32)) }
+}
+
+fn is(error: &io::Error, code: WIN32_ERROR) -> bool {
+    error.raw_os_error() == Some(code as i32)
+}
+
+/// ferrisetw gives Windows' error code as the low half of an HRESULT.
+fn plain_error(error: TraceError) -> io::Error {
+    match error {
+        TraceError::EtwNativeError(EvntraceNativeError::IoError(error)) => {
+            error.raw_os_error().map_or(error, |code| io::Error::from_raw_os_error(code & 0xffff))
+        }
+        other => io::Error::other(format!("{other:?}")),
+    }
+}

@@ -1,0 +1,98 @@
+//! The only part of the recorder that needs Windows. ferrisetw does what it can; windows-sys does the rest.
+
+#![allow(unsafe_code)]
+
+mod logger;
+mod system;
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::os::windows::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::time::Duration;
+
+use super::machine::Machine;
+use super::plan::Logger;
+
+#[derive(Default)]
+pub struct Windows {
+    /// Its open handle keeps the pid from being reused.
+    command: Option<Child>,
+}
+
+impl Machine for Windows {
+    fn allow_profiling(&mut self) -> io::Result<()> {
+        system::enable_profiling_privilege()
+    }
+
+    fn catch_interrupts(&mut self) -> io::Result<()> {
+        system::catch_interrupts()
+    }
+
+    fn take_interrupt(&mut self) -> bool {
+        system::take_interrupt()
+    }
+
+    fn sample_interval(&mut self) -> io::Result<u32> {
+        logger::sample_interval()
+    }
+
+    fn set_sample_interval(&mut self, interval: u32) -> io::Result<()> {
+        logger::set_sample_interval(interval)
+    }
+
+    fn start(&mut self, logger: &Logger) -> io::Result<u64> {
+        logger::start(logger)
+    }
+
+    fn walk_stacks(&mut self, handle: u64, logger: &Logger) -> io::Result<()> {
+        logger::walk_stacks(handle, &logger.sources)
+    }
+
+    fn is_running(&mut self, logger: &str) -> io::Result<bool> {
+        logger::is_running(logger)
+    }
+
+    fn save_ring(&mut self, logger: &str, file: &Path) -> io::Result<()> {
+        logger::flush_to(logger, file)
+    }
+
+    fn stop(&mut self, logger: &str) -> io::Result<()> {
+        logger::stop(logger)
+    }
+
+    fn launch(&mut self, command: &[OsString]) -> io::Result<u32> {
+        let (program, arguments) = command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.command.insert(Command::new(program).args(arguments).spawn()?).id())
+    }
+
+    fn exit_status(&mut self) -> io::Result<Option<i32>> {
+        let command = self.command.as_mut().ok_or(io::ErrorKind::NotFound)?;
+        Ok(command.try_wait()?.and_then(|status| status.code()))
+    }
+
+    fn pause(&mut self) {
+        std::thread::sleep(Duration::from_millis(100));
+    }
+
+    fn timestamp(&self) -> i64 {
+        system::performance_counter()
+    }
+
+    fn device_of(&self, drive: char) -> Option<String> {
+        system::device_of(drive)
+    }
+
+    fn windows_folder(&self) -> Option<String> {
+        std::env::var("SystemRoot").ok()
+    }
+
+    fn locate(&self, kernel_path: &str) -> PathBuf {
+        format!(r"\\?\GLOBALROOT{kernel_path}").into()
+    }
+}
+
+fn wide(text: impl AsRef<OsStr>) -> Vec<u16> {
+    text.as_ref().encode_wide().chain([0]).collect()
+}
