@@ -25,6 +25,8 @@ pub enum Topic {
     Samples,
     Stacks,
     Scheduling,
+    /// Reports that fall back on samples where there are no context switches.
+    Estimates,
 }
 
 macro_rules! codes {
@@ -99,7 +101,7 @@ codes! {
     SwitchChainBroken "switch_chain_broken" Warning Scheduling
         "The chain of context switches has gaps; time that they hide is counted as unknown"
         "Use a trace that has not been filtered and lost no events."
-    NoSwitches "no_context_switches" Warning Scheduling
+    NoSwitches "no_context_switches" Warning Estimates
         "Context switches were not recorded, so compute is estimated from samples and the rest is unknown"
         "Record with `etl-analyze record`, or add CSWITCH+DISPATCHER to xperf's flags."
     SymbolProblem "symbol_problem" Warning Stacks

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::Path;
 
 /// Why something could not be done. Its message is one for the user: it names the cause, and the remedy if any.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     kind: ErrorKind,

@@ -1,9 +1,33 @@
-//! Analysis of Windows ETW traces on any OS.
+//! Analysis of Windows ETW traces (`.etl`) on any OS, into polars dataframes.
+//!
+//! ```
+//! use etl_analyze::{Options, Trace};
+//!
+//! let trace = Trace::open("testdata/build.etl")?;
+//! let tools = trace.query("breakdown", &Options::new().process("make"))?;
+//! assert_eq!(tools.column("tool")?.str()?.get(0), Some("cc1.exe"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod analysis;
+mod cli;
+mod decode;
 mod diagnostics;
 mod error;
 mod etl;
 mod events;
+mod input;
 mod model;
+mod output;
+mod query;
 mod record;
 mod symbols;
+mod tables;
+mod text;
+
+/// The binary's entry point, and no part of the library's interface.
+#[doc(hidden)]
+pub use cli::main as run_command_line;
+pub use error::{Error, ErrorKind};
+pub use polars_core::frame::DataFrame;
+pub use query::{Options, Trace};

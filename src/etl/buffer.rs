@@ -61,6 +61,10 @@ impl Buffer {
         })
     }
 
+    pub fn is_cut_short(&self, body: &[u8]) -> bool {
+        HEADER_SIZE + body.len() < self.filled as usize
+    }
+
     pub fn end_offset(&self) -> u64 {
         self.file_offset + u64::from(self.stored_size)
     }

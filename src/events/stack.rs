@@ -9,6 +9,12 @@ pub fn code_address(pointer: u64) -> u64 {
     if pointer & 1 << 55 == 0 { pointer & !TOP } else { pointer | TOP }
 }
 
+/// A 32-bit kernel is taken to have the usual upper 2 GB.
+#[inline]
+pub fn is_kernel_address(address: u64, pointer_size: usize) -> bool {
+    address >> (8 * pointer_size - 1) != 0
+}
+
 /// Addresses still in their buffer, innermost first.
 #[derive(Clone, Copy)]
 pub struct Addresses<'a> {

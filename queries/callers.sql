@@ -1,0 +1,16 @@
+-- description: Who calls FUNCTION, and for how much time
+-- argument: FUNCTION
+-- needs: samples, stacks
+-- columns: function, module, total_ms, total_pct
+-- keys: function, module
+-- measure: total_ms
+-- bar: total_pct
+WITH summed AS (
+    SELECT caller, caller_module, sum(total_ns) AS total_ns
+    FROM call_edges
+    WHERE to_argument
+    GROUP BY caller, caller_module
+)
+SELECT caller AS function, caller_module AS module, total_ns / 1e6 AS total_ms, 1e2 * total_ns / all_ns AS total_pct
+FROM summed CROSS JOIN (SELECT sum(time_ns) AS all_ns FROM thread_weights) AS everything
+ORDER BY total_ns DESC NULLS LAST, caller NULLS LAST, caller_module NULLS LAST

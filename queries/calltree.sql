@@ -1,0 +1,9 @@
+-- description: The tree of calls, from the threads' starts or, with --bottom-up, from the hot functions
+-- needs: samples, stacks
+-- columns: function, module, total_ms, total_pct, depth, self_ms
+-- indent: function
+-- rank: total_ms
+-- optional: module
+SELECT function, module, total_ns / 1e6 AS total_ms, 1e2 * total_ns / all_ns AS total_pct, depth, self_ns / 1e6 AS self_ms
+FROM call_tree CROSS JOIN (SELECT sum(time_ns) AS all_ns FROM thread_weights) AS everything
+ORDER BY node_id NULLS LAST

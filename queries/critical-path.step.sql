@@ -1,0 +1,14 @@
+-- description: The same step by step, in time order
+-- needs: switches
+-- scope: busiest
+-- columns: process, pid, start_ms, path_ms, compute_ms, ready_ms, io_ms, wait_ms, unknown_ms, command_line
+-- keys: process, command_line
+-- measure: path_ms
+-- rank: path_ms
+-- below: command_line
+-- optional: unknown_ms, ready_ms, pid
+SELECT process, pid, start_ns / 1e6 AS start_ms,
+    wall_ns / 1e6 AS path_ms, compute_ns / 1e6 AS compute_ms, ready_ns / 1e6 AS ready_ms,
+    io_ns / 1e6 AS io_ms, (child_ns + wait_ns) / 1e6 AS wait_ms, unknown_ns / 1e6 AS unknown_ms, command_line
+FROM path_steps
+ORDER BY step NULLS LAST

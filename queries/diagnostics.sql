@@ -1,0 +1,6 @@
+-- description: What is wrong with the trace or missing from it, with advice
+-- columns: severity, code, count, message, advice
+-- below: message, advice
+SELECT severity, code, count, message, advice
+FROM diagnostics
+ORDER BY severity DESC NULLS LAST, count DESC NULLS LAST, code NULLS LAST

@@ -1,0 +1,12 @@
+-- description: Disk reads and writes by file
+-- needs: disk | hard_faults
+-- columns: path, reads, read_bytes, writes, write_bytes, io_ms, busy_ms, hard_faults, flushes, note
+-- keys: path
+-- measure: io_ms
+-- bar: io_ms
+-- below: note
+-- optional: flushes, busy_ms, hard_faults, reads, writes
+SELECT path, reads, read_bytes, writes, write_bytes, io_ns / 1e6 AS io_ms, busy_ns / 1e6 AS busy_ms, hard_faults, flushes,
+    CASE WHEN is_trace THEN 'a trace being recorded' END AS note
+FROM disk_by_file
+ORDER BY io_ns DESC NULLS LAST, path NULLS LAST

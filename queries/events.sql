@@ -1,0 +1,5 @@
+-- description: How many records there are of each event
+-- columns: provider, event, version, count
+SELECT provider, event, version, count
+FROM events
+ORDER BY count DESC NULLS LAST, provider NULLS LAST, event NULLS LAST, version NULLS LAST

@@ -1,0 +1,15 @@
+-- description: File operations by file, failed ones too
+-- needs: files
+-- columns: path, count, failed, bytes, io_ms
+-- keys: path
+-- measure: io_ms
+-- bar: io_ms
+WITH summed AS (
+    SELECT path, count(*) AS calls, sum(CAST(failed AS BIGINT)) AS failures, sum(bytes) AS moved,
+        CASE WHEN count(io_ns) > 0 THEN sum(io_ns) END AS time_ns
+    FROM file_io
+    GROUP BY path
+)
+SELECT path, calls AS count, failures AS failed, moved AS bytes, time_ns / 1e6 AS io_ms
+FROM summed
+ORDER BY time_ns DESC NULLS LAST, path NULLS LAST

@@ -1,0 +1,14 @@
+-- description: Time in DPCs and ISRs by driver, on the whole machine
+-- needs: interrupts
+-- columns: module, count, total_ms, max_ms
+-- keys: module
+-- measure: total_ms
+-- bar: total_ms
+WITH summed AS (
+    SELECT module, count(*) AS calls, sum(end_ns - start_ns) AS total_ns, max(end_ns - start_ns) AS max_ns
+    FROM interrupts
+    GROUP BY module
+)
+SELECT module, calls AS count, total_ns / 1e6 AS total_ms, max_ns / 1e6 AS max_ms
+FROM summed
+ORDER BY total_ns DESC NULLS LAST, module NULLS LAST

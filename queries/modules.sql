@@ -1,0 +1,7 @@
+-- description: Each executable file, with the symbols used or why there are none
+-- needs: modules
+-- columns: module, path, samples, symbols
+-- below: symbols
+SELECT module, path, samples, symbols
+FROM modules
+ORDER BY samples DESC NULLS LAST, module NULLS LAST, module_id NULLS LAST

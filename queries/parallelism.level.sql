@@ -1,0 +1,10 @@
+-- description: For how long each number of cores was in use
+-- needs: switches | samples
+-- columns: busy_cpus, wall_ms, wall_pct
+-- keys: busy_cpus
+-- measure: wall_ms
+-- bar: wall_pct
+-- strip: cores
+SELECT busy_cpus, wall_ns / 1e6 AS wall_ms, 1e2 * wall_ns / all_ns AS wall_pct
+FROM busy_levels CROSS JOIN (SELECT sum(wall_ns) AS all_ns FROM busy_levels) AS everything
+ORDER BY wall_ns DESC NULLS LAST, busy_cpus NULLS LAST

@@ -1,0 +1,19 @@
+-- description: Cores in use over time, in steps of --step
+-- needs: switches | samples
+-- columns: start_ms, busy_cpus, ready_threads, top_tool, duration_ms
+-- bar: busy_cpus
+-- top: all
+-- optional: duration_ms
+WITH ranked AS (
+    SELECT *, ROW_NUMBER() OVER (PARTITION BY start_ns ORDER BY running_ns DESC, tool) AS place
+    FROM core_use
+), summed AS (
+    SELECT start_ns, end_ns, sum(running_ns) AS busy_ns, sum(ready_ns) AS queued_ns,
+        max(CASE WHEN place = 1 AND running_ns > 0 THEN tool END) AS top_tool
+    FROM ranked
+    GROUP BY start_ns, end_ns
+)
+SELECT start_ns / 1e6 AS start_ms, 1e0 * busy_ns / (end_ns - start_ns) AS busy_cpus,
+    1e0 * queued_ns / (end_ns - start_ns) AS ready_threads, top_tool, (end_ns - start_ns) / 1e6 AS duration_ms
+FROM summed
+ORDER BY start_ns NULLS LAST

@@ -1,0 +1,66 @@
+//! Reading a stack as named frames, and judging whether it is whole.
+
+use super::{Frame, FunctionId, Names};
+use crate::model::{ImageId, Location, Model, Place, StackId, ThreadId};
+
+/// Where Windows starts every thread of a program.
+const THREAD_ROOTS: [&str; 3] = ["ntdll.dll", "kernel32.dll", "wow64.dll"];
+
+/// Reuses its memory from stack to stack.
+pub struct FrameReader<'a> {
+    model: &'a Model,
+    names: &'a Names,
+    locations: Vec<Location>,
+    frames: Vec<Frame>,
+}
+
+impl<'a> FrameReader<'a> {
+    pub fn new(model: &'a Model, names: &'a Names) -> Self {
+        Self { model, names, locations: Vec::new(), frames: Vec::new() }
+    }
+
+    /// Innermost first. No stack reads as the one frame `[no stack]`.
+    #[inline]
+    pub fn read(&mut self, stack: Option<StackId>) -> &[Frame] {
+        self.frames.clear();
+        let Some(stack) = stack else {
+            let (line, function) = self.names.no_stack;
+            self.frames.push(Frame { location: Location::new(Place::Unknown(0), false), line, function });
+            return &self.frames;
+        };
+        self.model.read_stack(stack, &mut self.locations);
+        for &location in &self.locations {
+            self.frames.extend(self.names.frames(location));
+        }
+        &self.frames
+    }
+
+    /// The functions of a stack, innermost first, and last `[incomplete stack]` if it stops short of its thread's start.
+    pub fn read_rooted(&mut self, stack: Option<StackId>, thread: ThreadId, functions: &mut Vec<FunctionId>) {
+        functions.clear();
+        functions.extend(self.read(stack).iter().map(|frame| frame.function));
+        if stack.is_some_and(|stack| self.is_cut(stack, thread)) {
+            functions.push(self.names.incomplete.1);
+        }
+    }
+
+    /// Of the stack just read. One that cannot be judged is taken to be whole.
+    pub fn is_cut(&self, stack: StackId, thread: ThreadId) -> bool {
+        let (model, names) = (self.model, self.names);
+        let Some(outermost) = self.frames.last().filter(|_| !model.stacks.is_lone_address(stack)) else { return true };
+        let (thread, image) = (&model.threads[thread], outermost.location.image());
+        let is_root = |image: ImageId| {
+            THREAD_ROOTS.iter().any(|root| model.modules.images[image].name.eq_ignore_ascii_case(root))
+        };
+        if image.is_some_and(|image| model.modules.is_kernel[image]) {
+            let starts_in_kernel =
+                thread.start_location.and_then(Location::image).is_none_or(|start| model.modules.is_kernel[start]);
+            return !starts_in_kernel;
+        }
+        let start = thread.start_location.and_then(|start| names.frames(start).next_back());
+        let is_start =
+            start.is_some_and(|start| start.function == outermost.function && names.functions[start.function].is_named);
+        let is_rooted = image.is_some_and(is_root);
+        !is_rooted && !is_start && model.modules.user[thread.process].mappings().any(|load| is_root(load.what))
+    }
+}

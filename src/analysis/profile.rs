@@ -1,0 +1,73 @@
+//! Self and total time for whatever a stack's frames are grouped by.
+
+use std::collections::BTreeMap;
+use std::hash::Hash;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::{Frame, FrameReader, StackWeight, View, Weight};
+use crate::model::ToolId;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Totals {
+    /// Of the stacks whose innermost key this is.
+    pub own: Weight,
+    /// Of the stacks that have this key, each once.
+    pub total: i64,
+    /// The last stack that was added to `total`.
+    counted: usize,
+}
+
+impl View<'_> {
+    /// Calls `add` for each stack and group of threads, in parallel, and gives each worker's sums.
+    pub fn fold_stacks<G: PartialEq, Sums: Default + Send>(
+        &self,
+        group: impl Fn(&StackWeight) -> G + Sync,
+        add: impl Fn(&mut Sums, G, &StackWeight, &mut FrameReader) + Sync,
+    ) -> Vec<Sums> {
+        let (weights, names) = (self.stack_weights(), self.names());
+        let chunks = weights.par_chunks(weights.len().div_ceil(4 * rayon::current_num_threads()).max(1024));
+        let sum = |chunk: &[StackWeight]| {
+            let (mut sums, mut reader) = (Sums::default(), FrameReader::new(self.model, names));
+            for same in chunk.chunk_by(|a, b| a.stack == b.stack && group(a) == group(b)) {
+                let Some((&(mut merged), rest)) = same.split_first() else { continue };
+                rest.iter().for_each(|other| merged.weight += other.weight);
+                add(&mut sums, group(&merged), &merged, &mut reader);
+            }
+            sums
+        };
+        chunks.map(sum).collect()
+    }
+
+    /// `keys` lists a stack's keys from the innermost out.
+    pub fn profile<K: Copy + Ord + Hash + Send>(
+        &self,
+        keys: impl Fn(&[Frame], &mut Vec<K>) + Sync,
+    ) -> Vec<(ToolId, K, Totals)> {
+        type Sums<K> = (FxHashMap<(ToolId, K), Totals>, Vec<K>, usize);
+        let sums = self.fold_stacks(
+            |weight| self.model.process_of(weight.thread).tool,
+            |(sums, list, serial): &mut Sums<K>, tool, &StackWeight { stack, weight, .. }, reader| {
+                list.clear();
+                *serial += 1;
+                keys(reader.read(stack), list);
+                for (depth, &key) in list.iter().enumerate() {
+                    let totals = sums.entry((tool, key)).or_default();
+                    if depth == 0 {
+                        totals.own += weight;
+                    }
+                    totals.total +=
+                        if std::mem::replace(&mut totals.counted, *serial) == *serial { 0 } else { weight.time };
+                }
+            },
+        );
+        let mut merged: BTreeMap<(ToolId, K), Totals> = BTreeMap::new();
+        for (key, part) in sums.into_iter().flat_map(|(sums, ..)| sums) {
+            let totals = merged.entry(key).or_default();
+            totals.own += part.own;
+            totals.total += part.total;
+        }
+        merged.into_iter().map(|((tool, key), totals)| (tool, key, totals)).collect()
+    }
+}

@@ -1,0 +1,112 @@
+//! The rules that users can extend: what a stack says about a wait, and which modules are runtimes or antivirus.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use super::WaitKind;
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::Pattern;
+
+const BUILT_IN: &str = include_str!("rules.toml");
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RulesFile {
+    #[serde(default)]
+    antivirus: Vec<String>,
+    #[serde(default)]
+    runtimes: Vec<String>,
+    #[serde(default)]
+    wait: Vec<WaitEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WaitEntry {
+    kind: String,
+    #[serde(default)]
+    functions: Vec<String>,
+    #[serde(default)]
+    modules: Vec<String>,
+}
+
+struct WaitRule {
+    kind: WaitKind,
+    functions: Vec<Pattern>,
+    modules: Vec<Pattern>,
+    is_users: bool,
+}
+
+/// What one frame says about a wait below it.
+#[derive(Clone, Copy, Debug)]
+pub struct Verdict {
+    pub kind: WaitKind,
+    pub is_users: bool,
+    pub by_function: bool,
+}
+
+#[derive(Default)]
+pub struct Rules {
+    antivirus: Vec<Pattern>,
+    runtimes: Vec<Pattern>,
+    waits: Vec<WaitRule>,
+    /// The text of each of the user's files.
+    pub sources: Vec<String>,
+}
+
+fn patterns(texts: &[String]) -> Vec<Pattern> {
+    texts.iter().map(|text| Pattern::new(text)).collect()
+}
+
+fn any_matches(patterns: &[Pattern], name: &str) -> bool {
+    let name = name.to_lowercase();
+    patterns.iter().any(|pattern| pattern.matches_lower_case(&name))
+}
+
+impl Rules {
+    pub fn load(files: &[PathBuf]) -> Result<Self> {
+        let mut rules = Self::default();
+        for path in files {
+            rules.add(&crate::text::read(path)?, true).map_err(|cause| Error::file(path, cause))?;
+        }
+        rules.add(BUILT_IN, false).map_err(|cause| Error::new(ErrorKind::File, cause))?;
+        Ok(rules)
+    }
+
+    pub fn add(&mut self, text: &str, is_users: bool) -> Result<(), String> {
+        let file: RulesFile = toml::from_str(text).map_err(|cause| format!("not a rules file: {cause}"))?;
+        self.antivirus.extend(patterns(&file.antivirus));
+        self.runtimes.extend(patterns(&file.runtimes));
+        for WaitEntry { kind, functions, modules } in file.wait {
+            // Stacks refine only plain waits, so that `breakdown` never depends on symbols.
+            let allowed = || WaitKind::ALL.into_iter().filter(|kind| kind.is_plain());
+            let kind = allowed().find(|known| known.name().eq_ignore_ascii_case(&kind)).ok_or_else(|| {
+                let names: Vec<_> = allowed().map(WaitKind::name).collect();
+                format!("a rule's kind must be one of {}, not \"{kind}\"", names.join(", "))
+            })?;
+            self.waits.push(WaitRule { kind, functions: patterns(&functions), modules: patterns(&modules), is_users });
+        }
+        self.sources.extend(is_users.then(|| text.to_owned()));
+        Ok(())
+    }
+
+    pub fn is_antivirus(&self, file_name: &str) -> bool {
+        any_matches(&self.antivirus, file_name)
+    }
+
+    pub fn is_runtime(&self, module: &str) -> bool {
+        any_matches(&self.runtimes, module)
+    }
+
+    /// The user's rules come first, and then a function says more than its module.
+    pub fn judge(&self, function: &str, module: &str) -> Option<Verdict> {
+        let bare = function.split('(').next().unwrap_or(function);
+        let verdicts = self.waits.iter().filter_map(|rule| {
+            let by_function = any_matches(&rule.functions, function) || any_matches(&rule.functions, bare);
+            let verdict = Verdict { kind: rule.kind, is_users: rule.is_users, by_function };
+            (by_function || any_matches(&rule.modules, module)).then_some(verdict)
+        });
+        verdicts.min_by_key(|verdict| (!verdict.is_users, !verdict.by_function))
+    }
+}

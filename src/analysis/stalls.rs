@@ -1,0 +1,227 @@
+//! Spells far longer than is usual for their thread at their place, and what lay behind each.
+
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::causes::Cause;
+use super::{View, WaitKind};
+use crate::model::paths::file_name;
+use crate::model::{MS, Span, Spell, StackId, ThreadId, ThreadState};
+
+const TIMES_USUAL: i64 = 10;
+const SHORTEST: i64 = 2 * MS;
+/// A place seen less often than this has no usual time of its own.
+const ENOUGH_VISITS: usize = 5;
+/// A run is still unbroken after a preemption shorter than this.
+const BRIEF_PREEMPTION: i64 = 5 * MS;
+const MAX_CHAIN: usize = 4;
+
+pub struct Stall {
+    pub thread: ThreadId,
+    /// Within the window.
+    pub span: Span,
+    pub usual: Option<i64>,
+    pub kind: &'static str,
+    pub cause: Option<Cause>,
+    pub stack: Option<StackId>,
+    pub waker: Option<ThreadId>,
+    pub chain: String,
+    pub is_ongoing: bool,
+    pub is_background: bool,
+}
+
+/// A wait, a ready spell or an unbroken run.
+struct Candidate<'a> {
+    first: Spell<'a>,
+    span: Span,
+    place: u64,
+}
+
+/// One CPU's runs in time order, with their threads and priorities.
+type CpuRuns = FxHashMap<u16, Vec<(Span, ThreadId, i8)>>;
+
+/// The usual length of one thread's spells.
+struct Usual {
+    by_place: FxHashMap<(u8, u64), Vec<i64>>,
+    by_state: [Vec<i64>; 3],
+}
+
+impl Usual {
+    fn new(candidates: &[Candidate]) -> Self {
+        let mut usual = Self { by_place: FxHashMap::default(), by_state: Default::default() };
+        for Candidate { first, span, place } in candidates {
+            usual.by_place.entry((first.state as u8, *place)).or_default().push(span.length());
+            usual.by_state[first.state as usize].push(span.length());
+        }
+        usual.by_place.values_mut().chain(&mut usual.by_state).for_each(|lengths| lengths.sort_unstable());
+        usual
+    }
+
+    /// The median of the others: those at its place if there are enough, else those of its state, else the runs.
+    fn of(&self, candidate: &Candidate) -> Option<i64> {
+        let at_place = self.by_place.get(&(candidate.first.state as u8, candidate.place));
+        let lengths = at_place.filter(|lengths| lengths.len() >= ENOUGH_VISITS);
+        let lengths = lengths.unwrap_or(&self.by_state[candidate.first.state as usize]);
+        match (lengths.len().checked_sub(2), candidate.first.state) {
+            (Some(rest), _) => lengths.get(rest / 2).copied(),
+            (None, ThreadState::Running) => None,
+            (None, _) => {
+                let runs = &self.by_state[ThreadState::Running as usize];
+                runs.get(runs.len() / 2).copied()
+            }
+        }
+    }
+}
+
+impl<'a> View<'a> {
+    pub fn stalls(&self) -> Vec<Stall> {
+        self.prepare_waits();
+        let cpu_runs = OnceLock::new();
+        let mut stalls: Vec<Stall> =
+            self.par_threads().flat_map_iter(|thread| self.stalls_of(thread, &cpu_runs)).collect();
+        self.give_runs_their_stacks(&mut stalls);
+        stalls.retain(|stall| self.keeps_stack(stall.stack));
+        stalls
+    }
+
+    fn candidates(&self, thread: ThreadId) -> Vec<Candidate<'a>> {
+        let (mut candidates, mut last_place, mut open_run) = (Vec::<Candidate>::new(), 0, None::<usize>);
+        for spell in self.model.timelines[thread].spells() {
+            let place = match (spell.state, spell.wait_reason) {
+                (ThreadState::Unknown, _) | (ThreadState::Waiting, None) => {
+                    open_run = None;
+                    continue;
+                }
+                (ThreadState::Waiting, Some(reason)) => {
+                    (open_run, last_place) = (None, self.site(spell.stack).place ^ u64::from(reason));
+                    last_place
+                }
+                (ThreadState::Ready, _) => {
+                    open_run = open_run.filter(|_| spell.span.length() < BRIEF_PREEMPTION);
+                    0
+                }
+                (ThreadState::Running, _) => {
+                    if let Some(run) = open_run.replace(open_run.unwrap_or(candidates.len())) {
+                        candidates[run].span.end = spell.span.end;
+                        continue;
+                    }
+                    last_place
+                }
+            };
+            candidates.push(Candidate { first: spell, span: spell.span, place });
+        }
+        candidates
+    }
+
+    fn stalls_of(&self, thread: ThreadId, cpu_runs: &OnceLock<CpuRuns>) -> Vec<Stall> {
+        let candidates = self.candidates(thread);
+        let shortest = self.params.min.unwrap_or(SHORTEST);
+        if candidates.iter().all(|candidate| candidate.span.length() < shortest) {
+            return Vec::new();
+        }
+        let usual = Usual::new(&candidates);
+        let stall = |candidate: &Candidate| {
+            let Candidate { first, span, .. } = *candidate;
+            let usual = usual.of(candidate);
+            let is_unusual = usual.is_some_and(|usual| span.length() >= TIMES_USUAL * usual);
+            let clipped = span.clip(self.scope.window).filter(|_| is_unusual || self.params.min.is_some())?;
+            let cause = (first.state == ThreadState::Waiting).then(|| self.cause(thread, first));
+            if cause.is_some_and(|cause| cause.kind == WaitKind::Idle) && !self.params.include_idle {
+                return None;
+            }
+            let (kind, chain) = match (cause, first.state) {
+                (Some(cause), _) => (cause.kind.name(), self.wait_chain(first, cause)),
+                (_, ThreadState::Ready) => ("ready", self.ready_chain(first, cpu_runs.get_or_init(|| self.cpu_runs()))),
+                _ => ("compute", "compute".into()),
+            };
+            let is_ongoing = span.end >= self.model.info.span.end && !self.model.threads[thread].ended;
+            let is_background = self.background_threads()[thread.index()];
+            let (stack, waker) = (first.stack, first.waker);
+            Some(Stall { thread, span: clipped, usual, kind, cause, stack, waker, chain, is_ongoing, is_background })
+        };
+        candidates.iter().filter(|candidate| candidate.span.length() >= shortest).filter_map(stall).collect()
+    }
+
+    /// A long run's site is the stack that was sampled most during it.
+    fn give_runs_their_stacks(&self, stalls: &mut [Stall]) {
+        let mut runs: Vec<Vec<usize>> = vec![Vec::new(); self.model.threads.len()];
+        stalls
+            .iter()
+            .enumerate()
+            .filter(|(_, stall)| stall.kind == "compute")
+            .for_each(|(index, stall)| runs[stall.thread].push(index));
+        let mut counts: FxHashMap<(usize, StackId), u32> = FxHashMap::default();
+        for sample in self.model.samples.iter().flatten() {
+            let runs = &runs[sample.thread];
+            let run = runs.get(runs.partition_point(|&run| stalls[run].span.end <= sample.time));
+            if let Some((&run, stack)) = run.filter(|&&run| stalls[run].span.contains(sample.time)).zip(sample.stack) {
+                *counts.entry((run, stack)).or_default() += 1;
+            }
+        }
+        let mut counts: Vec<_> = counts.into_iter().map(|((run, stack), count)| (count, stack, run)).collect();
+        counts.sort_unstable();
+        counts.into_iter().for_each(|(_, stack, run)| stalls[run].stack = Some(stack));
+    }
+
+    fn describe(&self, cause: Cause) -> String {
+        let target = self.model.io.path(cause.path).map(file_name);
+        [Some(cause.kind.name()), cause.operation, target].into_iter().flatten().collect::<Vec<_>>().join(" ")
+    }
+
+    /// Follows what each waker spent most of the wait on.
+    fn wait_chain(&self, wait: Spell, cause: Cause) -> String {
+        let (mut chain, mut span, mut waker) = (self.describe(cause), wait.span, wait.waker);
+        for _ in 0..MAX_CHAIN {
+            let Some(thread) = waker.take() else { break };
+            let (mut times, mut longest_wait) = ([0; 4], None::<Spell>);
+            for spell in self.model.timelines[thread].within(span) {
+                times[spell.state as usize] += spell.span.overlap(span);
+                let is_longer =
+                    longest_wait.is_none_or(|longest| spell.span.overlap(span) > longest.span.overlap(span));
+                if spell.state == ThreadState::Waiting && is_longer {
+                    longest_wait = Some(spell);
+                }
+            }
+            let [running, ready, waiting, unknown] = times;
+            let doing = match longest_wait {
+                Some(spell) if waiting >= running.max(ready).max(unknown) => {
+                    (span, waker) = (spell.span.clip(span).unwrap_or(span), spell.waker);
+                    self.describe(self.cause(thread, spell))
+                }
+                _ if unknown >= running.max(ready) => "unknown".into(),
+                _ => if running >= ready { "compute" } else { "ready" }.into(),
+            };
+            chain += &format!(" ← {}: {doing}", self.model.thread_label(thread));
+        }
+        chain
+    }
+
+    fn ready_chain(&self, ready: Spell, cpu_runs: &CpuRuns) -> String {
+        let runs = cpu_runs.get(&ready.cpu).map_or(&[][..], Vec::as_slice);
+        let runs = runs.iter().skip(runs.partition_point(|run| run.0.end <= ready.span.start));
+        let mut held: FxHashMap<(ThreadId, i8), i64> = FxHashMap::default();
+        for (span, thread, priority) in runs.take_while(|run| run.0.start < ready.span.end) {
+            *held.entry((*thread, *priority)).or_default() += span.overlap(ready.span);
+        }
+        match held.into_iter().max_by_key(|&(holder, time)| (time, holder)) {
+            Some(((holder, priority), _)) => {
+                let (holder, cpu, own) = (self.model.thread_label(holder), ready.cpu, ready.priority);
+                format!("ready ← {holder}: held CPU {cpu} at priority {priority} against {own}")
+            }
+            None => "ready".into(),
+        }
+    }
+
+    fn cpu_runs(&self) -> CpuRuns {
+        let mut cpus = CpuRuns::default();
+        for thread in self.model.thread_ids() {
+            for spell in self.model.timelines[thread].spells().filter(|spell| spell.state == ThreadState::Running) {
+                cpus.entry(spell.cpu).or_default().push((spell.span, thread, spell.priority));
+            }
+        }
+        cpus.values_mut().for_each(|runs| runs.sort_unstable_by_key(|run| (run.0.start, run.1)));
+        cpus
+    }
+}

@@ -1,0 +1,69 @@
+//! A process's one state at a time, from those of its threads.
+
+use super::{State, StateTimes, View};
+use crate::model::{ProcessId, Span, ThreadId};
+
+/// A stretch that lasts until the next one's start.
+type Change = (i64, State);
+
+impl View<'_> {
+    pub fn thread_times(&self, thread: ThreadId) -> StateTimes {
+        let (causes, window, mut times) = (self.causes(), self.scope.window, StateTimes::default());
+        for spell in self.model.timelines[thread].within(window) {
+            times[causes.state(thread, spell) as usize] += spell.span.overlap(window);
+        }
+        times
+    }
+
+    /// Of its selected threads, within the window, with no gap.
+    pub fn process_states(&self, id: ProcessId) -> Vec<(Span, State)> {
+        let (model, window) = (self.model, self.scope.window);
+        let process = &model.processes[id];
+        let threads = || process.threads.iter().copied().filter(|&thread| self.scope.threads[thread]);
+        let life = match self.scope.names_threads {
+            true => threads().map(|thread| model.threads[thread].life).reduce(Span::hull),
+            false => Some(process.life),
+        };
+        let Some(life) = life.and_then(|life| life.clip(window)).filter(|_| !process.is_idle()) else {
+            return Vec::new();
+        };
+        let mut lists: Vec<Vec<Change>> = threads().map(|thread| self.thread_changes(thread)).collect();
+        // Merging in pairs keeps the cost near that of one pass, however many threads there are.
+        while lists.len() > 1 {
+            let mut pending = lists.into_iter();
+            lists = std::iter::from_fn(|| Some(merge(&pending.next()?, &pending.next().unwrap_or_default()))).collect();
+        }
+        let mut changes = merge(&[(i64::MIN, State::Unknown)], &lists.pop().unwrap_or_default());
+        changes.push((i64::MAX, State::Unknown));
+        let stretches = changes.array_windows().map(|[(start, state), (end, _)]| (Span::new(*start, *end), *state));
+        stretches.filter_map(|(span, state)| Some((span.clip(life)?, state))).collect()
+    }
+
+    fn thread_changes(&self, thread: ThreadId) -> Vec<Change> {
+        let (causes, timeline) = (self.causes(), &self.model.timelines[thread]);
+        let mut changes = Vec::with_capacity(timeline.intervals.len() + 1);
+        changes.extend(timeline.within(self.scope.window).map(|spell| (spell.span.start, causes.state(thread, spell))));
+        changes.push((timeline.end, State::Unknown));
+        changes
+    }
+}
+
+/// At each time, the first in order of the two lists' states. Before a list begins it is unknown, which is the last.
+fn merge(left: &[Change], right: &[Change]) -> Vec<Change> {
+    let mut merged: Vec<Change> = Vec::with_capacity(left.len() + right.len());
+    let (mut lists, mut states) = ([left, right], [State::Unknown; 2]);
+    while let Some(time) = lists.iter().filter_map(|list| Some(list.first()?.0)).min() {
+        for (list, state) in lists.iter_mut().zip(&mut states) {
+            if let [(start, next), rest @ ..] = list
+                && *start == time
+            {
+                (*state, *list) = (*next, rest);
+            }
+        }
+        let state = states[0].min(states[1]);
+        if merged.last().is_none_or(|last| last.1 != state) {
+            merged.push((time, state));
+        }
+    }
+    merged
+}

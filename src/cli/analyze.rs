@@ -1,0 +1,96 @@
+//! `etl-analyze TRACE …`
+
+use std::mem::ManuallyDrop;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use super::args::{self, Analyze, OutputArgs};
+use super::printer::Printer;
+use crate::decode::Needs;
+use crate::error::{Error, Result};
+use crate::output::{self, Format};
+use crate::query::{COMMANDS, Options, Query, Sources, Summary, Trace, built_ins};
+use crate::text::quoted;
+
+/// The arguments, ready for any of the things that can be done with one trace.
+pub struct Job {
+    pub path: PathBuf,
+    /// What follows the query's name.
+    pub argument: Option<String>,
+    pub options: Options,
+    pub sources: Sources,
+    pub output: OutputArgs,
+}
+
+impl Job {
+    pub fn load(&self, needs: Needs) -> Result<Trace> {
+        Trace::load(&self.path, &self.sources, needs)
+    }
+
+    /// The files that no output may replace.
+    pub fn inputs(&self) -> Vec<&Path> {
+        std::iter::once(&self.path).chain(&self.sources.rules).map(PathBuf::as_path).collect()
+    }
+}
+
+pub fn is_query_name(word: &str) -> bool {
+    built_ins().map(|query| query.name).chain(COMMANDS.iter().copied()).any(|name| name.eq_ignore_ascii_case(word))
+}
+
+pub fn run(args: Analyze) -> Result<ExitCode> {
+    let Analyze { trace, mut query, mut argument, scope, report, sources, output } = args;
+    let mut path = trace.unwrap_or_default();
+    // The query's name was put first.
+    if let Some(name) = path.to_str().filter(|name| is_query_name(name) && !path.is_file()).map(str::to_owned) {
+        if argument.as_ref().is_some_and(|last| Path::new(last).exists())
+            && query.as_ref().is_some_and(|word| !Path::new(word).exists())
+        {
+            std::mem::swap(&mut query, &mut argument);
+        }
+        match query.take_if(|word| !is_query_name(word) || !path.exists()) {
+            Some(trace) => (path, query) = (trace.into(), Some(name)),
+            None if path.exists() => {}
+            None => return Err(Error::usage(format!("name the trace first: etl-analyze TRACE.etl {name}"))),
+        }
+    }
+    let options = args::options(scope, report, None);
+    let mut job = Job { path, argument, options, sources: sources.ready(&output), output };
+    let name = query.unwrap_or_else(|| "summary".into());
+    match name.to_lowercase().as_str() {
+        "summary" => summary(&job),
+        "sql" => {
+            let sql =
+                job.argument.take().ok_or_else(|| Error::usage("sql needs a SELECT statement after it, in quotes"))?;
+            run_query(&Query::from_sql("sql", &sql)?, &job)
+        }
+        _ => {
+            job.options.params.function = job.argument.take();
+            run_query(&Query::find(&name, job.options.by.as_deref())?, &job)
+        }
+    }
+}
+
+fn run_query(query: &Query, job: &Job) -> Result<ExitCode> {
+    let needs = query.needs(&job.options)?;
+    let printer = Printer::new(&job.output, &[job.inputs(), vec![Path::new(&query.title)]].concat())?;
+    let trace = job.load(needs)?;
+    let report = trace.run(query, &job.options);
+    // Freeing a large model takes time that nobody should wait for, but unpacked files must be removed.
+    let _ = ManuallyDrop::new(trace.model);
+    printer.print(report?)
+}
+
+fn summary(job: &Job) -> Result<ExitCode> {
+    if job.options.by.is_some() || job.argument.is_some() {
+        return Err(Error::usage("the summary takes no argument or --by; name a query, such as hotspots"));
+    }
+    let printer = Printer::new(&job.output, &job.inputs())?;
+    let summary = job.load(Summary::NEEDS)?.summary(&job.options)?;
+    if printer.format != Format::Table {
+        return printer.print(output::summary_report(&summary)?);
+    }
+    let command = format!("etl-analyze {}", quoted(&job.path.to_string_lossy()));
+    let symbols: String = job.sources.symbols.iter().map(|path| format!(" --symbols {}", quoted(path))).collect();
+    printer.destination.write(|out| output::write_summary(&summary, &command, &symbols, printer.width, out))?;
+    Ok(printer.finish(&summary.warnings))
+}

@@ -1,0 +1,217 @@
+//! The arguments as typed.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::analysis::{Params, TimeKind};
+use crate::model::{Selection, parse_duration};
+use crate::output::Format;
+use crate::query::{Options, Sources};
+
+const USAGE: &str = "etl-analyze TRACE                        a summary, and what to run next
+       etl-analyze TRACE QUERY [ARG] [OPTIONS]  a named query, or a .sql file
+       etl-analyze TRACE sql \"SELECT ...\"
+       etl-analyze TRACE export DIR
+       etl-analyze TRACE report|flamegraph|timeline|bundle -o FILE
+       etl-analyze COMMAND ...";
+
+const EXAMPLES: &str = "Examples:
+  etl-analyze record -o build.etl -- make -j8     record (Windows, elevated)
+  etl-analyze build.etl                           where did the time go?
+  etl-analyze build.etl breakdown                 compute, I/O, wait per tool
+  etl-analyze app.etl hotspots --process app --symbols out/
+  etl-analyze app.etl callers Parser::parse
+  etl-analyze app.etl stalls                      what stalled, behind whom?
+  etl-analyze diff fast.etl slow.etl              what got slower?
+
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 --strict or --fail-above.";
+
+/// Finds where the time went in a Windows ETW trace (.etl), on any OS.
+#[derive(Parser)]
+#[command(name = "etl-analyze", version, override_usage = USAGE, after_help = EXAMPLES)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true, arg_required_else_help = true)]
+#[command(disable_help_subcommand = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub analyze: Analyze,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the queries, or print one's SQL
+    Queries {
+        name: Option<String>,
+        /// The grouping whose SQL to print
+        #[arg(long, value_name = "KEY", requires = "name")]
+        by: Option<String>,
+        #[command(flatten)]
+        output: OutputArgs,
+    },
+    /// List the tables that SQL can read, or one's columns
+    Tables {
+        name: Option<String>,
+        #[command(flatten)]
+        output: OutputArgs,
+    },
+    /// Print a script that completes options in a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct Analyze {
+    /// An .etl file, an archive or folder that holds one, or an export
+    #[arg(required = true)]
+    pub trace: Option<PathBuf>,
+    /// hotspots, callers, callees, calltree, annotate, breakdown, parallelism, critical-path, waits, stalls, disk,
+    /// files, processes, threads, modules and more: see `etl-analyze queries`
+    pub query: Option<String>,
+    /// The function for callers, callees and annotate; the SQL for sql; the folder for export
+    #[arg(value_name = "ARG")]
+    pub argument: Option<String>,
+    #[command(flatten)]
+    pub scope: ScopeArgs,
+    #[command(flatten)]
+    pub report: ReportArgs,
+    #[command(flatten)]
+    pub sources: SourceArgs,
+    #[command(flatten)]
+    pub output: OutputArgs,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Scope")]
+pub struct ScopeArgs {
+    /// Only these processes and their descendants; a glob, and repeatable
+    #[arg(long, value_name = "NAME|PID")]
+    pub process: Vec<String>,
+    /// Leave the descendants out
+    #[arg(long)]
+    pub no_children: bool,
+    /// Only these threads
+    #[arg(long, value_name = "NAME|TID")]
+    pub thread: Vec<String>,
+    /// Only stacks that pass through these modules
+    #[arg(long, value_name = "NAME")]
+    pub module: Vec<String>,
+    /// The whole machine, where the default is one program
+    #[arg(long, conflicts_with = "process")]
+    pub all: bool,
+    /// Start at this time (1.5s, 200ms) or mark
+    #[arg(long, value_name = "T")]
+    pub from: Option<String>,
+    /// End at this time or mark
+    #[arg(long, value_name = "T")]
+    pub to: Option<String>,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Report")]
+pub struct ReportArgs {
+    /// The grouping, such as line, module or thread
+    #[arg(long, value_name = "KEY")]
+    pub by: Option<String>,
+    /// The time that a profile counts: cpu (the default), wait or wall
+    #[arg(long, value_name = "KIND", value_parser = time_kind)]
+    pub time: Option<TimeKind>,
+    /// Count waiting for work too
+    #[arg(long)]
+    pub include_idle: bool,
+    /// Which modules are your own code [default: those outside Windows that are no known runtime]
+    #[arg(long, value_name = "GLOB")]
+    pub mine: Vec<String>,
+    /// calltree: start from the hot functions and branch to their callers
+    #[arg(long)]
+    pub bottom_up: bool,
+    /// annotate: a folder with the source files
+    #[arg(long, value_name = "DIR")]
+    pub source: Vec<PathBuf>,
+    /// stalls: list every spell at least this long
+    #[arg(long, value_name = "T", value_parser = length)]
+    pub min: Option<i64>,
+    /// parallelism --by time: the length of a row
+    #[arg(long, value_name = "T", value_parser = length)]
+    pub step: Option<i64>,
+    /// Your own SQL: adds a column to the params table
+    #[arg(long, value_name = "NAME=VALUE", value_parser = name_and_value)]
+    pub param: Vec<(String, String)>,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Symbols and rules")]
+pub struct SourceArgs {
+    /// A folder, symbol store or srv*URL with binaries and PDBs; repeatable. _NT_SYMBOL_PATH is used too
+    #[arg(long, value_name = "PATH")]
+    pub symbols: Vec<String>,
+    /// Look for no symbols
+    #[arg(long, conflicts_with = "symbols")]
+    pub no_symbols: bool,
+    /// More rules for telling a wait's kind from its stack
+    #[arg(long, value_name = "FILE")]
+    pub rules: Vec<PathBuf>,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Output")]
+pub struct OutputArgs {
+    /// The number of rows [default: 25 in a table, else all]
+    #[arg(long, value_name = "N")]
+    pub top: Option<usize>,
+    /// [default: by the extension of -o, else table]
+    #[arg(long, ignore_case = true)]
+    pub format: Option<Format>,
+    /// Write to this file
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// The number of threads to use [default: all cores]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub jobs: Option<u16>,
+    /// Print no progress or warnings
+    #[arg(short, long)]
+    pub quiet: bool,
+    /// Exit with 3 on any warning
+    #[arg(long)]
+    pub strict: bool,
+}
+
+fn time_kind(text: &str) -> Result<TimeKind, &'static str> {
+    TimeKind::ALL.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(text)).ok_or("it must be cpu, wait or wall")
+}
+
+fn length(text: &str) -> Result<i64, &'static str> {
+    parse_duration(text).filter(|&ns| ns > 0).ok_or("it must be a length of time, such as 5ms or 1.5s")
+}
+
+pub fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("it must be NAME=VALUE")?;
+    Ok((name.into(), value.into()))
+}
+
+pub fn options(scope: ScopeArgs, report: ReportArgs, function: Option<String>) -> Options {
+    let ScopeArgs { process, no_children, thread, module, all, from, to } = scope;
+    let ReportArgs { by, time, include_idle, mine, bottom_up, source, min, step, param } = report;
+    let time = time.unwrap_or(TimeKind::Cpu);
+    Options {
+        selection: Selection { processes: process, no_children, threads: thread, modules: module, all, from, to },
+        params: Params {
+            time,
+            include_idle,
+            mine,
+            function,
+            bottom_up,
+            source_folders: source,
+            min,
+            step,
+            custom: param,
+        },
+        by,
+    }
+}
+
+impl SourceArgs {
+    pub fn ready(self, output: &OutputArgs) -> Sources {
+        Sources { symbols: self.symbols, no_symbols: self.no_symbols, rules: self.rules, show_progress: !output.quiet }
+    }
+}

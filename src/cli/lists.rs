@@ -1,0 +1,74 @@
+//! `etl-analyze queries` and `etl-analyze tables`.
+
+use std::process::ExitCode;
+
+use super::args::OutputArgs;
+use super::printer::Printer;
+use crate::error::Result;
+use crate::output::Format;
+use crate::query::{Header, Layout, Query, Report, built_ins};
+use crate::tables::{Columns, Described, TABLES, Table};
+
+fn print(printer: &Printer, list: Described, hint: &str) -> Result<ExitCode> {
+    let layout = Layout { shows_all_rows: true, below: vec!["description".into()], ..Layout::default() };
+    let notes = if printer.format == Format::Table && !hint.is_empty() { vec![hint.to_owned()] } else { Vec::new() };
+    printer.print(Report { frame: list.frame, layout, notes, ..Report::default() })
+}
+
+pub fn queries(name: Option<&str>, by: Option<&str>, output: &OutputArgs) -> Result<ExitCode> {
+    if let Some(name) = name {
+        let query = Query::find(name, by)?;
+        Printer::for_any_file(output, &[name.as_ref()])?
+            .destination
+            .write(|out| out.write_all(query.sql.as_bytes()))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let printer = Printer::new(output, &[])?;
+    let rows = built_ins().map(|query| Ok((query, Header::parse(query.sql)?))).collect::<Result<Vec<_>>>()?;
+    let mut list = Columns::of(&rows)
+        .text("query", "", |(query, _)| query.name)
+        .maybe_text("by", "", |(query, _)| query.by)
+        .text("description", "", |(_, header)| &header.description);
+    if printer.format != Format::Table {
+        list = list.maybe_text("argument", "", |(_, header)| header.argument.as_ref()).text(
+            "columns",
+            "",
+            |(_, header)| header.columns.join(", "),
+        );
+    }
+    print(
+        &printer,
+        list.finish()?,
+        "The first grouping is the default; choose another with --by. `etl-analyze queries NAME` prints the SQL.",
+    )
+}
+
+pub fn tables(name: Option<&str>, output: &OutputArgs) -> Result<ExitCode> {
+    let printer = Printer::new(output, &[])?;
+    if name.is_none() && printer.format == Format::Table {
+        let list = Columns::of(TABLES)
+            .text("table", "", |table| table.name)
+            .text("description", "", |table| table.description);
+        return print(&printer, list.finish()?, "`etl-analyze tables NAME` lists a table's columns.");
+    }
+    let mut rows = Vec::new();
+    for table in name.map_or(Ok(TABLES), |name| Table::named(name).map(std::slice::from_ref))? {
+        let Described { frame, descriptions } = table.schema()?;
+        let columns = frame.columns().iter().zip(descriptions);
+        rows.extend(columns.map(|(column, description)| {
+            (table.name, column.name().to_string(), column.dtype().to_string(), description)
+        }));
+    }
+    let mut list = Columns::of(&rows);
+    if printer.format != Format::Table {
+        list = list.text("table", "", |row| row.0);
+    }
+    print(
+        &printer,
+        list.text("column", "", |row| &row.1)
+            .text("type", "", |row| &row.2)
+            .text("description", "", |row| row.3)
+            .finish()?,
+        "",
+    )
+}

@@ -1,0 +1,67 @@
+//! From arguments to calls.
+
+mod analyze;
+mod args;
+mod lists;
+mod printer;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::output::Destination;
+use args::{Cli, Command};
+
+/// Runs the command line, whose first item is the program's name.
+pub fn main(mut words: Vec<OsString>) -> ExitCode {
+    if let [_, first, rest @ ..] = words.as_mut_slice()
+        && is_trace_named_like_a_command(first, rest.first())
+    {
+        *first = Path::new(".").join(&first).into();
+    }
+    let cli = match Cli::try_parse_from(words) {
+        Ok(cli) => cli,
+        Err(help_or_error) => {
+            let _ = help_or_error.print();
+            return ExitCode::from(if help_or_error.use_stderr() { 2 } else { 0 });
+        }
+    };
+    run(cli).unwrap_or_else(|error| {
+        printer::tell("error: ", &error.to_string());
+        ExitCode::from(if error.kind() == ErrorKind::Usage { 2 } else { 1 })
+    })
+}
+
+/// `etl-analyze diff hotspots` can only mean a trace called `diff`, if there is such a file.
+fn is_trace_named_like_a_command(first: &OsString, second: Option<&OsString>) -> bool {
+    let is_query = |word: &OsString| word.to_str().is_some_and(analyze::is_query_name) && !Path::new(word).exists();
+    let fits_no_command = match first.to_str() {
+        Some("diff" | "record" | "completions") => second.is_none_or(is_query),
+        _ => false,
+    };
+    fits_no_command && Path::new(first).is_file()
+}
+
+fn use_threads(jobs: Option<u16>) -> Result<()> {
+    rayon::ThreadPoolBuilder::new().num_threads(jobs.map_or(0, usize::from)).build_global().map_err(Error::usage)
+}
+
+fn run(cli: Cli) -> Result<ExitCode> {
+    match cli.command {
+        None => {
+            use_threads(cli.analyze.output.jobs)?;
+            analyze::run(cli.analyze)
+        }
+        Some(Command::Queries { name, by, output }) => lists::queries(name.as_deref(), by.as_deref(), &output),
+        Some(Command::Tables { name, output }) => lists::tables(name.as_deref(), &output),
+        Some(Command::Completions { shell }) => {
+            // Generating straight to a closed pipe would panic.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "etl-analyze", &mut script);
+            Destination::Stdout.write(|out| out.write_all(&script)).map(|()| ExitCode::SUCCESS)
+        }
+    }
+}

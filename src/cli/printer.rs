@@ -1,0 +1,82 @@
+//! Sends results to their destination and warnings to stderr, and decides the exit status.
+
+use std::io::{IsTerminal, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use super::args::OutputArgs;
+use crate::error::{Error, Result};
+use crate::output::{self, Destination, Format, wrapped};
+use crate::query::Report;
+
+const TERMINAL_ROWS: usize = 25;
+/// Where there is no terminal to ask.
+const FILE_WIDTH: usize = 160;
+pub const GATE_TRIPPED: u8 = 3;
+
+pub struct Printer {
+    pub destination: Destination,
+    pub format: Format,
+    pub width: usize,
+    args: OutputArgs,
+}
+
+/// A closed stderr is no reason to fail.
+pub fn tell(prefix: &str, text: &str) {
+    let width = terminal_size::terminal_size_of(std::io::stderr()).map(|(width, _)| usize::from(width.0));
+    for (index, line) in text.lines().enumerate() {
+        let prefix = if index == 0 { prefix } else { "  " };
+        let line =
+            width.map_or_else(|| format!("{prefix}{}", output::printable(line)), |width| wrapped(prefix, line, width));
+        let _ = writeln!(std::io::stderr(), "{line}");
+    }
+}
+
+impl Printer {
+    /// For output in a format of its own, whatever `--format` and the extension say.
+    pub fn for_any_file(args: &OutputArgs, inputs: &[&Path]) -> Result<Self> {
+        let destination = Destination::new(args.output.as_deref(), inputs)?;
+        let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+        let terminal =
+            terminal_size::terminal_size_of(std::io::stdout()).filter(|_| matches!(destination, Destination::Stdout));
+        let width = asked.or(terminal.map(|(width, _)| width.0)).map_or(FILE_WIDTH, usize::from).max(40);
+        Ok(Self { destination, format: args.format.unwrap_or(Format::Table), width, args: args.clone() })
+    }
+
+    pub fn new(args: &OutputArgs, inputs: &[&Path]) -> Result<Self> {
+        let mut printer = Self::for_any_file(args, inputs)?;
+        match (&printer.destination, args.format) {
+            (Destination::File(path), None) if path.extension().is_some() => {
+                printer.format = Format::of_file(path).ok_or_else(|| {
+                    let known = "use .txt, .md, .csv, .json, .parquet or .arrow, or give --format";
+                    Error::usage(format!("the extension of {} names no format for this; {known}", path.display()))
+                })?;
+            }
+            (Destination::Stdout, Some(format)) if format.is_binary() && std::io::stdout().is_terminal() => {
+                return Err(Error::usage("that format is not text; give -o FILE"));
+            }
+            _ => {}
+        }
+        Ok(printer)
+    }
+
+    pub fn print(&self, mut report: Report) -> Result<ExitCode> {
+        let usual = (self.format == Format::Table && !report.layout.shows_all_rows).then_some(TERMINAL_ROWS);
+        if let Some(top) = self.args.top.or(usual) {
+            report.keep_top(top)?;
+        }
+        self.destination.write(|out| output::write_report(&report, self.format, self.width, out))?;
+        if !self.format.is_prose() && !self.args.quiet {
+            report.notes.iter().for_each(|note| tell("note: ", note));
+        }
+        Ok(self.finish(&report.warnings))
+    }
+
+    /// Warnings come last, where they are seen.
+    pub fn finish(&self, warnings: &[String]) -> ExitCode {
+        if !self.args.quiet || self.args.strict {
+            warnings.iter().for_each(|warning| tell("warning: ", warning));
+        }
+        if self.args.strict && !warnings.is_empty() { ExitCode::from(GATE_TRIPPED) } else { ExitCode::SUCCESS }
+    }
+}

@@ -1,0 +1,204 @@
+//! Walks a run of buffers and hands each record to the decoder for its event.
+
+use std::ops::RangeInclusive;
+
+use super::profile::{Owner, SampleGaps};
+use super::{CpuEvents, Extent, Interners, Needs, Rows, Sighting, Text};
+use crate::diagnostics::Code;
+use crate::etl::{Buffer, Clock, EtlFile, EventKey, Record, Records, WideStr};
+use crate::events::provider::{self, *};
+use crate::events::system;
+
+const RECENT_TIDS: usize = 256;
+
+pub(super) struct Batch<'a> {
+    pub clock: Clock,
+    pub os_build: u32,
+    pub needs: Needs,
+    pub times: RangeInclusive<i64>,
+    pub interners: &'a Interners,
+    pub rows: Rows,
+    pub cpu: u16,
+    pub cpu_events: CpuEvents,
+    /// The last event on this CPU that a stack may belong to.
+    pub owner: Owner,
+    /// Of the last record on this CPU that was not a stack.
+    pub last_timestamp: i64,
+    pub sample_gaps: SampleGaps,
+    /// Thread ids already sighted in this buffer, with whether their process was.
+    recent_tids: [Option<(u32, bool)>; RECENT_TIDS],
+}
+
+/// The batch's block of one of the lists that stay in blocks.
+pub(super) fn block<T>(blocks: &mut Vec<Vec<T>>) -> &mut Vec<T> {
+    if blocks.is_empty() {
+        blocks.push(Vec::new());
+    }
+    &mut blocks[0]
+}
+
+impl<'a> Batch<'a> {
+    pub fn new(file: &EtlFile, needs: Needs, times: RangeInclusive<i64>, interners: &'a Interners) -> Self {
+        Self {
+            clock: file.clock,
+            os_build: file.header.os_build,
+            needs,
+            times,
+            interners,
+            rows: Rows::default(),
+            cpu: 0,
+            cpu_events: CpuEvents::default(),
+            owner: Owner::default(),
+            last_timestamp: 0,
+            sample_gaps: SampleGaps::default(),
+            recent_tids: [None; RECENT_TIDS],
+        }
+    }
+
+    /// `body` is `None` if the buffer could not be decompressed.
+    pub fn add_buffer(&mut self, buffer: &Buffer, body: Option<&[u8]>) {
+        let Some(body) = body else {
+            return self.rows.diagnostics.at_offset(Code::CorruptBuffer, buffer.file_offset);
+        };
+        (self.cpu, self.owner, self.last_timestamp) = (buffer.cpu, Owner::default(), 0);
+        self.recent_tids = [None; RECENT_TIDS];
+        self.sample_gaps.start_buffer();
+        let (mut extent, mut kernel_extent) = (Extent::default(), Extent::default());
+        for record in Records::new(body) {
+            let Ok(record) = record else {
+                // A buffer that the file's end cuts short has been reported as that.
+                if !buffer.is_cut_short(body) {
+                    self.rows.diagnostics.at_offset(Code::CorruptRecord, buffer.file_offset);
+                }
+                break;
+            };
+            let key = provider::canonical(record.key);
+            self.rows.records += 1;
+            if self.needs.has(Needs::EVENT_COUNTS) {
+                *self.rows.event_counts.entry((key, record.version)).or_default() += 1;
+            }
+            let time = if record.timestamp == 0 { 0 } else { self.clock.time_ns(record.timestamp) };
+            if !self.times.contains(&time) {
+                self.rows.diagnostics.at_offset(Code::BadTimestamp, buffer.file_offset);
+                continue;
+            }
+            let decoded = match key {
+                EventKey::Kernel { group: HEADER, .. } => Some(()),
+                EventKey::Kernel { group, opcode } => {
+                    kernel_extent.include(time);
+                    self.kernel_event(&record, group, opcode, time)
+                }
+                _ => {
+                    extent.include(time);
+                    self.other_event(&record, key, time)
+                }
+            };
+            if decoded.is_none() {
+                self.rows.diagnostics.at_offset(Code::MalformedEvent, buffer.file_offset);
+            }
+        }
+        extent.merge(kernel_extent);
+        self.rows.extent.merge(extent);
+        self.rows.cpu_extents.entry(self.cpu).or_default().merge(kernel_extent);
+        self.end_cpu_events();
+    }
+
+    /// Copies to lists of the exact size, since these rows are most of a trace's memory.
+    fn end_cpu_events(&mut self) {
+        let CpuEvents { switches, readies, .. } = &mut self.cpu_events;
+        if !switches.is_empty() || !readies.is_empty() {
+            self.rows.cpu_events.push(CpuEvents {
+                cpu: self.cpu,
+                switches: switches.clone(),
+                readies: readies.clone(),
+            });
+            switches.clear();
+            readies.clear();
+        }
+    }
+
+    pub fn finish(mut self) -> Rows {
+        self.sample_gaps.add_to(&mut self.rows.sample_gaps);
+        self.rows.samples.iter_mut().for_each(Vec::shrink_to_fit);
+        self.rows.loose_stacks.iter_mut().for_each(Vec::shrink_to_fit);
+        self.rows.files.shrink_to_fit();
+        self.rows
+    }
+
+    #[inline(always)]
+    fn kernel_event(&mut self, record: &Record, group: u8, opcode: u8, time: i64) -> Option<()> {
+        let decoded = match (group, opcode) {
+            (STACK_WALK, 32) => return self.stack(record, time),
+            (PERF_INFO, 46) => self.sample(record, time),
+            (THREAD, 36) => self.switch(record, time),
+            (THREAD, 50) => self.ready(record, time),
+            (PERF_INFO, 50 | 66..=69) => self.interrupt(record, opcode, time),
+            (STACK_WALK, 37 | 38) => return self.key_reference(record, opcode, time),
+            (STACK_WALK, 35 | 36) => return self.key_definition(record, time),
+            _ => self.rarer_kernel_event(record, group, opcode, time),
+        };
+        self.last_timestamp = record.timestamp;
+        decoded
+    }
+
+    #[inline(never)]
+    fn rarer_kernel_event(&mut self, record: &Record, group: u8, opcode: u8, time: i64) -> Option<()> {
+        match (group, opcode) {
+            (PROCESS | THREAD, 1..=4) | (DISK | FILE, _) if record.version < 2 => {
+                self.rows.diagnostics.count(Code::UnsupportedVersion, 1);
+            }
+            (PROCESS, 1..=4 | 39) => self.process(record, opcode, time)?,
+            (THREAD, 1..=4 | 72) => self.thread(record, opcode, time)?,
+            (PROCESS | IMAGE, 10) | (IMAGE, 2..=4) => self.image(record, opcode, time)?,
+            (THREAD, 37) => self.compact_switches(record)?,
+            (PERF_INFO, 72..=74) => self.interval(record, opcode, time)?,
+            (PERF_INFO, 34) => self.rows.marks.push((time, system::mark(record))),
+            (DISK, 10 | 11 | 14) => self.disk(record, opcode, time)?,
+            (MEMORY, 32) => self.hard_fault(record, time)?,
+            (FILE, 0 | 32 | 35 | 36) => self.file_name(record, opcode, time)?,
+            (FILE, 64..=77) => self.file_operation(record, opcode, time)?,
+            (TCP | UDP, 10 | 11 | 26 | 27) => self.network(record, group, opcode, time)?,
+            _ => {}
+        }
+        Some(())
+    }
+
+    #[inline(never)]
+    fn other_event(&mut self, record: &Record, key: EventKey, time: i64) -> Option<()> {
+        match key {
+            EventKey::Classic { provider: IMAGE_ID, opcode: opcode @ (0 | 36 | 38) } => {
+                self.identity(record, opcode, time)?;
+            }
+            EventKey::Classic { provider: SYSTEM_INFO, opcode: 35 } => {
+                self.rows.volumes.push(system::volume_mapping(record));
+            }
+            EventKey::Classic { provider: RECORDER, opcode: system::COMMAND_OPCODE } => {
+                self.rows.commands.push((time, system::command_pid(record)?));
+            }
+            EventKey::Manifest { provider: provider @ (CLR_RUNTIME | CLR_RUNDOWN), id: id @ (143 | 144), .. } => {
+                self.method(record, provider, id, time)?;
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    /// Every thread id that a row holds must be sighted, so that the model has a thread for it.
+    #[inline(always)]
+    pub fn sight(&mut self, tid: u32, pid: Option<u32>, time: i64) {
+        let recent = &mut self.recent_tids[(tid / 4) as usize % RECENT_TIDS];
+        if !recent.is_some_and(|(seen, with_pid)| seen == tid && (with_pid || pid.is_none())) {
+            *recent = Some((tid, pid.is_some()));
+            self.rows.sight(tid, Sighting { time, pid });
+        }
+    }
+
+    pub fn text(&self, text: WideStr) -> Text {
+        self.interners.texts.intern(text.bytes(), 0, || text.decode())
+    }
+
+    /// When something that is logged at its end began. A damaged start is held within the recording.
+    pub fn start_time(&self, start: i64, end: i64) -> i64 {
+        start.clamp(*self.times.start(), end)
+    }
+}

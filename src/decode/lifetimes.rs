@@ -1,0 +1,84 @@
+//! Rows for things that begin and end: processes, threads, images and .NET methods.
+
+use super::batch::{Batch, block};
+use super::*;
+use crate::etl::{Guid, Record};
+use crate::events::Phase;
+use crate::events::clr::MethodEvent;
+use crate::events::image::{Identity, IdentityEvent, ImageEvent};
+use crate::events::process::ProcessEvent;
+use crate::events::thread::ThreadEvent;
+
+const SET_NAME: u8 = 72;
+
+/// Keeps 8-bit text apart from UTF-16 text with the same bytes.
+const NARROW_TEXT_SEED: u64 = 1;
+
+impl Batch<'_> {
+    pub(super) fn process(&mut self, record: &Record, opcode: u8, time: i64) -> Option<()> {
+        let ProcessEvent { phase, object, pid, parent_pid, exit_status, wow64, name, command_line } =
+            ProcessEvent::parse(record, opcode)?;
+        let name = self.interners.texts.intern(name, NARROW_TEXT_SEED, || String::from_utf8_lossy(name).into_owned());
+        let command_line = self.text(command_line);
+        let row = ProcessRow { time, phase, object, pid, parent_pid, exit_status, wow64, name, command_line };
+        self.rows.recorded.insert(Source::Processes);
+        self.rows.processes.push(row);
+        Some(())
+    }
+
+    pub(super) fn thread(&mut self, record: &Record, opcode: u8, time: i64) -> Option<()> {
+        let ThreadEvent { phase, pid, tid, start_address, name } =
+            if opcode == SET_NAME { ThreadEvent::parse_set_name(record) } else { ThreadEvent::parse(record, opcode) }?;
+        let creator_tid = record.origin.filter(|_| phase == Phase::Start).map(|origin| origin.tid);
+        let name = self.text(name);
+        self.rows.threads.push(ThreadRow { time, phase, pid, tid, creator_tid, start_address, name });
+        Some(())
+    }
+
+    pub(super) fn image(&mut self, record: &Record, opcode: u8, time: i64) -> Option<()> {
+        let event = ImageEvent::parse(record, opcode)?;
+        let ImageEvent { phase, base, size, pid, checksum, timestamp, path } = event;
+        self.rows.recorded.insert(Source::Modules);
+        self.rows.has_32_bit_kernel |= pid == 0 && record.pointer_size == 4;
+        // An executable's path is the only sure spelling of its process's name.
+        if self.needs.has(Needs::MODULES) || event.is_exe() {
+            let seed = (u64::from(checksum) << 32 | u64::from(timestamp)) ^ size.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            let make = || ImageFile { path: path.decode(), size, checksum, timestamp };
+            let file = self.interners.image_files.intern(path.bytes(), seed, make);
+            block(&mut self.rows.images).push(ImageRow { time, base, pid, file, phase });
+        }
+        Some(())
+    }
+
+    pub(super) fn identity(&mut self, record: &Record, opcode: u8, time: i64) -> Option<()> {
+        let IdentityEvent { base, pid, identity } = IdentityEvent::parse(record, opcode)?;
+        if !self.needs.has(Needs::MODULES) {
+            return Some(());
+        }
+        let interner = &self.interners.identities;
+        let identity = match identity {
+            Identity::Header { size_of_image, timestamp } => {
+                let make = || ImageIdentity::Header { size_of_image, timestamp };
+                interner.intern(&size_of_image.to_le_bytes(), timestamp.into(), make)
+            }
+            Identity::DebugEntry { timestamp } => {
+                interner.intern(&[], timestamp.into(), || ImageIdentity::DebugEntry { timestamp })
+            }
+            Identity::Pdb { guid, age, path } => {
+                let make = || ImageIdentity::Pdb { guid, age, path: String::from_utf8_lossy(path).into_owned() };
+                interner.intern(record.payload.get(record.pointer_size + 4..)?, 0, make)
+            }
+        };
+        block(&mut self.rows.identities).push(IdentityRow { time, base, pid, identity });
+        Some(())
+    }
+
+    pub(super) fn method(&mut self, record: &Record, provider: Guid, id: u16, time: i64) -> Option<()> {
+        let MethodEvent { phase, pid, start, size, type_name, method_name } = MethodEvent::parse(record, provider, id)?;
+        if self.needs.has(Needs::MODULES) {
+            let (type_name, method_name) = (self.text(type_name), self.text(method_name));
+            self.rows.methods.push(MethodRow { time, phase, pid, start, size, type_name, method_name });
+        }
+        Some(())
+    }
+}

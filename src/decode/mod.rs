@@ -1,0 +1,86 @@
+//! Decodes buffers in parallel into rows, then merges those in time order.
+
+mod batch;
+mod interner;
+mod io;
+mod lifetimes;
+mod needs;
+mod profile;
+mod rows;
+
+use std::ops::RangeInclusive;
+
+use rayon::prelude::*;
+
+pub use interner::{Interned, Interner, Key};
+pub use needs::{Needs, Recorded, Source};
+pub use rows::*;
+
+use crate::error::Result;
+use crate::etl::{Buffer, BufferSpace, EtlFile};
+use batch::Batch;
+
+/// Batches depend on the file alone, so the rows' order does not depend on the number of threads.
+const BATCH_BYTES: u32 = 4 << 20;
+
+const HOUR_NS: i64 = 3_600_000_000_000;
+
+/// The longest trace that we read.
+const MAX_DURATION_NS: i64 = 100 * 24 * HOUR_NS;
+
+/// What rows refer to by [`Key`], so that a repeated stack or text is stored once.
+#[derive(Default)]
+struct Interners {
+    stacks: Interner<RawStack>,
+    texts: Interner<String>,
+    image_files: Interner<ImageFile>,
+    identities: Interner<ImageIdentity>,
+}
+
+pub struct Decoded {
+    pub rows: Rows,
+    pub stacks: Interned<RawStack>,
+    pub texts: Interned<String>,
+    pub image_files: Interned<ImageFile>,
+    pub identities: Interned<ImageIdentity>,
+}
+
+/// Decodes the files of one recording, whose clocks share a zero. `advance` is told of bytes as they are read.
+pub fn decode(files: &[EtlFile], needs: Needs, advance: &(dyn Fn(u64) + Sync)) -> Result<Decoded> {
+    let interners = Interners::default();
+    let times = plausible_times(files);
+    let batches: Vec<_> = files.iter().flat_map(|file| batches(file).map(move |buffers| (file, buffers))).collect();
+    let decoded = batches.into_par_iter().map_init(BufferSpace::default, |space, (file, buffers)| {
+        let mut batch = Batch::new(file, needs, times.clone(), &interners);
+        for buffer in buffers {
+            batch.add_buffer(buffer, file.read_body(buffer, space)?);
+            advance(buffer.stored_size.into());
+        }
+        Ok(batch.finish())
+    });
+    let mut rows = Rows::merge(decoded.collect::<Result<_>>()?);
+    for file in files {
+        rows.diagnostics.merge(&file.diagnostics);
+    }
+    Ok(Decoded {
+        rows,
+        stacks: interners.stacks.finish(),
+        texts: interners.texts.finish(),
+        image_files: interners.image_files.finish(),
+        identities: interners.identities.finish(),
+    })
+}
+
+fn batches(file: &EtlFile) -> impl Iterator<Item = &[Buffer]> {
+    let mut bytes = 0;
+    file.buffers.chunk_by(move |buffer, _| {
+        bytes = if bytes >= BATCH_BYTES { 0 } else { bytes } + buffer.filled;
+        bytes < BATCH_BYTES
+    })
+}
+
+/// Sound records run a little past the header's end, and a ring's may precede its header.
+fn plausible_times(files: &[EtlFile]) -> RangeInclusive<i64> {
+    let last = |file: &EtlFile| file.header.duration_ns().map_or(MAX_DURATION_NS, |ns| ns.min(MAX_DURATION_NS));
+    -HOUR_NS..=files.iter().map(last).max().unwrap_or(0) + HOUR_NS
+}

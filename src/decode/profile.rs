@@ -1,0 +1,235 @@
+//! Rows for the events that fill most of a trace: samples, switches, wake-ups and their stacks.
+
+use std::collections::BTreeMap;
+
+use super::batch::{Batch, block};
+use super::*;
+use crate::etl::Record;
+use crate::events::sample::{IntervalEvent, SampleEvent};
+use crate::events::stack::{Addresses, KeyDefinition, StackEvent, is_kernel_address};
+use crate::events::switch::{CompactBatch, ReadyEvent, SwitchEvent};
+
+/// A user half written this soon after its event cannot also be owed to events on another CPU.
+const PROMPT_USER_HALF_NS: i64 = 50_000;
+
+/// An event whose stack is likely to be the next record, so that it can be attached without a search.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Owner {
+    kind: OwnerKind,
+    timestamp: i64,
+    tid: u32,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum OwnerKind {
+    #[default]
+    None,
+    Sample,
+    Switch,
+    Ready,
+}
+
+/// The gaps between samples on one CPU, in microseconds. A few from each buffer are enough for a median.
+#[derive(Default)]
+pub(super) struct SampleGaps {
+    previous: Option<i64>,
+    wanted: u8,
+    gaps: Vec<i64>,
+}
+
+impl SampleGaps {
+    pub fn start_buffer(&mut self) {
+        (self.previous, self.wanted) = (None, 32);
+    }
+
+    #[inline]
+    fn add(&mut self, time: i64) {
+        if self.wanted > 0 {
+            self.wanted -= 1;
+            self.gaps.extend(self.previous.replace(time).map(|previous| (time - previous + 500) / 1000));
+        }
+    }
+
+    pub fn add_to(&self, counts: &mut BTreeMap<i64, u64>) {
+        self.gaps.iter().for_each(|&gap| *counts.entry(gap).or_default() += 1);
+    }
+}
+
+fn part_of(addresses: Addresses) -> Option<StackPart> {
+    let is_kernel = |address| is_kernel_address(address, addresses.pointer_size);
+    Some(match (addresses.iter().next().map(is_kernel)?, addresses.iter().next_back().map(is_kernel)?) {
+        (_, true) => StackPart::Kernel,
+        (true, false) => StackPart::Whole,
+        (false, false) => StackPart::User,
+    })
+}
+
+impl Batch<'_> {
+    #[inline(always)]
+    pub(super) fn sample(&mut self, record: &Record, time: i64) -> Option<()> {
+        let SampleEvent { address, tid, in_interrupt } = SampleEvent::parse(record)?;
+        self.rows.recorded.insert(Source::Samples);
+        self.rows.activity.include(time);
+        self.sample_gaps.add(time);
+        if tid != 0 || in_interrupt {
+            self.sight(tid, None, time);
+            self.owner = Owner { kind: OwnerKind::Sample, timestamp: record.timestamp, tid };
+            let row = SampleRow { time, address, tid, stack: StackHalves::default(), cpu: self.cpu, in_interrupt };
+            block(&mut self.rows.samples).push(row);
+        }
+        Some(())
+    }
+
+    pub(super) fn interval(&mut self, record: &Record, opcode: u8, time: i64) -> Option<()> {
+        self.rows.intervals.push((time, IntervalEvent::parse(record, opcode)?));
+        Some(())
+    }
+
+    #[inline(always)]
+    pub(super) fn switch(&mut self, record: &Record, time: i64) -> Option<()> {
+        let event = SwitchEvent::parse(record)?;
+        self.owner = Owner { kind: OwnerKind::Switch, timestamp: record.timestamp, tid: event.new_tid };
+        self.sight(event.new_tid, None, time);
+        self.add_switch(SwitchRow {
+            time,
+            old_tid: event.old_tid,
+            new_tid: event.new_tid,
+            stack: StackHalves::default(),
+            new_wait_ticks: u16::try_from(event.new_wait_ticks).unwrap_or(u16::MAX),
+            old_state: event.old_state,
+            wait_reason: event.wait_reason,
+            old_priority: event.old_priority,
+            new_priority: event.new_priority,
+        });
+        Some(())
+    }
+
+    #[inline(always)]
+    fn add_switch(&mut self, row: SwitchRow) {
+        self.rows.recorded.insert(Source::Switches);
+        self.rows.activity.include(row.time);
+        self.sight(row.old_tid, None, row.time);
+        if self.needs.has(Needs::SCHEDULING) {
+            self.cpu_events.switches.push(row);
+        }
+    }
+
+    pub(super) fn compact_switches(&mut self, record: &Record) -> Option<()> {
+        let mut entries = CompactBatch::parse(record, self.os_build)?.peekable();
+        while let Some(entry) = entries.next() {
+            let time = Some(self.clock.time_ns(entry.timestamp)).filter(|time| self.times.contains(time))?;
+            // These are older than the records before them, which the cache of sighted ids does not expect.
+            self.rows.sight(entry.old_tid, Sighting { time, pid: None });
+            self.add_switch(SwitchRow {
+                time,
+                old_tid: entry.old_tid,
+                new_tid: if entries.peek().is_some() { SwitchRow::NEXT_OUTGOING } else { SwitchRow::NEXT_BATCH },
+                stack: StackHalves::default(),
+                new_wait_ticks: u16::MAX,
+                old_state: entry.old_state,
+                wait_reason: entry.wait_reason,
+                old_priority: entry.old_priority,
+                new_priority: 0,
+            });
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    pub(super) fn ready(&mut self, record: &Record, time: i64) -> Option<()> {
+        let ReadyEvent { tid, from_dpc } = ReadyEvent::parse(record)?;
+        self.rows.recorded.insert(Source::Wakeups);
+        self.sight(tid, None, time);
+        if self.needs.has(Needs::SCHEDULING) {
+            let named = record.origin.map_or(ReadyRow::ON_CPU, |origin| origin.tid);
+            self.owner = Owner { kind: OwnerKind::Ready, timestamp: record.timestamp, tid };
+            self.cpu_events.readies.push(ReadyRow {
+                time,
+                tid,
+                waker_tid: if from_dpc { ReadyRow::DPC } else { named },
+            });
+        }
+        Some(())
+    }
+
+    /// Notes what a stack or key reference tells whether or not its frames are wanted. Gives the event that it
+    /// follows, if that is its owner.
+    #[inline(always)]
+    fn note_stack(&mut self, event: &StackEvent, time: i64) -> OwnerKind {
+        if event.tid != 0 && event.pid != u32::MAX {
+            self.sight(event.tid, Some(event.pid), time);
+        }
+        match self.owner {
+            Owner { timestamp, .. } if timestamp != event.event_timestamp => return OwnerKind::None,
+            Owner { kind: OwnerKind::Ready, .. } => {
+                if let Some(ready @ ReadyRow { waker_tid: ReadyRow::ON_CPU, .. }) = self.cpu_events.readies.last_mut() {
+                    ready.waker_tid = event.tid;
+                }
+            }
+            Owner { tid, .. } if tid != event.tid => return OwnerKind::None,
+            Owner { kind: OwnerKind::Sample, .. } => self.rows.recorded.insert(Source::Stacks),
+            Owner { kind: OwnerKind::Switch, .. } => self.rows.recorded.insert(Source::WaitStacks),
+            Owner { kind: OwnerKind::None, .. } => {}
+        }
+        self.owner.kind
+    }
+
+    #[inline(always)]
+    pub(super) fn stack(&mut self, record: &Record, time: i64) -> Option<()> {
+        let event = StackEvent::parse(record)?;
+        let owner = self.note_stack(&event, time);
+        let follows_its_event = event.event_timestamp == self.last_timestamp;
+        let is_idle_sample = event.tid == 0 && owner == OwnerKind::None && follows_its_event;
+        if is_idle_sample || !self.needs.has_stacks() {
+            return Some(());
+        }
+        let Some(part) = part_of(event.addresses) else { return Some(()) };
+        let event_time = self.clock.time_ns(event.event_timestamp);
+        let serves_one_event = match part {
+            StackPart::User => follows_its_event && time - event_time < PROMPT_USER_HALF_NS,
+            _ => follows_its_event || owner != OwnerKind::None,
+        };
+        let intern = || intern_stack(self.interners, event.addresses, part);
+        if !serves_one_event {
+            let loose = LooseStack { event_time, time, tid: event.tid, cpu: self.cpu, stack: intern() };
+            block(&mut self.rows.loose_stacks).push(loose);
+            return Some(());
+        }
+        let halves = match owner {
+            OwnerKind::Sample if self.needs.has(Needs::SAMPLE_STACKS) => {
+                &mut block(&mut self.rows.samples).last_mut()?.stack
+            }
+            OwnerKind::Switch if self.needs.has(Needs::WAIT_STACKS) => &mut self.cpu_events.switches.last_mut()?.stack,
+            _ => return Some(()),
+        };
+        if part == StackPart::User { &mut halves.user } else { &mut halves.inner }.get_or_insert_with(intern);
+        Some(())
+    }
+
+    pub(super) fn key_reference(&mut self, record: &Record, opcode: u8, time: i64) -> Option<()> {
+        let event = StackEvent::parse(record)?;
+        self.note_stack(&event, time);
+        if self.needs.has_stacks() {
+            let (event_time, key) = (self.clock.time_ns(event.event_timestamp), event.key()?);
+            let row = KeyReference { event_time, time, key, tid: event.tid, cpu: self.cpu, is_user: opcode == 38 };
+            block(&mut self.rows.key_references).push(row);
+        }
+        Some(())
+    }
+
+    pub(super) fn key_definition(&mut self, record: &Record, time: i64) -> Option<()> {
+        let KeyDefinition { key, addresses } = KeyDefinition::parse(record)?;
+        if let Some(part) = part_of(addresses).filter(|_| self.needs.has_stacks()) {
+            let stack = intern_stack(self.interners, addresses, part);
+            self.rows.key_definitions.push(KeyDefinitionRow { time, key, stack });
+        }
+        Some(())
+    }
+}
+
+#[inline]
+fn intern_stack(interners: &Interners, addresses: Addresses, part: StackPart) -> Key<RawStack> {
+    let make =
+        || RawStack { addresses: addresses.iter().collect(), innermost: addresses.iter().next().unwrap_or(0), part };
+    interners.stacks.intern(addresses.bytes, addresses.pointer_size as u64, make)
+}

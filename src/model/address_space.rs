@@ -1,0 +1,73 @@
+//! What was mapped where in one process, or in the kernel, and when.
+
+use super::Span;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Mapping<T> {
+    pub base: u64,
+    pub size: u32,
+    pub life: Span,
+    pub what: T,
+}
+
+impl<T> Mapping<T> {
+    fn end(&self) -> u64 {
+        self.base.saturating_add(self.size.into())
+    }
+}
+
+pub struct AddressSpace<T> {
+    /// Apart from the rest, so that a search touches few cache lines.
+    bases: Vec<u64>,
+    /// By base. Mappings overlap where addresses were reused; each has the highest end of any up to it.
+    mappings: Vec<(Mapping<T>, u64)>,
+    /// The times at which anything was mapped or unmapped.
+    changes: Vec<i64>,
+}
+
+impl<T> Default for AddressSpace<T> {
+    fn default() -> Self {
+        Self { bases: Vec::new(), mappings: Vec::new(), changes: Vec::new() }
+    }
+}
+
+impl<T: Copy> AddressSpace<T> {
+    pub fn new(mut mappings: Vec<Mapping<T>>) -> Self {
+        mappings.sort_by_key(|mapping| (mapping.base, mapping.life.start));
+        let mut changes: Vec<i64> =
+            mappings.iter().flat_map(|mapping| [mapping.life.start, mapping.life.end]).collect();
+        changes.sort_unstable();
+        changes.dedup();
+        changes.shrink_to_fit();
+        let mut reach = 0;
+        let with_reach = |mapping: &Mapping<T>| {
+            reach = mapping.end().max(reach);
+            (*mapping, reach)
+        };
+        Self {
+            bases: mappings.iter().map(|m| m.base).collect(),
+            mappings: mappings.iter().map(with_reach).collect(),
+            changes,
+        }
+    }
+
+    /// What held `address` at `time`, and the offset into it.
+    #[inline]
+    pub fn find(&self, address: u64, time: i64) -> Option<(T, u32)> {
+        let below = self.mappings.get(..self.bases.partition_point(|&base| base <= address))?;
+        let mut candidates = below.iter().rev().take_while(|(_, reach)| address < *reach);
+        let (found, _) = candidates.find(|(mapping, _)| address < mapping.end() && mapping.life.contains(time))?;
+        Some((found.what, (address - found.base) as u32))
+    }
+
+    /// The earliest time since which nothing has changed.
+    #[inline]
+    pub fn unchanged_since(&self, time: i64) -> i64 {
+        let before = self.changes.partition_point(|&change| change <= time).checked_sub(1);
+        before.and_then(|index| self.changes.get(index)).copied().unwrap_or(i64::MIN)
+    }
+
+    pub fn mappings(&self) -> impl Iterator<Item = &Mapping<T>> {
+        self.mappings.iter().map(|(mapping, _)| mapping)
+    }
+}

@@ -1,0 +1,249 @@
+//! Works out the processes and threads from their starts, ends and rundowns, any of which may be missing.
+
+use rustc_hash::FxHashMap;
+
+use super::directory::Directory;
+use super::paths::file_name;
+use super::{Location, Modules, Place, Process, ProcessId, Span, Thread, ThreadId, ToolId};
+use crate::decode::{Decoded, ProcessRow, ThreadRow};
+use crate::events::Phase;
+
+const UNKNOWN_PROCESS: &str = "[unknown process]";
+
+#[derive(Default)]
+pub(super) struct Census {
+    pub processes: Vec<Process>,
+    pub threads: Vec<Thread>,
+    pub tools: Vec<String>,
+    pub pids: Directory<ProcessId>,
+    pub tids: Directory<ThreadId>,
+    /// For each thread; 0 where unknown.
+    start_addresses: Vec<u64>,
+    pub unnamed_processes: u64,
+    names: Vec<String>,
+    /// For each process that has any, its first event.
+    introductions: Vec<ProcessRow>,
+    unknown_process: Option<ProcessId>,
+    span: Span,
+}
+
+impl Census {
+    pub fn take(decoded: &Decoded, span: Span) -> Self {
+        let mut census = Self { span, ..Self::default() };
+        decoded.rows.processes.iter().for_each(|row| census.process_event(row, decoded));
+        decoded.rows.threads.iter().for_each(|row| census.thread_event(row, decoded));
+        census.add_threads_never_introduced(decoded);
+        census.link_parents();
+        census.respell_names(decoded);
+        census.number_tools();
+        census
+    }
+
+    fn process_event(&mut self, row: &ProcessRow, decoded: &Decoded) {
+        let time = row.time.clamp(self.span.start, self.span.end);
+        let previous = self.pids.latest(row.pid);
+        let same = previous.filter(|&id| {
+            let first = &self.introductions[id];
+            match row.phase {
+                Phase::Start => false,
+                Phase::End if self.processes[id].exited_at.is_some() => false,
+                _ => first.object == row.object && first.name == row.name || row.pid == 0,
+            }
+        });
+        let id = same.unwrap_or_else(|| {
+            let started = row.phase == Phase::Start;
+            let from =
+                if started { time } else { previous.map_or(i64::MIN, |id| self.processes[id].life.end.min(time)) };
+            if let Some(previous) = previous {
+                self.processes[previous].life.end = self.processes[previous].life.end.min(from);
+            }
+            let id = self.add_process(Some(row.pid), decoded.texts[row.name].clone(), from);
+            let process = &mut self.processes[id];
+            (process.started, process.parent_pid, process.is_32_bit) = (started, Some(row.parent_pid), row.wow64);
+            if row.phase == Phase::Defunct {
+                (process.life.end, process.exit_code) = (process.life.start, Some(row.exit_status));
+            }
+            self.introductions.push(*row);
+            id
+        });
+        let process = &mut self.processes[id];
+        if process.command_line.is_empty() {
+            process.command_line.clone_from(&decoded.texts[row.command_line]);
+        }
+        if row.phase == Phase::End {
+            (process.life.end, process.exited_at, process.exit_code) = (time, Some(time), Some(row.exit_status));
+        }
+    }
+
+    fn add_process(&mut self, pid: Option<u32>, name: String, from: i64) -> ProcessId {
+        let id = ProcessId::new(self.processes.len());
+        let next_holder = pid.and_then(|pid| self.pids.first_after(pid, from));
+        self.processes.push(Process {
+            pid,
+            tool: ToolId::new(0),
+            command_line: String::new(),
+            parent_pid: None,
+            parent: None,
+            life: Span::new(from.max(self.span.start), next_holder.unwrap_or(self.span.end)),
+            started: false,
+            exited_at: None,
+            exit_code: None,
+            is_32_bit: false,
+            threads: Vec::new(),
+        });
+        self.names.push(name);
+        pid.into_iter().for_each(|pid| self.pids.insert(pid, from, id));
+        id
+    }
+
+    fn process_at(&mut self, pid: Option<u32>, time: i64) -> ProcessId {
+        match pid {
+            Some(pid) => self.pids.at(pid, time).unwrap_or_else(|| {
+                self.unnamed_processes += u64::from(pid != 0);
+                self.add_process(Some(pid), if pid == 0 { "Idle".into() } else { format!("[pid {pid}]") }, i64::MIN)
+            }),
+            None => {
+                let id =
+                    self.unknown_process.unwrap_or_else(|| self.add_process(None, UNKNOWN_PROCESS.into(), i64::MIN));
+                *self.unknown_process.insert(id)
+            }
+        }
+    }
+
+    fn thread_event(&mut self, row: &ThreadRow, decoded: &Decoded) {
+        let time = row.time.clamp(self.span.start, self.span.end);
+        let process = self.process_at(Some(row.pid), time);
+        let previous = self.tids.latest(row.tid);
+        let same = previous.filter(|&id| match row.phase {
+            _ if row.tid == 0 => true,
+            Phase::Start => false,
+            Phase::End if self.threads[id].ended => false,
+            _ => self.threads[id].process == process,
+        });
+        let id = same.unwrap_or_else(|| {
+            let started = row.phase == Phase::Start;
+            let earliest = self.processes[process].life.start;
+            let from = match previous {
+                _ if started => time,
+                Some(previous) => self.threads[previous].life.end.min(time).max(earliest),
+                None if self.processes[process].started => earliest,
+                None => i64::MIN,
+            };
+            if let Some(previous) = previous {
+                self.threads[previous].life.end = self.threads[previous].life.end.min(from);
+            }
+            let creator = row.creator_tid.filter(|&tid| tid != 0).and_then(|tid| self.tids.at(tid, time));
+            let id = self.add_thread(row.tid, process, from);
+            (self.threads[id].started, self.threads[id].creator) = (started, creator);
+            id
+        });
+        let thread = &mut self.threads[id];
+        if !decoded.texts[row.name].is_empty() {
+            thread.name.clone_from(&decoded.texts[row.name]);
+        }
+        if row.start_address != 0 {
+            self.start_addresses[id] = row.start_address;
+        }
+        if row.phase == Phase::End {
+            (thread.life.end, thread.ended) = (time, true);
+        }
+    }
+
+    fn add_thread(&mut self, tid: u32, process: ProcessId, from: i64) -> ThreadId {
+        let id = ThreadId::new(self.threads.len());
+        let start = from.max(self.processes[process].life.start);
+        let end = self.tids.first_after(tid, from).unwrap_or(i64::MAX).min(self.processes[process].life.end);
+        self.threads.push(Thread {
+            tid,
+            process,
+            name: String::new(),
+            creator: None,
+            life: Span::new(start, end.max(start)),
+            started: false,
+            ended: false,
+            start_location: None,
+        });
+        self.start_addresses.push(0);
+        self.processes[process].threads.push(id);
+        self.tids.insert(tid, from, id);
+        id
+    }
+
+    fn add_threads_never_introduced(&mut self, decoded: &Decoded) {
+        let mut sightings: Vec<_> = decoded.rows.sightings.iter().map(|(&tid, &seen)| (tid, seen)).collect();
+        sightings.retain(|&(tid, seen)| self.tids.at(tid, seen.time).is_none());
+        sightings.sort_unstable_by_key(|&(tid, seen)| (seen.time, tid));
+        for (tid, seen) in sightings {
+            // Where the id was reused, the process seen with it may be the later holder's.
+            let pid = if tid == 0 { Some(0) } else { seen.pid.filter(|_| self.tids.latest(tid).is_none()) };
+            let process = self.process_at(pid, seen.time);
+            self.add_thread(tid, process, i64::MIN);
+        }
+    }
+
+    /// A parent may die and its pid be reused, so it must be shown to be the older of the two.
+    fn link_parents(&mut self) {
+        for (index, row) in self.introductions.iter().enumerate() {
+            let child = ProcessId::new(index);
+            let born = if row.phase == Phase::Start { row.time } else { i64::MIN };
+            let parent = self.pids.at(row.parent_pid, born).filter(|&parent| {
+                // A rundown lists the living in order of birth.
+                let listed_later = parent > child
+                    && row.phase == Phase::Present
+                    && self.introductions.get(parent.index()).is_some_and(|first| first.phase == Phase::Present);
+                let mut ancestors = std::iter::successors(Some(parent), |&id| self.processes[id].parent);
+                let has_cycle = (parent >= child || row.phase != Phase::Start) && ancestors.any(|id| id == child);
+                row.parent_pid != 0 && !listed_later && !has_cycle
+            });
+            self.processes[child].parent = parent;
+        }
+    }
+
+    /// A process event's name is in an unknown code page, so any but plain ASCII is taken from the executable's path.
+    fn respell_names(&mut self, decoded: &Decoded) {
+        let is_garbled = |name: &str| !name.is_ascii() || name.contains('?');
+        if !self.names.iter().any(|name| is_garbled(name)) {
+            return;
+        }
+        for row in decoded.rows.images.iter().flatten() {
+            let name = file_name(&decoded.image_files[row.file].path);
+            if let Some(id) = self.pids.at(row.pid, row.time)
+                && is_garbled(&self.names[id])
+                && !name.is_ascii()
+                && name.to_lowercase().ends_with(".exe")
+            {
+                self.names[id] = name.to_owned();
+            }
+        }
+    }
+
+    /// Adds what is known only once modules are placed and threads' lives are final.
+    pub fn settle(&mut self, modules: &Modules) {
+        for (thread, &address) in self.threads.iter_mut().zip(&self.start_addresses) {
+            let process = &mut self.processes[thread.process];
+            process.life.end = process.life.end.max(thread.life.end);
+            // A process's first thread starts before its modules are loaded.
+            let mut places = [thread.life.start, thread.life.start.midpoint(thread.life.end), thread.life.end - 1]
+                .into_iter()
+                .map(|time| modules.place(thread.process, address, time));
+            let place = places.find(|place| !matches!(place, Place::Unknown(_))).filter(|_| address != 0);
+            thread.start_location = place.map(|place| Location::new(place, false));
+        }
+        for (process, loaded) in self.processes.iter_mut().zip(&modules.user) {
+            // Windows 7 has no flag for it.
+            let is_wow64 =
+                loaded.mappings().any(|load| modules.images[load.what].name.eq_ignore_ascii_case("wow64.dll"));
+            process.is_32_bit |= is_wow64 || modules.kernel_start < 1 << 32;
+        }
+    }
+
+    fn number_tools(&mut self) {
+        let mut known = FxHashMap::default();
+        for (process, name) in self.processes.iter_mut().zip(std::mem::take(&mut self.names)) {
+            process.tool = *known.entry(name.to_lowercase()).or_insert_with(|| {
+                self.tools.push(name);
+                ToolId::new(self.tools.len() - 1)
+            });
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! A code address, told apart from where its module happened to be loaded.
+
+use super::{ImageId, MethodId};
+
+/// Two bits of kind, one for a return address, and 61 for an id and offset or a bare address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Location(u64);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Image(ImageId, u32),
+    /// Code that .NET compiled at run time.
+    Method(MethodId, u32),
+    Unknown(u64),
+}
+
+const RETURN: u64 = 1 << 61;
+const REST: u64 = RETURN - 1;
+
+impl Location {
+    #[inline]
+    pub fn new(place: Place, is_return: bool) -> Self {
+        let bits = match place {
+            Place::Image(image, offset) => (image.index() as u64) << 32 | u64::from(offset),
+            Place::Method(method, offset) => 1 << 62 | (method.index() as u64) << 32 | u64::from(offset),
+            Place::Unknown(address) => 2 << 62 | address & REST,
+        };
+        Self(bits | if is_return { RETURN } else { 0 })
+    }
+
+    #[inline]
+    pub fn place(self) -> Place {
+        let id = ((self.0 & REST) >> 32) as usize;
+        match self.0 >> 62 {
+            0 => Place::Image(ImageId::new(id), self.0 as u32),
+            1 => Place::Method(MethodId::new(id), self.0 as u32),
+            _ => Place::Unknown(((self.0 << 3) as i64 >> 3) as u64),
+        }
+    }
+
+    /// Whether it is the instruction after a call, which may belong to the next line or function.
+    #[inline]
+    pub fn is_return(self) -> bool {
+        self.0 & RETURN != 0
+    }
+
+    #[inline]
+    pub fn image(self) -> Option<ImageId> {
+        if let Place::Image(image, _) = self.place() { Some(image) } else { None }
+    }
+}

@@ -1,0 +1,254 @@
+//! The executable files and .NET methods of every process, with their lifetimes.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::address_space::{AddressSpace, Mapping};
+use super::census::Census;
+use super::ids::grouped;
+use super::paths::{Volumes, file_name};
+use super::{Image, ImageId, MethodId, PdbId, Place, ProcessId, Span};
+use crate::decode::{Decoded, IdentityRow, ImageFile, ImageIdentity, ImageRow, Key};
+use crate::events::Phase;
+
+#[derive(Default)]
+pub struct Modules {
+    /// One for each build of each file. Files of one name share its spelling.
+    pub images: Vec<Image>,
+    /// For each image.
+    pub is_kernel: Vec<bool>,
+    pub methods: Vec<String>,
+    /// Methods compiled ahead of time, by offset in their image.
+    pub image_methods: FxHashMap<ImageId, AddressSpace<MethodId>>,
+    pub kernel: AddressSpace<ImageId>,
+    /// For each process.
+    pub user: Vec<AddressSpace<ImageId>>,
+    pub compiled: FxHashMap<ProcessId, AddressSpace<MethodId>>,
+    /// The lowest address of the kernel's half of the address space.
+    pub kernel_start: u64,
+}
+
+/// What the events about one load say of its file.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Evidence {
+    file: Key<ImageFile>,
+    /// Only a load's event has the file's stamp.
+    stamp: u32,
+    header: Option<Key<ImageIdentity>>,
+    debug_entry: Option<Key<ImageIdentity>>,
+    pdb: Option<Key<ImageIdentity>>,
+}
+
+pub(super) struct ImageRows(Vec<Vec<ImageRow>>, Vec<Vec<IdentityRow>>);
+
+impl ImageRows {
+    pub fn take(decoded: &mut Decoded) -> Self {
+        Self(std::mem::take(&mut decoded.rows.images), std::mem::take(&mut decoded.rows.identities))
+    }
+}
+
+impl Modules {
+    pub(super) fn new(
+        ImageRows(images, identities): ImageRows,
+        decoded: &Decoded,
+        census: &Census,
+        volumes: &Volumes,
+    ) -> Self {
+        let kernel = census.processes.len();
+        let nobody = kernel + 1;
+        let space =
+            |pid, time| if pid == 0 { kernel } else { census.pids.at(pid, time).map_or(nobody, ProcessId::index) };
+        let (images, identities) = rayon::join(
+            || grouped(nobody + 1, images, |row| space(row.pid, row.time)),
+            || grouped(nobody + 1, identities, |row| space(row.pid, row.time)),
+        );
+        let loads = images.into_par_iter().zip(identities).take(nobody);
+        let loads: Vec<_> = loads.map(|(images, identities)| loads_of(images, identities, decoded)).collect();
+
+        let mut modules = Self::default();
+        let mut catalogue = Catalogue::default();
+        let mut identify = |(space, loads): (usize, Vec<Mapping<Evidence>>)| -> Vec<Mapping<ImageId>> {
+            let mapping = |Mapping { base, size, life, what }| {
+                let what = catalogue.id(what, decoded, volumes);
+                modules.is_kernel.resize(catalogue.images.len(), space == kernel);
+                Mapping { base, size, life, what }
+            };
+            loads.into_iter().map(mapping).collect()
+        };
+        let loads: Vec<_> = loads.into_iter().enumerate().map(&mut identify).collect();
+        modules.images = catalogue.images;
+        modules.user = loads.into_par_iter().map(AddressSpace::new).collect();
+        modules.kernel = modules.user.pop().unwrap_or_default();
+        modules.kernel_start = if decoded.rows.has_32_bit_kernel { 1 << 31 } else { 1 << 63 };
+        modules.add_methods(decoded, census);
+        modules
+    }
+
+    fn add_methods(&mut self, decoded: &Decoded, census: &Census) {
+        let mut names = FxHashMap::default();
+        let mut lives: BTreeMap<ProcessId, Lives<MethodId>> = BTreeMap::new();
+        let mut in_images: FxHashMap<ImageId, BTreeMap<u64, Mapping<MethodId>>> = FxHashMap::default();
+        for row in &decoded.rows.methods {
+            let Some(process) = census.pids.at(row.pid, row.time) else { continue };
+            let what = *names.entry((row.type_name, row.method_name)).or_insert_with(|| {
+                self.methods.push(format!("{}.{}", decoded.texts[row.type_name], decoded.texts[row.method_name]));
+                MethodId::new(self.methods.len() - 1)
+            });
+            let mapping = Mapping { base: row.start, size: row.size, life: Span::ALWAYS, what };
+            match self.user[process].find(row.start, row.time) {
+                Some((image, offset)) => {
+                    in_images
+                        .entry(image)
+                        .or_default()
+                        .insert(offset.into(), Mapping { base: offset.into(), ..mapping });
+                }
+                None => lives.entry(process).or_default().add(mapping, row.phase, row.time, |known| *known == what),
+            }
+        }
+        self.compiled = lives.into_iter().map(|(process, lives)| (process, AddressSpace::new(lives.all))).collect();
+        let by_offset = |methods: BTreeMap<_, _>| AddressSpace::new(methods.into_values().collect());
+        self.image_methods = in_images.into_iter().map(|(image, methods)| (image, by_offset(methods))).collect();
+    }
+
+    #[inline]
+    pub fn place(&self, process: ProcessId, address: u64, time: i64) -> Place {
+        let (first, second) = (&self.user[process], &self.kernel);
+        // The second covers a 32-bit system with 3 GB for programs, and the user modules that the kernel maps.
+        let (first, second) = if address >= self.kernel_start { (second, first) } else { (first, second) };
+        if let Some((image, offset)) = first.find(address, time).or_else(|| second.find(address, time)) {
+            return Place::Image(image, offset);
+        }
+        let method = self.compiled.get(&process).and_then(|methods| methods.find(address, time));
+        method.map_or(Place::Unknown(address), |(method, offset)| Place::Method(method, offset))
+    }
+
+    /// The earliest time at which every address of `process` meant what it does at `time`.
+    #[inline]
+    pub fn unchanged_since(&self, process: ProcessId, time: i64) -> i64 {
+        let methods = self.compiled.get(&process).map_or(i64::MIN, |methods| methods.unchanged_since(time));
+        self.user[process].unchanged_since(time).max(self.kernel.unchanged_since(time)).max(methods)
+    }
+}
+
+/// Pairs loads with unloads, given in time order.
+struct Lives<T> {
+    all: Vec<Mapping<T>>,
+    /// The latest mapping at each base.
+    by_base: BTreeMap<u64, usize>,
+    last: usize,
+}
+
+impl<T> Default for Lives<T> {
+    fn default() -> Self {
+        Self { all: Vec::new(), by_base: BTreeMap::new(), last: 0 }
+    }
+}
+
+impl<T: Copy> Lives<T> {
+    fn add(&mut self, mut mapping: Mapping<T>, phase: Phase, time: i64, is_same: impl Fn(&T) -> bool) {
+        let known = self.by_base.get(&mapping.base).copied().filter(|&index| {
+            let known = &self.all[index];
+            known.life.end == i64::MAX && known.size == mapping.size && is_same(&known.what)
+        });
+        self.last = known.unwrap_or_else(|| {
+            // One first met at its end has been there since whatever last held its addresses left.
+            mapping.life.start = if phase == Phase::Start { time } else { i64::MIN };
+            for (_, &index) in self.by_base.range(..mapping.base.saturating_add(mapping.size.into())).rev() {
+                let other = &mut self.all[index];
+                if other.base.saturating_add(other.size.into()) <= mapping.base {
+                    break;
+                }
+                other.life.end = other.life.end.min(time);
+                mapping.life.start = mapping.life.start.max(other.life.end);
+            }
+            self.by_base.insert(mapping.base, self.all.len());
+            self.all.push(mapping);
+            self.all.len() - 1
+        });
+        if phase == Phase::End {
+            self.all[self.last].life.end = time + 1;
+        }
+    }
+}
+
+fn loads_of(mut images: Vec<ImageRow>, mut identities: Vec<IdentityRow>, decoded: &Decoded) -> Vec<Mapping<Evidence>> {
+    images.sort_by_key(|row| row.time);
+    identities.sort_by_key(|row| (row.time, row.base));
+    let mut lives = Lives::default();
+    for row in images {
+        let file = &decoded.image_files[row.file];
+        let what = Evidence { file: row.file, stamp: file.timestamp, header: None, debug_entry: None, pdb: None };
+        let size = u32::try_from(file.size).unwrap_or(u32::MAX);
+        let is_same = |known: &Evidence| {
+            let other = &decoded.image_files[known.file];
+            other.checksum == file.checksum && file_name(&other.path).eq_ignore_ascii_case(file_name(&file.path))
+        };
+        lives.add(Mapping { base: row.base, size, life: Span::ALWAYS, what }, row.phase, row.time, is_same);
+        let evidence = &mut lives.all[lives.last].what;
+        evidence.stamp = if evidence.stamp == 0 { file.timestamp } else { evidence.stamp };
+        let first = identities.partition_point(|id| (id.time, id.base) < (row.time, row.base));
+        for id in identities.iter().skip(first).take_while(|id| (id.time, id.base) == (row.time, row.base)) {
+            match decoded.identities[id.identity] {
+                ImageIdentity::Header { .. } => &mut evidence.header,
+                ImageIdentity::DebugEntry { .. } => &mut evidence.debug_entry,
+                ImageIdentity::Pdb { .. } => &mut evidence.pdb,
+            }
+            .get_or_insert(id.identity);
+        }
+    }
+    lives.all
+}
+
+/// Gives each distinct build one id.
+#[derive(Default)]
+struct Catalogue {
+    images: Vec<Image>,
+    by_evidence: FxHashMap<Evidence, ImageId>,
+    by_image: FxHashMap<Image, ImageId>,
+    spellings: FxHashMap<String, String>,
+}
+
+impl Catalogue {
+    fn id(&mut self, evidence: Evidence, decoded: &Decoded, volumes: &Volumes) -> ImageId {
+        *self.by_evidence.entry(evidence).or_insert_with(|| {
+            let mut image = evidence.image(decoded, volumes);
+            image.name = self.spellings.entry(image.name.to_lowercase()).or_insert(image.name).clone();
+            *self.by_image.entry(Image { path: image.path.to_lowercase(), ..image.clone() }).or_insert_with(|| {
+                self.images.push(image);
+                ImageId::new(self.images.len() - 1)
+            })
+        })
+    }
+}
+
+impl Evidence {
+    fn image(&self, decoded: &Decoded, volumes: &Volumes) -> Image {
+        let file = &decoded.image_files[self.file];
+        let nonzero = |value: u32| Some(value).filter(|&value| value != 0);
+        let mut image = Image {
+            name: file_name(&file.path).to_owned(),
+            path: volumes.dos_path(&file.path),
+            mapped_size: file.size,
+            timestamp: nonzero(self.stamp),
+            checksum: nonzero(file.checksum),
+            ..Image::default()
+        };
+        for identity in [self.header, self.debug_entry, self.pdb].into_iter().flatten() {
+            match decoded.identities[identity] {
+                // Merging read these from the file on disk, which had been rebuilt since it was loaded.
+                ImageIdentity::Header { timestamp, .. } if self.stamp != 0 && ![0, self.stamp].contains(&timestamp) => {
+                    break;
+                }
+                ImageIdentity::Header { size_of_image, timestamp } => {
+                    (image.size_of_image, image.timestamp) =
+                        (nonzero(size_of_image), image.timestamp.or(nonzero(timestamp)));
+                }
+                ImageIdentity::DebugEntry { timestamp } => image.timestamp = image.timestamp.or(nonzero(timestamp)),
+                ImageIdentity::Pdb { guid, age, ref path } => image.pdb = Some(PdbId { guid, age, path: path.clone() }),
+            }
+        }
+        image
+    }
+}

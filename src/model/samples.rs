@@ -1,0 +1,99 @@
+//! CPU samples: whose each is, what it weighs, and its stack.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use rayon::prelude::*;
+
+use super::census::Census;
+use super::stacks::StackRegistry;
+use super::{MS, StackId, ThreadId, US};
+use crate::decode::{Rows, SampleRow, Source, StackHalves};
+use crate::diagnostics::Code;
+use crate::events::sample::IntervalChange;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Sample {
+    pub time: i64,
+    pub thread: ThreadId,
+    /// `None` only if stacks were not asked for.
+    pub stack: Option<StackId>,
+    /// The sampling interval in force, in nanoseconds.
+    pub weight: u32,
+    pub cpu: u16,
+    pub in_interrupt: bool,
+}
+
+/// The sampling interval over time.
+pub(super) struct Intervals {
+    pub first: i64,
+    changes: Vec<(i64, i64)>,
+}
+
+impl Intervals {
+    pub fn new(rows: &mut Rows) -> Self {
+        let stated: Vec<_> = rows.intervals.iter().filter(|(_, event)| event.is_timer && event.new_ns > 0).collect();
+        // Samples begin before the event that states their interval.
+        let first = stated.first().map(|(_, event)| match event.change {
+            IntervalChange::Set if event.old_ns > 0 => event.old_ns,
+            _ => event.new_ns,
+        });
+        let changes = stated.iter().filter(|(_, event)| event.change != IntervalChange::CollectionEnd);
+        let changes = changes.map(|(time, event)| (*time, event.new_ns)).collect();
+        Self { first: first.unwrap_or_else(|| Self::estimate(rows)), changes }
+    }
+
+    fn estimate(rows: &mut Rows) -> i64 {
+        let mut rest = rows.sample_gaps.values().sum::<u64>().div_ceil(2);
+        let median = rows.sample_gaps.iter().find(|(_, count)| {
+            rest = rest.saturating_sub(**count);
+            rest == 0
+        });
+        let (code, interval) = match median {
+            Some((&gap, _)) if gap > 0 => (Code::IntervalEstimated, gap * US),
+            _ => (Code::IntervalAssumed, MS),
+        };
+        rows.diagnostics.count(code, rows.recorded.has(Source::Samples).into());
+        interval
+    }
+
+    #[inline]
+    fn at(&self, time: i64) -> u32 {
+        let change = self.changes.partition_point(|change| change.0 <= time).checked_sub(1);
+        let interval = change.and_then(|index| self.changes.get(index)).map_or(self.first, |change| change.1);
+        u32::try_from(interval).unwrap_or(u32::MAX)
+    }
+}
+
+/// In blocks, in the file's order.
+pub(super) fn build(
+    rows: &mut Rows,
+    census: &Census,
+    intervals: &Intervals,
+    stacks: Option<&StackRegistry>,
+) -> Vec<Vec<Sample>> {
+    let (mismatched, missing) = (AtomicU64::new(0), AtomicU64::new(0));
+    let block = |block: Vec<SampleRow>| {
+        let (mut block_mismatched, mut block_missing) = (0, 0);
+        let mut samples = Vec::with_capacity(block.len());
+        for SampleRow { time, address, tid, stack, cpu, in_interrupt } in block {
+            let Some(thread) = census.tids.at(tid, time) else { continue };
+            let stack = stacks.map(|stacks| {
+                let mut halves = stacks.join.complete(stack, tid, time, cpu);
+                match halves.inner.or(halves.user) {
+                    None => block_missing += 1,
+                    Some(first) if stacks.join.raw[first].innermost == address => {}
+                    Some(_) => (block_mismatched, halves) = (block_mismatched + 1, StackHalves::default()),
+                }
+                stacks.register(halves, address, census.threads[thread].process, time)
+            });
+            samples.push(Sample { time, thread, stack, weight: intervals.at(time), cpu, in_interrupt });
+        }
+        mismatched.fetch_add(block_mismatched, Relaxed);
+        missing.fetch_add(block_missing, Relaxed);
+        samples
+    };
+    let samples = std::mem::take(&mut rows.samples).into_par_iter().map(block).collect();
+    rows.diagnostics.count(Code::StackMismatch, mismatched.into_inner());
+    rows.diagnostics.count(Code::SampleWithoutStack, missing.into_inner());
+    samples
+}

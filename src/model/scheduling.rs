@@ -1,0 +1,132 @@
+//! Builds each thread's timeline from its runs and wake-ups, or from its samples where there are no switches.
+
+use rayon::prelude::*;
+
+use super::ThreadState::{Ready, Running, Unknown, Waiting};
+use super::ids::grouped;
+use super::runs::{Chains, Run};
+use super::{Interval, Sample, Span, Thread, Timeline, Wakeup};
+use crate::events::switch::KernelState;
+
+/// Also lengthens each thread's life to its last switch-out.
+pub(super) fn from_switches(threads: &mut [Thread], chains: Chains, tick_ns: i64) -> Vec<Timeline> {
+    let Chains { runs, wakeups, gaps, has_wait_ticks, .. } = chains;
+    let (runs, wakeups) = rayon::join(
+        || grouped(threads.len(), runs, |run| run.thread.index()),
+        || grouped(threads.len(), wakeups, |wakeup| wakeup.thread.index()),
+    );
+    let build = |((thread, mut runs), mut wakeups): ((&mut Thread, Vec<Run>), Vec<Wakeup>)| {
+        if thread.tid == 0 {
+            return Timeline::default();
+        }
+        runs.sort_by_key(|run| (run.span.start, run.span.end));
+        wakeups.sort_by_key(|wakeup| wakeup.time);
+        let timeline = Timeline { intervals: Vec::with_capacity(2 * runs.len() + wakeups.len() + 1), end: 0, wakeups };
+        let tick_ns = has_wait_ticks.then_some(tick_ns);
+        Builder { timeline, gaps: &gaps, tick_ns, now: thread.life.start, previous: None, next_wakeup: 0 }
+            .build(thread, &runs)
+    };
+    threads.par_iter_mut().zip(runs).zip(wakeups).map(build).collect()
+}
+
+struct Builder<'a> {
+    timeline: Timeline,
+    gaps: &'a [Span],
+    /// `None` if the trace's switches do not say how long threads waited.
+    tick_ns: Option<i64>,
+    now: i64,
+    previous: Option<Run>,
+    next_wakeup: usize,
+}
+
+impl Builder<'_> {
+    fn build(mut self, thread: &mut Thread, runs: &[Run]) -> Timeline {
+        for run in runs {
+            let start = run.span.start.max(self.now);
+            self.off_cpu(start, Some(run));
+            self.timeline.push(Interval { cpu: run.cpu, priority: run.priority, ..Interval::new(start, Running) });
+            (self.now, self.previous) = (run.span.end.max(start), Some(*run));
+        }
+        match runs.last().and_then(|last| last.departure) {
+            Some((KernelState::TERMINATED, _)) => (thread.life.end, thread.ended) = (self.now, true),
+            Some(_) => thread.life.end = thread.life.end.max(self.now),
+            None => thread.life.end = runs.last().map_or(thread.life.end, |last| thread.life.end.max(last.span.start)),
+        }
+        if self.now < thread.life.end {
+            self.off_cpu(thread.life.end, None);
+        }
+        self.timeline.close(thread.life.end);
+        self.timeline
+    }
+
+    /// Accounts for the time from `now` to `until`, when `next` begins or the thread's life ends.
+    fn off_cpu(&mut self, until: i64, next: Option<&Run>) {
+        let span = Span::new(self.now, until);
+        let (state, wait_reason) = match self.previous.map(|run| run.departure) {
+            _ if next.is_some_and(|next| !next.arrival_known) => (Unknown, None),
+            None => (Waiting, None),
+            Some(None | Some((KernelState::TERMINATED, _))) => (Unknown, None),
+            Some(Some((state, _))) if state.is_runnable() => (Ready, None),
+            Some(Some((_, reason))) => (Waiting, Some(reason)),
+        };
+        let (cpu, priority) = next.or(self.previous.as_ref()).map_or((0, 0), |run| (run.cpu, run.priority));
+        let stack = next.and_then(|run| run.stack);
+        let known_until = if state == Unknown { span.start } else { self.known_until(span, next) };
+        let stack = stack.filter(|_| known_until == until);
+        let interval = Interval { stack, cpu, priority, wait_reason, ..Interval::new(span.start, state) };
+        match self.first_wakeup(Span::new(span.start, known_until)).filter(|_| state == Waiting) {
+            Some(Wakeup { time, waker, .. }) => {
+                self.timeline.push(Interval { waker, ..interval });
+                self.timeline.push(Interval { start: time, state: Ready, wait_reason: None, ..interval });
+            }
+            None => self.timeline.push(interval),
+        }
+        if known_until < until {
+            self.timeline.push(Interval::new(known_until, Unknown));
+        }
+    }
+
+    /// While some CPU's thread is unknown, this one may have run there unseen, unless its next switch says not.
+    fn known_until(&self, span: Span, next: Option<&Run>) -> i64 {
+        let gap = self.gaps.get(self.gaps.partition_point(|gap| gap.end <= span.start));
+        let Some(gap) = gap.and_then(|gap| gap.clip(span)) else { return span.end };
+        let stayed_off = match (next, self.tick_ns) {
+            (None, _) => false,
+            (Some(next), Some(tick)) if next.wait_ticks != u16::MAX => {
+                span.length() <= (i64::from(next.wait_ticks) + 2) * tick
+            }
+            (Some(_), _) => self.previous.is_some(),
+        };
+        if stayed_off { span.end } else { gap.start }
+    }
+
+    fn first_wakeup(&mut self, span: Span) -> Option<Wakeup> {
+        let wakeups = &self.timeline.wakeups;
+        self.next_wakeup += wakeups.iter().skip(self.next_wakeup).take_while(|wakeup| wakeup.time < span.start).count();
+        wakeups.get(self.next_wakeup).copied().filter(|wakeup| wakeup.time <= span.end)
+    }
+}
+
+/// An estimate: each sample stands for running through the interval before it, and the rest is unknown.
+pub(super) fn from_samples(threads: &mut [Thread], samples: &[Vec<Sample>]) -> Vec<Timeline> {
+    let samples = grouped(threads.len(), samples.to_vec(), |sample| sample.thread.index());
+    let build = |(thread, mut samples): (&mut Thread, Vec<Sample>)| {
+        let mut timeline = Timeline::default();
+        if thread.tid == 0 {
+            return timeline;
+        }
+        samples.sort_by_key(|sample| sample.time);
+        let mut now = thread.life.start;
+        timeline.push(Interval::new(now, Unknown));
+        for sample in &samples {
+            // Samples jitter, so one may be pushed later: that keeps the total exact.
+            let start = now.max(sample.time - i64::from(sample.weight));
+            timeline.push(Interval { cpu: sample.cpu, ..Interval::new(start, Running) });
+            now = start + i64::from(sample.weight);
+            timeline.push(Interval::new(now, Unknown));
+        }
+        timeline.close(thread.life.end);
+        timeline
+    };
+    threads.par_iter_mut().zip(samples).map(build).collect()
+}

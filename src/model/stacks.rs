@@ -1,0 +1,104 @@
+//! The distinct stacks. Their addresses are kept once for all processes, and placed in modules only when read.
+
+use rayon::prelude::*;
+
+use super::stack_join::StackJoin;
+use super::{Location, Modules, ProcessId, StackId};
+use crate::decode::{Interned, Interner, Key, RawStack, StackHalves};
+
+#[derive(Clone, Copy)]
+pub(super) struct Stack {
+    halves: StackHalves,
+    process: ProcessId,
+    /// A time at which the process's modules were as they were for every use of this stack.
+    time: i64,
+    /// The address of a sample with no stack.
+    lone_address: Option<std::num::NonZeroU64>,
+}
+
+#[derive(Default)]
+pub struct Stacks {
+    raw: Interned<RawStack>,
+    stacks: Vec<Stack>,
+}
+
+impl Stacks {
+    pub fn len(&self) -> usize {
+        self.stacks.len()
+    }
+
+    /// Whether it is just a sample's own address, because no stack was recorded or it could not be believed.
+    pub fn is_lone_address(&self, id: StackId) -> bool {
+        self.stacks[id].halves == StackHalves::default()
+    }
+
+    pub fn innermost_address(&self, id: StackId) -> u64 {
+        let Stack { halves, lone_address, .. } = self.stacks[id];
+        halves.inner.or(halves.user).map_or(lone_address.map_or(0, Into::into), |half| self.raw[half].innermost)
+    }
+
+    pub fn innermost(&self, id: StackId, modules: &Modules) -> Location {
+        let Stack { process, time, .. } = self.stacks[id];
+        Location::new(modules.place(process, self.innermost_address(id), time), false)
+    }
+
+    /// Replaces `locations` with the stack's, innermost first.
+    #[inline]
+    pub(super) fn read(&self, id: StackId, modules: &Modules, locations: &mut Vec<Location>) {
+        let Stack { halves, process, time, lone_address } = self.stacks[id];
+        locations.clear();
+        let mut from_kernel = None;
+        let mut locate = |address: u64| {
+            let in_kernel = address >= modules.kernel_start;
+            // Where the kernel was entered may be an interrupted instruction and not a return address.
+            let is_return = from_kernel.replace(in_kernel).is_some_and(|from_kernel| in_kernel || !from_kernel);
+            Location::new(modules.place(process, address, time), is_return)
+        };
+        for half in [halves.inner, halves.user].into_iter().flatten() {
+            locations.extend(self.raw[half].addresses.iter().map(|&address| locate(address)));
+        }
+        if locations.is_empty() {
+            locations.push(locate(lone_address.map_or(0, Into::into)));
+        }
+    }
+}
+
+/// Hands out provisional ids from any thread. [`StackRegistry::finish`] makes them the same for every run.
+pub(super) struct StackRegistry<'a> {
+    pub join: StackJoin,
+    modules: &'a Modules,
+    interner: Interner<Stack>,
+}
+
+impl<'a> StackRegistry<'a> {
+    pub fn new(join: StackJoin, modules: &'a Modules) -> Self {
+        Self { join, modules, interner: Interner::default() }
+    }
+
+    /// `lone_address` counts only where there are no halves.
+    #[inline]
+    pub fn register(&self, halves: StackHalves, lone_address: u64, process: ProcessId, time: i64) -> StackId {
+        let time = self.modules.unchanged_since(process, time);
+        let has_halves = halves != StackHalves::default();
+        let slot = |half: Option<Key<RawStack>>| half.map_or(0, |key| key.slot() as u64 + 1);
+        let frames = if has_halves { slot(halves.inner) << 32 | slot(halves.user) } else { lone_address };
+        let identity = (u128::from(frames) << 64 | u128::from(time as u64)).to_le_bytes();
+        let seed = (process.index() as u64) << 1 | u64::from(has_halves);
+        let make = || Stack { halves, process, time, lone_address: lone_address.try_into().ok() };
+        StackId::new(self.interner.intern(&identity, seed, make).slot())
+    }
+
+    /// Numbers the stacks by their first use.
+    pub fn finish<'u>(self, uses: impl Iterator<Item = &'u mut StackId>) -> Stacks {
+        let provisional = self.interner.finish();
+        let mut numbers: Vec<Option<StackId>> = vec![None; provisional.slots()];
+        let mut order = Vec::new();
+        uses.for_each(|id| {
+            *id = *numbers[*id].get_or_insert_with(|| {
+                order.push(*id);
+                StackId::new(order.len() - 1)
+            });
+        });
+        Stacks { raw: self.join.raw, stacks: order.par_iter().map(|id| *provisional.at_slot(id.index())).collect() }
+    }
+}

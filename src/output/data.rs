@@ -1,0 +1,59 @@
+//! The formats that programs read. All are exact, but for CSV's guard against formulas.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use polars_core::prelude::*;
+use polars_io::SerWriter;
+use polars_io::prelude::{CsvWriter, IpcWriter, ParquetWriter};
+use serde_json::Value;
+
+/// Keeps the kind of an I/O error, so that a closed pipe is still known as one.
+fn io_error(error: PolarsError) -> io::Error {
+    match error {
+        PolarsError::IO { error, .. } => io::Error::new(error.kind(), error),
+        other => io::Error::other(other),
+    }
+}
+
+pub fn write_csv(frame: &DataFrame, out: &mut dyn Write) -> io::Result<()> {
+    fn defused(text: &str) -> Cow<'_, str> {
+        if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}").into() } else { text.into() }
+    }
+    let defuse = |column: &Column| {
+        column.str().map_or_else(|_| column.clone(), |texts| texts.apply_values(defused).into_column())
+    };
+    let mut frame = DataFrame::new(frame.height(), frame.columns().iter().map(defuse).collect()).map_err(io_error)?;
+    CsvWriter::new(out).with_float_scientific(Some(false)).finish(&mut frame).map_err(io_error)
+}
+
+pub fn write_parquet(frame: &DataFrame, out: &mut dyn Write) -> io::Result<()> {
+    ParquetWriter::new(out).finish(&mut frame.clone()).map(drop).map_err(io_error)
+}
+
+pub fn write_arrow(frame: &DataFrame, out: &mut dyn Write) -> io::Result<()> {
+    IpcWriter::new(out).with_compat_level(CompatLevel::oldest()).finish(&mut frame.clone()).map_err(io_error)
+}
+
+pub fn json_value(value: AnyValue) -> Value {
+    match value {
+        AnyValue::Null => Value::Null,
+        AnyValue::Boolean(flag) => flag.into(),
+        AnyValue::UInt64(number) => number.into(),
+        AnyValue::List(items) => items.rechunk().iter().map(json_value).collect(),
+        value if value.is_integer() => value.extract::<i64>().into(),
+        value if value.is_float() => value.extract::<f64>().into(),
+        value => value.str_value().into(),
+    }
+}
+
+/// One array, with a line for each row.
+pub fn write_json(frame: &DataFrame, out: &mut dyn Write) -> io::Result<()> {
+    out.write_all(b"[")?;
+    for (index, row) in crate::query::rows(frame).enumerate() {
+        out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
+        let field = |column: &Column| (column.name().to_string(), json_value(row.value(column.name())));
+        serde_json::to_writer(&mut *out, &frame.columns().iter().map(field).collect::<serde_json::Map<_, _>>())?;
+    }
+    out.write_all(b"\n]\n")
+}

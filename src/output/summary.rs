@@ -1,0 +1,39 @@
+//! The summary, as text or as rows.
+
+use std::io::{self, Write};
+
+use super::wrapped;
+use crate::error::Result;
+use crate::query::{Report, Summary};
+use crate::tables::Columns;
+
+/// `command` is how a suggested command line begins and `options` how it ends.
+pub fn write_summary(
+    summary: &Summary,
+    command: &str,
+    options: &str,
+    width: usize,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    for (label, line) in &summary.facts {
+        writeln!(out, "{}", wrapped(&format!("{label:10}"), line, width))?;
+    }
+    writeln!(out)?;
+    for finding in &summary.findings {
+        writeln!(out, "{}", wrapped(if finding.starts_with('|') { "  " } else { "- " }, finding, width))?;
+    }
+    writeln!(out, "\nNext:")?;
+    for (arguments, tells) in &summary.next {
+        writeln!(out, "  # {tells}\n  {}", super::printable(&format!("{command} {arguments}{options}")))?;
+    }
+    Ok(())
+}
+
+pub fn summary_report(summary: &Summary) -> Result<Report> {
+    let facts = summary.facts.iter().map(|(label, line)| (label.to_lowercase(), line.clone()));
+    let findings = summary.findings.iter().map(|finding| ("finding".into(), finding.clone()));
+    let next = summary.next.iter().map(|(arguments, _)| ("next".into(), arguments.clone()));
+    let rows: Vec<(String, String)> = facts.chain(findings).chain(next).collect();
+    let table = Columns::of(&rows).text("topic", "", |row| &row.0).text("text", "", |row| &row.1).finish()?;
+    Ok(Report { frame: table.frame, warnings: summary.warnings.clone(), ..Report::default() })
+}

@@ -1,0 +1,209 @@
+//! A report as a table that fits the terminal.
+
+use std::io::{self, Write};
+
+use comfy_table::{CellAlignment, Table, presets};
+use polars_core::prelude::AnyValue;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::query::{Report, rows};
+use crate::text::{grouped, without_templates};
+
+const GAP: usize = 2;
+const BAR_WIDTH: usize = 10;
+/// Text is cut to this before any column is left out, and to the second only when none is left to leave out.
+const COMFORTABLE_TEXT: usize = 30;
+const NARROWEST_TEXT: usize = 8;
+const DEEPEST_INDENT: usize = 24;
+const STACKED_MARKS: [char; 6] = ['█', '▓', '▒', '░', '·', '?'];
+
+/// Control characters and those that reorder text would let a name in a trace take over the terminal.
+pub fn printable(text: &str) -> String {
+    let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().map(|c| if is_unsafe(c) { c.escape_default().to_string() } else { c.into() }).collect()
+}
+
+/// `text` after `prefix`, in lines that hang below it.
+pub fn wrapped(prefix: &str, text: &str, width: usize) -> String {
+    let indent = " ".repeat(prefix.width());
+    let options = textwrap::Options::new(width.min(120)).initial_indent(prefix).subsequent_indent(&indent);
+    textwrap::fill(&printable(text), options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation))
+}
+
+pub fn cell_text(column: &str, value: AnyValue) -> String {
+    let is_name = ["id", "code", "line", "version", "build"].iter().any(|end| column.ends_with(end));
+    match value {
+        AnyValue::Null => String::new(),
+        AnyValue::Boolean(flag) => if flag { "yes" } else { "no" }.into(),
+        AnyValue::UInt64(address) if column == "address" || column == "base" => format!("{address:#x}"),
+        AnyValue::Int64(code @ 0x1_0000..) if column == "exit_code" => format!("{code:#x}"),
+        AnyValue::Int64(count @ -1_000_000_000_000_000..1_000_000_000_000_000) if !is_name => grouped(count as f64, 0),
+        AnyValue::Float64(number) if !column.ends_with("_ms") && !column.ends_with("_pct") => grouped(number, 2),
+        AnyValue::Float64(ms) if column.ends_with("_ms") && ms != 0.0 && ms.abs() < 0.1 => grouped(ms, 3),
+        AnyValue::Float64(number) => grouped(number, 1),
+        value => value.str_value().into_owned(),
+    }
+}
+
+struct Column {
+    name: String,
+    cells: Vec<String>,
+    is_number: bool,
+    width: usize,
+}
+
+impl Column {
+    fn new(name: &str, cells: Vec<String>, is_number: bool) -> Self {
+        let name = printable(name);
+        Self { width: cells.iter().map(|cell| cell.width()).fold(name.width(), usize::max), name, cells, is_number }
+    }
+
+    fn width_within(&self, text_limit: usize) -> usize {
+        if self.is_number || self.name.is_empty() {
+            self.width
+        } else {
+            self.width.min(text_limit.max(self.name.width()))
+        }
+    }
+
+    fn says_nothing(&self) -> bool {
+        let repeats_tool = self.name == "top_tool" && self.cells.iter().all(|cell| Some(cell) == self.cells.first());
+        repeats_tool || self.cells.iter().all(|cell| ["", "0", "0.0", "no"].contains(&cell.as_str()))
+    }
+
+    fn fitted(&self, row: usize, width: usize) -> String {
+        let cell = self.cells.get(row).map_or("", String::as_str);
+        if cell.width() <= width {
+            return cell.into();
+        }
+        // A path is told by its end, and a name by its start.
+        let keeps_end = ["path", "file"].contains(&self.name.as_str());
+        let cell = if keeps_end || self.name == "source" { cell.into() } else { without_templates(cell) };
+        let mut room = width.saturating_sub(1);
+        let fits = |c: &char| room.checked_sub(c.width().unwrap_or(0)).map(|left| room = left).is_some();
+        match (cell.width() <= width, keeps_end) {
+            (true, _) => cell,
+            (_, true) => std::iter::once('…')
+                .chain(cell.chars().rev().take_while(fits).collect::<Vec<_>>().into_iter().rev())
+                .collect(),
+            (_, false) => cell.chars().take_while(fits).chain(['…']).collect(),
+        }
+    }
+}
+
+fn total_width(columns: &[Column], text_limit: usize) -> usize {
+    columns.iter().map(|column| column.width_within(text_limit) + GAP).sum::<usize>().saturating_sub(GAP)
+}
+
+fn columns_of(report: &Report) -> Vec<Column> {
+    let (frame, layout) = (&report.frame, &report.layout);
+    let shown = frame.columns().iter().filter(|column| layout.indent.is_none() || column.name() != "depth");
+    let column = |column: &polars_core::prelude::Column| {
+        let name = column.name().as_str();
+        let cell = |row: crate::query::Row| {
+            let depth = if layout.indent.as_deref() == Some(name) { row.number("depth") as usize } else { 0 };
+            let deeper = if depth > DEEPEST_INDENT { format!("{depth}: ") } else { String::new() };
+            format!("{}{deeper}{}", " ".repeat(depth.min(DEEPEST_INDENT)), printable(&cell_text(name, row.value(name))))
+        };
+        Column::new(name, rows(frame).map(cell).collect(), column.dtype().is_primitive_numeric())
+    };
+    shown.map(column).filter(|column| !(layout.optional.contains(&column.name) && column.says_nothing())).collect()
+}
+
+/// One column is drawn against its largest value; several are stacked to fill the bar.
+fn bars(report: &Report) -> Column {
+    let parts = &report.layout.bar;
+    let sum = |row: crate::query::Row| parts.iter().map(|part| row.number(part).abs()).sum::<f64>();
+    let largest = rows(&report.frame).map(sum).fold(0.0, f64::max);
+    let bar = |row: crate::query::Row| {
+        let (mut bar, mut so_far) = (Vec::new(), 0.0);
+        for (part, mark) in parts.iter().zip(STACKED_MARKS) {
+            so_far += row.number(part).abs() / if parts.len() == 1 { largest } else { sum(row) };
+            bar.resize(((so_far * BAR_WIDTH as f64).round() as usize).min(BAR_WIDTH), mark);
+        }
+        bar.into_iter().collect()
+    };
+    Column::new("", rows(&report.frame).map(bar).collect(), false)
+}
+
+fn take(columns: &mut Vec<Column>, name: &str) -> Option<Column> {
+    columns.iter().position(|column| column.name == name).map(|index| columns.remove(index))
+}
+
+pub fn write(report: &Report, width: usize, out: &mut dyn Write) -> io::Result<()> {
+    for line in std::iter::once(&report.title).chain(&report.lead).filter(|line| !line.is_empty()) {
+        writeln!(out, "{}", wrapped("", line, width))?;
+    }
+    let (layout, mut columns) = (&report.layout, columns_of(report));
+    let mut below = Vec::new();
+    for name in &layout.below {
+        let is_long = columns.iter().any(|column| column.name == *name && column.width > 16);
+        if is_long && total_width(&columns, usize::MAX) > width {
+            below.extend(take(&mut columns, name));
+        }
+    }
+    let comfortable = COMFORTABLE_TEXT + if layout.indent.is_some() { DEEPEST_INDENT / 2 } else { 0 };
+    let mut hidden = Vec::new();
+    for name in &layout.optional {
+        if total_width(&columns, comfortable) > width {
+            hidden.extend(take(&mut columns, name).map(|column| column.name));
+        }
+    }
+    let mut notes = Vec::new();
+    if !layout.bar.is_empty() && total_width(&columns, comfortable) + GAP + BAR_WIDTH <= width {
+        columns.push(bars(report));
+        let legend =
+            layout.bar.iter().zip(STACKED_MARKS).map(|(part, mark)| format!("{mark} {}", part.trim_end_matches("_ms")));
+        notes.extend((layout.bar.len() > 1).then(|| legend.collect::<Vec<_>>().join("  ")));
+    }
+    while total_width(&columns, NARROWEST_TEXT) > width && columns.len() > 1 {
+        hidden.extend(columns.pop().map(|column| column.name));
+    }
+    let text_limit = (NARROWEST_TEXT..=width)
+        .take_while(|&limit| total_width(&columns, limit) <= width)
+        .last()
+        .unwrap_or(NARROWEST_TEXT);
+    match report.frame.height() {
+        0 => writeln!(out, "\nNothing in this scope.")?,
+        height => write_rows(&columns, &below, height, text_limit, width, out)?,
+    }
+    notes.extend(
+        (report.omitted_rows > 0).then(|| format!("{} more rows (--top N).", grouped(report.omitted_rows as f64, 0))),
+    );
+    notes.extend((!hidden.is_empty()).then(|| format!("No room for {} (--format csv has all).", hidden.join(", "))));
+    for (index, note) in notes.iter().chain(&report.notes).enumerate() {
+        writeln!(out, "{}{}", if index == 0 { "\n" } else { "" }, wrapped("", note, width))?;
+    }
+    Ok(())
+}
+
+fn write_rows(
+    columns: &[Column],
+    below: &[Column],
+    height: usize,
+    text_limit: usize,
+    width: usize,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).add_row(columns.iter().map(|column| &column.name));
+    table.add_rows(
+        (0..height).map(|row| columns.iter().map(move |column| column.fitted(row, column.width_within(text_limit)))),
+    );
+    for (drawn, column) in table.column_iter_mut().zip(columns) {
+        drawn.set_padding((0, GAP as u16));
+        drawn.set_cell_alignment(if column.is_number { CellAlignment::Right } else { CellAlignment::Left });
+    }
+    writeln!(out)?;
+    for (index, line) in table.lines().enumerate() {
+        writeln!(out, "{}", line.trim_end())?;
+        for column in below {
+            if let Some(text) =
+                index.checked_sub(1).and_then(|row| column.cells.get(row)).filter(|text| !text.is_empty())
+            {
+                writeln!(out, "{}", wrapped(&format!("    {}: ", column.name), text, width))?;
+            }
+        }
+    }
+    Ok(())
+}

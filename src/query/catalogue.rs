@@ -1,0 +1,99 @@
+//! The built-in queries, and users' own.
+
+use std::path::Path;
+
+use super::Header;
+use super::sql::tables_in;
+use crate::error::{Error, Result};
+use crate::tables::Table;
+use crate::text;
+
+pub struct BuiltIn {
+    pub name: &'static str,
+    /// The first of a name's groupings is its default.
+    pub by: Option<&'static str>,
+    pub sql: &'static str,
+}
+
+macro_rules! built_in {
+    ($name:literal) => {
+        [BuiltIn { name: $name, by: None, sql: include_str!(concat!("../../queries/", $name, ".sql")) }].as_slice()
+    };
+    ($name:literal by $($by:literal),*) => {
+        [$(BuiltIn { name: $name, by: Some($by), sql: include_str!(concat!("../../queries/", $name, ".", $by, ".sql")) }),*].as_slice()
+    };
+}
+
+const CATALOGUE: &[&[BuiltIn]] = &[
+    built_in!("hotspots" by "function", "own-function", "line", "address", "module", "process", "thread", "tool"),
+    built_in!("callers"),
+    built_in!("callees"),
+    built_in!("calltree"),
+    built_in!("annotate"),
+    built_in!("breakdown" by "tool", "process", "thread"),
+    built_in!("parallelism" by "level", "time", "tool"),
+    built_in!("critical-path" by "tool", "step"),
+    built_in!("waits" by "site", "kind", "thread", "waker"),
+    built_in!("stalls"),
+    built_in!("disk" by "file", "process", "disk"),
+    built_in!("files" by "file", "process", "operation"),
+    built_in!("interrupts" by "module", "cpu"),
+    built_in!("processes"),
+    built_in!("threads"),
+    built_in!("modules"),
+    built_in!("stack-coverage"),
+    built_in!("marks"),
+    built_in!("events"),
+    built_in!("diagnostics"),
+];
+
+pub fn built_ins() -> impl Iterator<Item = &'static BuiltIn> {
+    CATALOGUE.iter().copied().flatten()
+}
+
+/// A query that is ready to run.
+#[derive(Clone)]
+pub struct Query {
+    /// As the user would type it, with its grouping.
+    pub title: String,
+    pub sql: String,
+    pub header: Header,
+    pub tables: Vec<&'static Table>,
+    pub is_built_in: bool,
+}
+
+impl Query {
+    /// A built-in query's name, or the path of a `.sql` file.
+    pub fn find(name: &str, by: Option<&str>) -> Result<Self> {
+        let path = Path::new(name);
+        let groupings: Vec<_> = built_ins().filter(|query| query.name.eq_ignore_ascii_case(name)).collect();
+        if groupings.is_empty() && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sql")) {
+            if by.is_some() {
+                return Err(Error::usage("--by does not apply to a .sql file"));
+            }
+            return Self::from_sql(name, &text::read(path)?);
+        }
+        let Some(first) = groupings.first() else {
+            let hint =
+                text::suggestion(name, built_ins().map(|query| query.name).chain(super::COMMANDS.iter().copied()));
+            return Err(Error::usage(format!("there is no query \"{name}\"{hint} (`etl-analyze queries` lists them)")));
+        };
+        let is_asked_for =
+            |query: &&&BuiltIn| by.is_none_or(|by| query.by.is_some_and(|key| key.eq_ignore_ascii_case(by)));
+        let query = groupings.iter().find(is_asked_for).ok_or_else(|| {
+            let (by, keys) =
+                (by.unwrap_or_default(), groupings.iter().filter_map(|query| query.by).collect::<Vec<_>>());
+            Error::usage(match keys.is_empty() {
+                true => format!("{} has no --by", first.name),
+                false => format!("{} has no --by {by}; it has {}", first.name, keys.join(", ")),
+            })
+        })?;
+        let title = query.by.map_or(query.name.to_owned(), |by| format!("{} --by {by}", query.name));
+        Ok(Self { is_built_in: true, ..Self::from_sql(&title, query.sql)? })
+    }
+
+    pub fn from_sql(title: &str, sql: &str) -> Result<Self> {
+        let (header, tables) = (Header::parse(sql)?, tables_in(sql)?);
+        Ok(Self { title: title.to_owned(), sql: sql.to_owned(), header, tables, is_built_in: false })
+    }
+}

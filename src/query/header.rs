@@ -1,0 +1,86 @@
+//! The `-- name: value` lines that begin a query's file.
+
+use crate::decode::Source;
+use crate::error::{Error, Result};
+use crate::model::DefaultScope;
+
+#[derive(Clone, Debug, Default)]
+pub struct Header {
+    pub description: String,
+    /// What to call its argument, which names a function.
+    pub argument: Option<String>,
+    /// The trace must hold at least one source of each list.
+    pub needs: Vec<Vec<Source>>,
+    pub scope: DefaultScope,
+    pub columns: Vec<String>,
+    /// What `diff` matches rows by.
+    pub keys: Vec<String>,
+    /// What `diff` compares.
+    pub measure: Option<String>,
+    pub layout: Layout,
+}
+
+/// How a terminal shows the rows.
+#[derive(Clone, Debug, Default)]
+pub struct Layout {
+    /// Drawn as a bar; several are stacked.
+    pub bar: Vec<String>,
+    /// Left out in this order if the table is too wide, and whenever they say nothing.
+    pub optional: Vec<String>,
+    /// Long text that moves to a line of its own if the table is too wide.
+    pub below: Vec<String>,
+    /// Indented by the `depth` column.
+    pub indent: Option<String>,
+    /// `--top` keeps the rows that are largest in this, in their own order.
+    pub rank: Option<String>,
+    pub shows_all_rows: bool,
+    pub has_core_strip: bool,
+}
+
+impl Header {
+    /// Comments that are not a known `name: value` are just comments.
+    pub fn parse(sql: &str) -> Result<Self> {
+        let mut header = Self::default();
+        let comments =
+            sql.lines().map(str::trim).filter(|line| !line.is_empty()).map_while(|line| line.strip_prefix("--"));
+        for (name, value) in comments.filter_map(|comment| comment.split_once(':')) {
+            let value = value.trim();
+            let list = || {
+                value
+                    .split(',')
+                    .map(|item| item.trim().to_lowercase())
+                    .filter(|item| !item.is_empty())
+                    .collect::<Vec<_>>()
+            };
+            let layout = &mut header.layout;
+            match name.trim().to_lowercase().as_str() {
+                "description" => header.description = value.to_owned(),
+                "argument" => header.argument = Some(value.to_owned()),
+                "needs" => {
+                    header.needs =
+                        list().iter().map(|any| any.split('|').map(source).collect()).collect::<Result<_>>()?
+                }
+                "scope" if value.eq_ignore_ascii_case("busiest") => header.scope = DefaultScope::BusiestTree,
+                "columns" => header.columns = list(),
+                "keys" => header.keys = list(),
+                "measure" => header.measure = list().pop(),
+                "bar" => layout.bar = list(),
+                "optional" => layout.optional = list(),
+                "below" => layout.below = list(),
+                "indent" => layout.indent = list().pop(),
+                "rank" => layout.rank = list().pop(),
+                "top" => layout.shows_all_rows = value.eq_ignore_ascii_case("all"),
+                "strip" => layout.has_core_strip = true,
+                _ => {}
+            }
+        }
+        Ok(header)
+    }
+}
+
+fn source(name: &str) -> Result<Source> {
+    Source::named(name.trim()).ok_or_else(|| {
+        let known = Source::ALL.map(Source::name).join(", ");
+        Error::query(format!("the query's header needs \"{}\", which is none of {known}", name.trim()))
+    })
+}

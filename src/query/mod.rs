@@ -1,0 +1,21 @@
+//! The catalogue of queries, and running them in a scope.
+
+mod catalogue;
+mod context;
+mod header;
+mod options;
+mod report;
+mod run;
+mod sql;
+mod summary;
+mod trace;
+
+pub use catalogue::{Query, built_ins};
+pub use header::{Header, Layout};
+pub use options::Options;
+pub use report::{Report, Row, rows};
+pub use summary::Summary;
+pub use trace::{Sources, Trace};
+
+/// What else may stand where a query's name does.
+pub const COMMANDS: &[&str] = &["summary", "sql", "export", "report", "flamegraph", "timeline", "bundle"];

@@ -1,0 +1,82 @@
+//! A query's answer, with what its reader should know.
+
+use polars_core::prelude::*;
+
+use super::Layout;
+use crate::error::{Error, Result};
+
+#[derive(Clone, Default)]
+pub struct Report {
+    pub frame: DataFrame,
+    /// The query and its scope.
+    pub title: String,
+    pub layout: Layout,
+    /// Lines above the rows.
+    pub lead: Vec<String>,
+    /// Sentences below the rows.
+    pub notes: Vec<String>,
+    /// What may make the figures wrong.
+    pub warnings: Vec<String>,
+    /// Rows that `--top` removed.
+    pub omitted_rows: usize,
+}
+
+/// One row of a dataframe. A missing column or a null reads as nothing.
+#[derive(Clone, Copy)]
+pub struct Row<'a> {
+    frame: &'a DataFrame,
+    index: usize,
+}
+
+pub fn rows(frame: &DataFrame) -> impl Iterator<Item = Row<'_>> {
+    (0..frame.height()).map(move |index| Row { frame, index })
+}
+
+impl<'a> Row<'a> {
+    pub fn value(self, column: &str) -> AnyValue<'a> {
+        self.frame.column(column).and_then(|values| values.get(self.index)).unwrap_or(AnyValue::Null)
+    }
+
+    pub fn number(self, column: &str) -> f64 {
+        self.value(column).extract().unwrap_or(0.0)
+    }
+
+    pub fn text(self, column: &str) -> &'a str {
+        if let AnyValue::String(text) = self.value(column) { text } else { "" }
+    }
+}
+
+impl Report {
+    /// Keeps the first rows; or, for rows in tree or time order, the largest.
+    pub fn keep_top(&mut self, count: usize) -> Result<()> {
+        if self.frame.height() <= count {
+            return Ok(());
+        }
+        self.omitted_rows += self.frame.height() - count;
+        let mut order: Vec<(IdxSize, f64)> = match &self.layout.rank {
+            Some(rank) => (0..).zip(rows(&self.frame).map(|row| row.number(rank))).collect(),
+            None => {
+                self.frame = self.frame.head(Some(count));
+                return Ok(());
+            }
+        };
+        order.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let mut kept: Vec<IdxSize> = order.into_iter().take(count).map(|(index, _)| index).collect();
+        kept.sort_unstable();
+        self.frame = self.frame.take(&IdxCa::from_vec("kept".into(), kept)).map_err(Error::query)?;
+        Ok(())
+    }
+}
+
+/// Counts become i64 like every other integer, and times lose the noise that division leaves below a nanosecond.
+pub fn tidy(frame: DataFrame) -> Result<DataFrame> {
+    let tidy = |column: &Column| match column.dtype() {
+        DataType::Float64 if column.name().ends_with("_ms") => {
+            Ok(column.f64()?.apply_values(|ms| (ms * 1e6).round() / 1e6).into_column())
+        }
+        DataType::UInt32 => column.cast(&DataType::Int64),
+        _ => Ok(column.clone()),
+    };
+    let columns = frame.columns().iter().map(tidy).collect::<PolarsResult<_>>();
+    columns.and_then(|columns| DataFrame::new(frame.height(), columns)).map_err(Error::query)
+}

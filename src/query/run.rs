@@ -1,0 +1,138 @@
+//! Running a query: checking that the trace can answer it, building its tables, and saying what to beware of.
+
+use polars_core::prelude::DataFrame;
+
+use super::report::tidy;
+use super::{Options, Query, Report, Trace, context, sql};
+use crate::analysis::{TimeKind, View};
+use crate::decode::{Needs, Source};
+use crate::diagnostics::{Severity, Topic};
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::{DefaultScope, Model};
+
+impl Query {
+    /// What must be decoded. Fails for options that the query would silently ignore.
+    pub fn needs(&self, options: &Options) -> Result<Needs> {
+        let (params, filters_stacks) = (&options.params, !options.selection.modules.is_empty());
+        let of_tables =
+            self.tables.iter().fold(Needs::NOTHING, |needs, table| needs | table.needs(params.time, filters_stacks));
+        let title = &self.title;
+        match (&self.header.argument, &params.function) {
+            (Some(argument), None) => return Err(Error::usage(format!("{title} needs a {argument} after it"))),
+            (None, Some(extra)) if self.is_built_in => {
+                return Err(Error::usage(format!("{title} takes no argument, but got \"{extra}\"")));
+            }
+            _ => {}
+        }
+        if filters_stacks && !of_tables.has_stacks() {
+            return Err(Error::usage(format!("--module selects stacks, and {title} uses none")));
+        }
+        if params.time != TimeKind::Cpu && !self.is_profile() {
+            return Err(Error::usage(format!("--time is for profiles such as hotspots, not for {title}")));
+        }
+        let for_argument =
+            if params.function.is_some() && !of_tables.has_stacks() { Needs::SAMPLE_STACKS } else { Needs::NOTHING };
+        let for_scope = if self.header.scope == DefaultScope::BusiestTree { Needs::SCHEDULING } else { Needs::NOTHING };
+        Ok(of_tables | for_argument | for_scope)
+    }
+
+    pub fn is_profile(&self) -> bool {
+        self.tables.iter().any(|table| table.is_profile())
+    }
+
+    /// The header's needs are those of `--time cpu`.
+    fn required(&self, time: TimeKind) -> Vec<Vec<Source>> {
+        let for_waits = |any: &Vec<Source>| match any.as_slice() {
+            [Source::Samples] => vec![Source::Switches],
+            [Source::Stacks] => vec![Source::WaitStacks],
+            _ => any.clone(),
+        };
+        let (for_cpu, for_waits) = (self.header.needs.iter().cloned(), self.header.needs.iter().map(for_waits));
+        match time {
+            TimeKind::Cpu => for_cpu.collect(),
+            TimeKind::Wait => for_waits.collect(),
+            TimeKind::Wall => for_cpu.chain(for_waits.filter(|any| any != &[Source::WaitStacks])).collect(),
+        }
+    }
+
+    pub fn check_recorded(&self, model: &Model, time: TimeKind) -> Result<()> {
+        let required = self.required(time);
+        let missing =
+            required.iter().find(|any| !any.iter().any(|&source| model.has(source))).and_then(|any| any.first());
+        missing.map_or(Ok(()), |source| {
+            let (name, what) = (self.title.split(" --by").next().unwrap_or_default(), source.description());
+            let problem = match model.info.recorded.iter().next() {
+                None => {
+                    format!("{name} needs {what}, and this trace has no kernel events at all, only applications' own")
+                }
+                Some(_) => format!("{name} needs {what}, and this trace has none"),
+            };
+            Err(Error::new(ErrorKind::NotRecorded, format!("{problem}. Record with {}", source.how_to_record())))
+        })
+    }
+
+    /// The rows, in a view made with at least this query's needs.
+    pub fn frame(&self, view: &View) -> Result<DataFrame> {
+        self.check_recorded(view.model, view.params.time)?;
+        let tables =
+            self.tables.iter().map(|table| Ok((table.name, (table.build)(view)?.frame))).collect::<Result<_>>()?;
+        let frame = sql::execute(&self.sql, tables)?;
+        if self.is_built_in { tidy(frame) } else { Ok(frame) }
+    }
+
+    fn is_touched_by(&self, topic: Topic, needs: Needs) -> bool {
+        let reads = |source| self.header.needs.iter().flatten().any(|&needed| needed == source);
+        match topic {
+            Topic::Everything => true,
+            Topic::Samples => {
+                self.is_profile() || self.tables.iter().any(|table| table.source == Some(Source::Samples))
+            }
+            Topic::Stacks => needs.has_stacks(),
+            Topic::Scheduling => needs.has(Needs::SCHEDULING),
+            Topic::Estimates => {
+                self.tables.iter().any(|table| table.source == Some(Source::Switches))
+                    && (reads(Source::Switches) || !self.is_built_in)
+            }
+        }
+    }
+
+    pub fn warnings(&self, view: &View, needs: Needs) -> Vec<String> {
+        let diagnostics = view.diagnostics();
+        let found = diagnostics.iter().filter(|found| found.code.severity() == Severity::Warning);
+        let mut warnings: Vec<_> =
+            found.filter(|found| self.is_touched_by(found.code.topic(), needs)).map(ToString::to_string).collect();
+        for table in self.tables.iter().filter(|_| !self.is_built_in) {
+            if let Some(source) = table.source.filter(|&source| !view.model.has(source)) {
+                let (name, what) = (table.name, source.description());
+                warnings.push(format!(
+                    "The table {name} needs {what}, and this trace has none. Record with {}",
+                    source.how_to_record()
+                ));
+            }
+        }
+        warnings
+    }
+}
+
+impl Trace {
+    pub(crate) fn run(&self, query: &Query, options: &Options) -> Result<Report> {
+        let needs = query.needs(options)?;
+        query.check_recorded(&self.model, options.params.time)?;
+        let view = self.view(options, query.header.scope, needs)?;
+        let frame = query.frame(&view)?;
+        let mut notes = view.take_notes();
+        notes.extend(context::what_is_missing(&view, query, needs));
+        notes.extend(context::outside_scope(&view));
+        let layout = query.header.layout.clone();
+        let report = Report {
+            frame,
+            title: format!("{}: {}", query.title, view.scope.description),
+            lead: if layout.has_core_strip { context::core_strip(&view)? } else { Vec::new() },
+            layout,
+            notes,
+            warnings: query.warnings(&view, needs),
+            omitted_rows: 0,
+        };
+        Ok(report)
+    }
+}

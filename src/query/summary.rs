@@ -1,0 +1,263 @@
+//! What is in a trace, where the time went, and what to run next: a few sentences drawn from the queries.
+
+use std::collections::BTreeMap;
+
+use polars_core::prelude::DataFrame;
+
+use super::report::rows;
+use super::{Options, Query, Trace, context};
+use crate::analysis::{State, View};
+use crate::decode::{Needs, Source};
+use crate::diagnostics::Severity;
+use crate::error::Result;
+use crate::model::paths::file_name;
+use crate::model::{DefaultScope, ThreadState, TraceInfo, to_ms};
+use crate::text::{duration, grouped};
+
+#[derive(Default)]
+pub struct Summary {
+    /// A label and a line each.
+    pub facts: Vec<(&'static str, String)>,
+    pub findings: Vec<String>,
+    /// What follows the trace's path on the command line, and what that tells.
+    pub next: Vec<(String, &'static str)>,
+    pub warnings: Vec<String>,
+}
+
+impl Summary {
+    pub const NEEDS: Needs = Needs::SAMPLE_STACKS.and(Needs::WAIT_STACKS);
+}
+
+fn windows_name(info: &TraceInfo) -> String {
+    let name = match (info.os_version, info.os_build) {
+        ((6, 1), _) => "7",
+        ((6, 2), _) => "8",
+        ((6, 3), _) => "8.1",
+        ((10, _), 20348) => "Server 2022",
+        ((10, _), 22000..) => "11",
+        ((10, _), _) => "10",
+        _ => return format!("Windows {}.{} (build {})", info.os_version.0, info.os_version.1, info.os_build),
+    };
+    format!("Windows {name} (build {})", info.os_build)
+}
+
+fn percent(part: f64, whole: f64) -> String {
+    format!("{:.0}%", 100.0 * part / whole.max(f64::MIN_POSITIVE))
+}
+
+impl Trace {
+    pub(crate) fn summary(&self, options: &Options) -> Result<Summary> {
+        let (model, info) = (&self.model, &self.model.info);
+        let view = self.view(options, DefaultScope::BusiestTree, Summary::NEEDS)?;
+        let list = |wanted: bool| {
+            let sources = Source::ALL.into_iter().filter(|&source| model.has(source) == wanted);
+            sources.map(Source::description).collect::<Vec<_>>().join(", ")
+        };
+        let length = duration(to_ms(info.span.length()));
+        let trace = format!(
+            "{length} of {} on {} CPUs; {} records",
+            windows_name(info),
+            info.cpus,
+            grouped(info.records as f64, 0)
+        );
+        let mut summary = Summary {
+            facts: vec![("Trace", trace), ("Recorded", list(true)), ("Missing", list(false))],
+            ..Summary::default()
+        };
+        summary.facts.retain(|(_, line)| !line.is_empty());
+        if model.has(Source::Samples) || model.has(Source::Switches) {
+            summary.facts.push(("Scope", view.scope.description.clone()));
+            let mut writer = Writer { view: &view, summary: &mut summary, scope: scope_arguments(&view, options) };
+            writer.cores()?;
+            writer.tools()?;
+            writer.hot_code()?;
+            writer.stalls()?;
+            summary.findings.extend(context::outside_scope(&view));
+        } else {
+            let what = if info.recorded.iter().next().is_none() {
+                "kernel events, only applications' own"
+            } else {
+                "CPU samples or context switches"
+            };
+            let remedy = Source::Samples.how_to_record();
+            summary
+                .findings
+                .push(format!("This trace has no {what}, so it cannot tell where time went. Record with {remedy}."));
+            summary.next.extend(model.has(Source::Processes).then(|| ("processes".into(), "what ran")));
+            summary.next.extend(model.has(Source::Disk).then(|| ("disk".into(), "which files were read and written")));
+            summary.next.push(("events".into(), "what was recorded"));
+        }
+        let diagnostics = view.diagnostics();
+        let warnings = diagnostics.iter().filter(|found| found.code.severity() == Severity::Warning);
+        summary.warnings = warnings.map(ToString::to_string).collect();
+        Ok(summary)
+    }
+}
+
+/// What makes a query that takes the whole machine by default take the summary's scope.
+fn scope_arguments(view: &View, options: &Options) -> String {
+    let (model, selection) = (view.model, &options.selection);
+    let mut words: Vec<(&str, String)> = selection.processes.iter().map(|name| ("--process", name.clone())).collect();
+    if let ([root], [], None) = (view.scope.roots.as_slice(), words.as_slice(), model.info.command) {
+        let has_namesake = model
+            .process_ids()
+            .any(|id| !view.scope.processes[id] && model.processes[id].tool == model.processes[*root].tool);
+        let name = model.process_name(*root);
+        let pid = model.processes[*root].pid.filter(|_| has_namesake || name.starts_with('['));
+        words.push(("--process", pid.map_or(name.to_owned(), |pid| pid.to_string())));
+    }
+    words.extend(selection.threads.iter().map(|name| ("--thread", name.clone())));
+    words.extend(
+        [("--from", &selection.from), ("--to", &selection.to)]
+            .into_iter()
+            .filter_map(|(option, time)| Some((option, time.clone()?))),
+    );
+    let flags = [(selection.all, " --all"), (selection.no_children, " --no-children")]
+        .into_iter()
+        .filter(|(is_set, _)| *is_set);
+    words
+        .iter()
+        .map(|(option, value)| format!(" {option} {}", crate::text::quoted(value)))
+        .chain(flags.map(|(_, flag)| flag.into()))
+        .collect()
+}
+
+struct Writer<'a, 'v> {
+    view: &'a View<'v>,
+    summary: &'a mut Summary,
+    scope: String,
+}
+
+impl Writer<'_, '_> {
+    fn run(&self, name: &str, by: Option<&str>) -> Result<DataFrame> {
+        Query::find(name, by)?.frame(self.view)
+    }
+
+    fn suggest(&mut self, command: &str, tells: &'static str) {
+        self.summary.next.push((format!("{command}{}", self.scope), tells));
+    }
+
+    fn cores(&mut self) -> Result<()> {
+        self.summary.findings.extend(context::core_strip(self.view)?);
+        Ok(())
+    }
+
+    fn tools(&mut self) -> Result<()> {
+        let breakdown = self.run("breakdown", None)?;
+        let Some(first) = rows(&breakdown).next() else { return Ok(()) };
+        let states = [
+            ("compute_ms", "computing"),
+            ("ready_ms", "waiting for a CPU"),
+            ("io_ms", "in I/O"),
+            ("child_ms", "waiting for children"),
+            ("wait_ms", "waiting"),
+            ("unknown_ms", "unknown"),
+        ];
+        let wall = first.number("wall_ms");
+        let large = states.iter().filter(|(column, _)| first.number(column) >= 0.01 * wall);
+        let shares: Vec<_> =
+            large.map(|(column, what)| format!("{} {what}", percent(first.number(column), wall))).collect();
+        let who = match first.number("count") {
+            ..2.0 => format!("{} lived {}", first.text("tool"), duration(wall)),
+            count => format!("{} ran {} times, for {} in all", first.text("tool"), grouped(count, 0), duration(wall)),
+        };
+        self.summary.findings.push(format!("{who}: {}.", shares.join(", ")));
+        if breakdown.height() == 1 || self.view.scope.is_whole_machine() {
+            self.suggest("breakdown --by thread", "computing, I/O and waiting for each thread");
+            return Ok(());
+        }
+        self.suggest("breakdown", "computing, I/O and waiting for each tool");
+        let shares = self.run("parallelism", Some("tool"))?;
+        let elapsed = to_ms(self.view.scope.elapsed(self.view.model).length());
+        let loner = rows(&shares).max_by(|a, b| a.number("alone_ms").total_cmp(&b.number("alone_ms")));
+        if let Some(loner) = loner.filter(|row| row.number("alone_ms") >= 0.1 * elapsed) {
+            let (tool, alone) = (loner.text("tool"), percent(loner.number("alone_ms"), elapsed));
+            let life = rows(&breakdown).find(|row| row.text("tool") == tool).map_or(0.0, |row| row.number("wall_ms"));
+            let file = self.slowest_file(tool).filter(|(time, ..)| *time >= 0.1 * life);
+            let file =
+                file.map(|(time, path)| format!(", and spent {} of its life waiting on {path}", percent(time, life)));
+            self.summary
+                .findings
+                .push(format!("{tool} ran alone for {alone} of the time{}.", file.unwrap_or_default()));
+        }
+        let is_io_bound =
+            |row: &super::Row| row.number("io_ms") > row.number("compute_ms") && row.number("io_ms") >= 0.05 * elapsed;
+        if let Some(row) = rows(&breakdown).find(is_io_bound) {
+            let (tool, io, compute) =
+                (row.text("tool"), duration(row.number("io_ms")), duration(row.number("compute_ms")));
+            self.summary.findings.push(format!("{tool} is bound by I/O: {io} of that against {compute} of computing."));
+        }
+        if self.view.model.has(Source::Switches) && self.view.critical_path().is_ok() {
+            self.suggest("critical-path --by step", "the steps that the finish waited for");
+        }
+        self.suggest("parallelism --by time", "when cores were idle");
+        Ok(())
+    }
+
+    /// The file that a tool's threads waited on longest, and the milliseconds.
+    fn slowest_file(&self, tool: &str) -> Option<(f64, &str)> {
+        let (view, model) = (self.view, self.view.model);
+        let mut times = BTreeMap::new();
+        for thread in view.scope.thread_ids().filter(|&id| model.process_name(model.threads[id].process) == tool) {
+            for wait in
+                model.timelines[thread].within(view.scope.window).filter(|spell| spell.state == ThreadState::Waiting)
+            {
+                let cause = view.causes().of(thread, wait);
+                if let Some(path) = cause.path.filter(|_| cause.kind.state() == State::Io) {
+                    *times.entry(path).or_insert(0) += wait.span.overlap(view.scope.window);
+                }
+            }
+        }
+        let (path, time) = times.into_iter().max_by_key(|(_, time)| *time)?;
+        Some((to_ms(time), file_name(&model.io.paths[path])))
+    }
+
+    fn hot_code(&mut self) -> Result<()> {
+        if !self.view.model.has(Source::Samples) {
+            return Ok(());
+        }
+        let hotspots = self.run("hotspots", None)?;
+        let describe = |row: super::Row| {
+            format!("{} ({:.0}%)", crate::text::without_templates(row.text("function")), row.number("self_pct"))
+        };
+        let hottest: Vec<_> =
+            rows(&hotspots).take(3).filter(|row| row.number("self_pct") >= 5.0).map(describe).collect();
+        if !hottest.is_empty() {
+            self.summary.findings.push(format!("The most CPU time went to {}.", hottest.join(", ")));
+        }
+        let antivirus = rows(&hotspots)
+            .filter(|row| row.number("self_ms") > 0.0 && self.view.rules.is_antivirus(row.text("module")));
+        let antivirus: Vec<_> = antivirus.collect();
+        if let Some(first) = antivirus.first() {
+            let time = duration(antivirus.iter().map(|row| row.number("self_ms")).sum());
+            self.summary
+                .findings
+                .push(format!("Antivirus code ({}) took {time} of this CPU time.", first.text("module")));
+        }
+        self.suggest("hotspots", "the hottest functions");
+        Ok(())
+    }
+
+    fn stalls(&mut self) -> Result<()> {
+        if !self.view.model.has(Source::Switches) {
+            return Ok(());
+        }
+        let stalls = self.run("stalls", None)?;
+        // Waiting for a child is what a build's steps do, and long computing is what the profile is about.
+        if let Some(stall) = rows(&stalls).take(10).find(|row| !["child", "compute"].contains(&row.text("kind"))) {
+            let who = match stall.text("thread") {
+                "" => format!("{} thread {}", stall.text("process"), stall.number("tid")),
+                name => format!("thread \"{name}\" of {}", stall.text("process")),
+            };
+            let [length, start, usual] =
+                ["duration_ms", "start_ms", "usual_ms"].map(|column| duration(stall.number(column)));
+            let chain = stall.text("chain");
+            self.summary.findings.push(format!(
+                "The longest stall: {who} stopped for {length} at {start}, against a usual {usual} ({chain})."
+            ));
+            self.suggest("stalls", "unusually long waits, and what was behind them");
+        }
+        self.suggest("waits", "where it waited, and for what");
+        Ok(())
+    }
+}

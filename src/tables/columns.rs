@@ -1,0 +1,88 @@
+//! Builds a dataframe from rows. Each column's name, description and values stand together, here and nowhere else.
+
+use polars_core::prelude::*;
+
+use crate::error::{Error, Result};
+
+/// A dataframe with a description of each column.
+pub struct Described {
+    pub frame: DataFrame,
+    pub descriptions: Vec<&'static str>,
+}
+
+pub struct Columns<'r, R> {
+    rows: &'r [R],
+    columns: Vec<Column>,
+    descriptions: Vec<&'static str>,
+}
+
+/// Every integer is an i64, because SQL arithmetic on narrower ones wraps.
+pub trait Integer {
+    fn get(self) -> Option<i64>;
+}
+
+macro_rules! integers {
+    ($($int:ty),*) => {$(
+        impl Integer for $int {
+            fn get(self) -> Option<i64> {
+                i64::try_from(self).ok()
+            }
+        }
+    )*};
+}
+
+integers!(i64, i8, u8, u16, u32, u64, usize);
+integers!(crate::model::ProcessId, crate::model::ThreadId, crate::model::StackId, crate::model::ImageId);
+
+impl<T: Integer> Integer for Option<T> {
+    fn get(self) -> Option<i64> {
+        self?.get()
+    }
+}
+
+impl<'r, R> Columns<'r, R> {
+    pub fn of(rows: &'r [R]) -> Self {
+        Self { rows, columns: Vec::new(), descriptions: Vec::new() }
+    }
+
+    fn add(mut self, name: &str, description: &'static str, values: impl IntoSeries) -> Self {
+        self.columns.push(values.into_series().with_name(name.into()).into());
+        self.descriptions.push(description);
+        self
+    }
+
+    pub fn int<T: Integer>(self, name: &str, description: &'static str, value: impl Fn(&'r R) -> T) -> Self {
+        let values: Int64Chunked = self.rows.iter().map(|row| value(row).get()).collect();
+        self.add(name, description, values)
+    }
+
+    pub fn address(self, name: &str, description: &'static str, value: impl Fn(&'r R) -> Option<u64>) -> Self {
+        let values: UInt64Chunked = self.rows.iter().map(value).collect();
+        self.add(name, description, values)
+    }
+
+    pub fn flag(self, name: &str, description: &'static str, value: impl Fn(&'r R) -> bool) -> Self {
+        let values: BooleanChunked = self.rows.iter().map(value).collect();
+        self.add(name, description, values)
+    }
+
+    pub fn text<T: AsRef<str>>(self, name: &str, description: &'static str, value: impl Fn(&'r R) -> T) -> Self {
+        self.maybe_text(name, description, |row| Some(value(row)))
+    }
+
+    pub fn maybe_text<T: AsRef<str>>(
+        self,
+        name: &str,
+        description: &'static str,
+        value: impl Fn(&'r R) -> Option<T>,
+    ) -> Self {
+        let mut values = StringChunkedBuilder::new(name.into(), self.rows.len());
+        self.rows.iter().for_each(|row| values.append_option(value(row)));
+        self.add(name, description, values.finish())
+    }
+
+    pub fn finish(self) -> Result<Described> {
+        let frame = DataFrame::new(self.rows.len(), self.columns).map_err(Error::query)?;
+        Ok(Described { frame, descriptions: self.descriptions })
+    }
+}

@@ -1,0 +1,161 @@
+//! Tables of processes, threads and modules.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::common::nonempty;
+use super::{Columns, Described};
+use crate::analysis::{FunctionId, View, address_label};
+use crate::decode::Source;
+use crate::error::Result;
+use crate::etl::Guid;
+use crate::model::{ImageId, ProcessId, ThreadId};
+
+/// For each thread. `None` where the trace cannot tell, as for Idle, whose samples are dropped.
+fn cpu_times(view: &View) -> Vec<Option<i64>> {
+    let model = view.model;
+    let is_known = model.has(Source::Switches) || model.has(Source::Samples);
+    let times = model.threads.iter().zip(model.cpu_times(view.scope.window));
+    times.map(|(thread, time)| (is_known && thread.tid != 0).then_some(time)).collect()
+}
+
+pub fn processes(view: &View) -> Result<Described> {
+    let (model, times) = (view.model, cpu_times(view));
+    let process = |id: &ProcessId| &model.processes[*id];
+    let in_scope =
+        |id: &ProcessId| view.scope.processes[*id] && process(id).life.clip_event(view.scope.window).is_some();
+    let rows: Vec<ProcessId> = model.family.order.iter().copied().filter(in_scope).collect();
+    let is_known = model.has(Source::Switches) || model.has(Source::Samples);
+    let cpu = |id: &ProcessId| {
+        let threads = process(id).threads.iter().filter(|&&thread| view.scope.threads[thread]);
+        Some(threads.filter_map(|&thread| times[thread]).sum::<i64>()).filter(|_| is_known && !process(id).is_idle())
+    };
+    let (mut depths, mut tree_cpu) = (vec![0_u32; model.processes.len()], vec![0; model.processes.len()]);
+    for id in &rows {
+        depths[*id] = process(id).parent.filter(in_scope).map_or(0, |parent| depths[parent] + 1);
+    }
+    for id in rows.iter().rev() {
+        tree_cpu[*id] += cpu(id).unwrap_or(0);
+        process(id).parent.into_iter().for_each(|parent| tree_cpu[parent] += tree_cpu[*id]);
+    }
+    let rows: Vec<(usize, ProcessId)> = rows.into_iter().enumerate().collect();
+    Columns::of(&rows)
+        .process(model, |(_, id)| Some(*id))
+        .int("parent_process_id", "Its parent, if that is in the trace", |(_, id)| process(id).parent)
+        .int("parent_pid", "Windows' id of its parent", |(_, id)| process(id).parent_pid)
+        .span(|(_, id)| process(id).life)
+        .flag("started", "Whether it started during the trace", |(_, id)| process(id).started)
+        .int("exit_ns", "When it exited, if during the trace; its last thread runs a little longer", |(_, id)| {
+            process(id).exited_at
+        })
+        .int("exit_code", "Its exit code", |(_, id)| process(id).exit_code)
+        .int("cpu_ns", "CPU time, by context switches or else by samples", |(_, id)| cpu(id))
+        .int("tree_cpu_ns", "The same with its descendants'", |(_, id)| Some(tree_cpu[*id]).filter(|_| is_known))
+        .maybe_text("command_line", "Its command line", |(_, id)| nonempty(&process(id).command_line))
+        .flag("is_32_bit", "Whether it runs 32-bit code", |(_, id)| process(id).is_32_bit)
+        .int("depth", "How many selected ancestors it has", |(_, id)| depths[*id])
+        .int("tree_order", "Sorts each process after its parent", |(order, _)| *order)
+        .finish()
+}
+
+fn thread_rows(view: &View) -> Vec<ThreadId> {
+    view.scope.thread_ids().filter(|&id| view.model.threads[id].life.clip_event(view.scope.window).is_some()).collect()
+}
+
+pub fn threads(view: &View) -> Result<Described> {
+    let (model, times) = (view.model, cpu_times(view));
+    let thread = |id: &ThreadId| &model.threads[*id];
+    Columns::of(&thread_rows(view))
+        .thread(model, |id| Some(*id))
+        .int("creator_thread_id", "The thread that started it", |id| thread(id).creator)
+        .span(|id| thread(id).life)
+        .flag("started", "Whether it started during the trace", |id| thread(id).started)
+        .flag("ended", "Whether it ended during the trace", |id| thread(id).ended)
+        .flag("is_main", "Whether it is its process's first", |id| model.is_main_thread(*id))
+        .int("cpu_ns", "CPU time, by context switches or else by samples", |id| times[*id])
+        .finish()
+}
+
+pub fn thread_functions(view: &View) -> Result<Described> {
+    let (model, names) = (view.model, view.names());
+    type Sums = FxHashMap<(ThreadId, bool, FunctionId), i64>;
+    let sums = view.fold_stacks(
+        |weight| weight.thread,
+        |sums: &mut Sums, thread, weight, reader| {
+            let mut functions = reader.read(weight.stack).iter().map(|frame| frame.function).peekable();
+            let innermost = functions.peek().map(|&function| (thread, false, function));
+            let own =
+                functions.find(|&function| names.functions[function].is_own).map(|function| (thread, true, function));
+            innermost.into_iter().chain(own).for_each(|key| *sums.entry(key).or_default() += weight.weight.time);
+        },
+    );
+    let mut times = BTreeMap::new();
+    sums.into_iter().flatten().for_each(|(key, time)| *times.entry(key).or_insert(0) += time);
+    let top = |thread: ThreadId, own: bool| {
+        let of_thread = times
+            .range((thread, own, FunctionId::new(0))..)
+            .take_while(|((id, is_own, _), _)| (*id, *is_own) == (thread, own));
+        of_thread
+            .map(|(&(.., function), time)| (time, std::cmp::Reverse(names.function_name(function))))
+            .max()
+            .map(|(_, name)| name.0)
+    };
+    let start = |id: &ThreadId| {
+        let location = model.threads[*id].start_location?;
+        let function = &names.functions[names.frames(location).next_back()?.function];
+        Some(if function.is_named { function.name.to_string() } else { address_label(model, location) })
+    };
+    Columns::of(&thread_rows(view))
+        .int("thread_id", "Joins `threads`", |id| *id)
+        .maybe_text("start_function", "Where the thread began", start)
+        .maybe_text("top_function", "The function with the most self time", |id| top(*id, false))
+        .maybe_text("top_own_function", "The same among the user's own code", |id| top(*id, true))
+        .finish()
+}
+
+pub fn modules(view: &View) -> Result<Described> {
+    let (model, names) = (view.model, view.names());
+    let modules = &model.modules;
+    let mut samples = vec![0; modules.images.len()];
+    for weight in view.stack_weights() {
+        let image = weight.stack.and_then(|stack| model.stacks.innermost(stack, modules).image());
+        image.into_iter().for_each(|image| samples[image] += weight.weight.samples);
+    }
+    let mut is_loaded = vec![view.scope.is_whole_machine(); modules.images.len()];
+    let spaces = view.scope.process_ids().map(|id| &modules.user[id]).chain([&modules.kernel]);
+    spaces.flat_map(|space| space.mappings()).for_each(|load| is_loaded[load.what] = true);
+    let rows: Vec<ImageId> = (0..is_loaded.len()).map(ImageId::new).filter(|&id| is_loaded[id]).collect();
+    let image = |id: &ImageId| &modules.images[*id];
+    Columns::of(&rows)
+        .int("module_id", "One build of one file", |id| *id)
+        .text("module", "Its file name", |id| &image(id).name)
+        .text("path", "Its path on the recording machine", |id| &image(id).path)
+        .int("samples", "Selected samples whose address is in it", |id| samples[*id])
+        .text("symbols", "The source of its names, or why there is none", |id| {
+            names.reports[*id].as_ref().map_or("not looked for: on no selected stack", |report| &report.status)
+        })
+        .flag("is_kernel", "Whether it is the kernel or a driver", |id| modules.is_kernel[*id])
+        .int("size", "Bytes of address space", |id| image(id).mapped_size)
+        .int("timestamp", "The PE header's time stamp", |id| image(id).timestamp)
+        .int("checksum", "The PE header's checksum", |id| image(id).checksum)
+        .maybe_text("pdb_path", "The PDB that it names", |id| nonempty(&image(id).pdb.as_ref()?.path))
+        .maybe_text("pdb_guid", "That PDB's GUID", |id| Some(Guid::from_disk(image(id).pdb.as_ref()?.guid).to_string()))
+        .int("pdb_age", "That PDB's age", |id| image(id).pdb.as_ref().map(|pdb| pdb.age))
+        .finish()
+}
+
+pub fn module_loads(view: &View) -> Result<Described> {
+    let modules = &view.model.modules;
+    let user = view.scope.process_ids().flat_map(|id| modules.user[id].mappings().map(move |load| (Some(id), load)));
+    let rows: Vec<_> = modules.kernel.mappings().map(|load| (None, load)).chain(user).collect();
+    Columns::of(&rows)
+        .int("process_id", "Joins `processes`; null for the kernel", |(process, _)| *process)
+        .int("module_id", "Joins `modules`", |(_, load)| load.what)
+        .address("base", "Where it was loaded", |(_, load)| Some(load.base))
+        .int("load_ns", "When, if during the trace", |(_, load)| Some(load.life.start).filter(|&time| time != i64::MIN))
+        .int("unload_ns", "When it was unloaded, if during the trace", |(_, load)| {
+            Some(load.life.end).filter(|&time| time != i64::MAX)
+        })
+        .finish()
+}

@@ -1,0 +1,132 @@
+//! Tables of time by stack, function, line, address, module and thread, and of who calls whom.
+
+use super::{Columns, Described};
+use crate::analysis::{Frame, Totals, View, Weight, address_label};
+use crate::error::Result;
+use crate::model::{Location, ThreadId, ToolId};
+
+impl<'r, R> Columns<'r, R> {
+    fn weight(self, time_column: &str, weight: impl Fn(&'r R) -> Weight) -> Self {
+        self.int("samples", "CPU samples", |row| weight(row).samples)
+            .int(time_column, "The time that `--time` chooses, spent right here", |row| weight(row).time)
+            .int("interrupt_ns", "The part of it sampled in a DPC or ISR", |row| weight(row).interrupt)
+            .int("waiting_ns", "The part of it spent off the CPU", |row| weight(row).waiting)
+    }
+}
+
+impl<K> Columns<'_, (ToolId, K, Totals)> {
+    fn totals(self, view: &View) -> Result<Described> {
+        self.text("tool", "The file name of the processes", |row| &view.model.tools[row.0])
+            .weight("self_ns", |row| row.2.own)
+            .int("total_ns", "The time of the stacks that pass through it, each once", |row| row.2.total)
+            .finish()
+    }
+}
+
+pub fn stack_weights(view: &View) -> Result<Described> {
+    Columns::of(view.stack_weights())
+        .thread_ids(view.model, |row| row.thread)
+        .int("stack_id", "Joins `stacks`; null for waits with no stack", |row| row.stack)
+        .weight("time_ns", |row| row.weight)
+        .finish()
+}
+
+pub fn thread_weights(view: &View) -> Result<Described> {
+    let mut sums = vec![Weight::default(); view.model.threads.len()];
+    view.stack_weights().iter().for_each(|row| sums[row.thread] += row.weight);
+    let rows: Vec<ThreadId> = view.scope.thread_ids().filter(|&id| sums[id].time > 0).collect();
+    Columns::of(&rows)
+        .thread(view.model, |id| Some(*id))
+        .flag("is_antivirus", "Whether the process is security software", |id| {
+            view.rules.is_antivirus(view.model.process_name(view.model.threads[*id].process))
+        })
+        .weight("time_ns", |id| sums[*id])
+        .finish()
+}
+
+pub fn function_weights(view: &View) -> Result<Described> {
+    let rows = view.profile(|frames, keys| keys.extend(frames.iter().map(|frame| frame.function)));
+    Columns::of(&rows).function(view.names(), |row| row.1).totals(view)
+}
+
+pub fn own_function_weights(view: &View) -> Result<Described> {
+    let names = view.names();
+    let rows = view.profile(|frames, keys| {
+        keys.extend(frames.iter().map(|frame| frame.function).filter(|&function| names.functions[function].is_own));
+        let has_stack = frames.first().is_some_and(|frame| frame.function != names.no_stack.1);
+        keys.extend(keys.is_empty().then_some(if has_stack { names.not_own.1 } else { names.no_stack.1 }));
+    });
+    Columns::of(&rows).function(names, |row| row.1).totals(view)
+}
+
+pub fn line_weights(view: &View) -> Result<Described> {
+    let (names, rows) = (view.names(), view.profile(|frames, keys| keys.extend(frames.iter().map(|frame| frame.line))));
+    Columns::of(&rows)
+        .function(names, |row| names.lines[row.1].function)
+        .maybe_text("file", "The source file", |row| names.lines[row.1].file.as_deref())
+        .int("line", "The source line", |row| names.lines[row.1].number)
+        .totals(view)
+}
+
+pub fn address_weights(view: &View) -> Result<Described> {
+    let names = view.names();
+    // One address is one row, whether it was interrupted or returned to. Its name is that of the commoner use.
+    let plain = |frame: &Frame| Location::new(frame.location.place(), false);
+    let rows = view.profile(|frames, keys| keys.extend(frames.iter().map(plain)));
+    let function = |location: Location| {
+        let was_seen = view.locations().binary_search(&location).is_ok();
+        let frame = names.frames(Location::new(location.place(), !was_seen)).next();
+        frame.map_or(names.no_stack.1, |frame| frame.function)
+    };
+    Columns::of(&rows)
+        .text("address", "`module+0x…`", |row| address_label(view.model, row.1))
+        .function(names, |row| function(row.1))
+        .totals(view)
+}
+
+pub fn module_weights(view: &View) -> Result<Described> {
+    let names = view.names();
+    let rows =
+        view.profile(|frames, keys| keys.extend(frames.iter().map(|frame| names.functions[frame.function].module)));
+    Columns::of(&rows)
+        .text("module", "The module's file name", |row| &names.modules[row.1])
+        .flag("is_antivirus", "Whether it is security software", |row| view.rules.is_antivirus(&names.modules[row.1]))
+        .totals(view)
+}
+
+pub fn call_tree(view: &View) -> Result<Described> {
+    let rows: Vec<_> = view.call_tree().into_iter().enumerate().collect();
+    Columns::of(&rows)
+        .int("node_id", "Sorts each node after its parent, the heaviest first", |(id, _)| *id)
+        .int("parent_id", "The node's caller, or with `--bottom-up` its callee", |(_, node)| node.parent)
+        .int("depth", "0 for a root", |(_, node)| node.depth)
+        .function(view.names(), |(_, node)| node.function)
+        .int("self_ns", "Time with this node innermost", |(_, node)| node.own)
+        .int("total_ns", "Time of the stacks through this node", |(_, node)| node.total)
+        .finish()
+}
+
+pub fn call_edges(view: &View) -> Result<Described> {
+    let (names, subject) = (view.names(), view.subject()?);
+    let rows: Vec<_> = view.call_edges(subject).into_iter().collect();
+    let is_subject = |function| subject.is_some_and(|subject| subject.contains(function));
+    Columns::of(&rows)
+        .text("caller", "The calling function", |((caller, _), _)| names.function_name(*caller))
+        .text("caller_module", "Its module", |((caller, _), _)| names.module_name(*caller))
+        .text("callee", "The called function", |((_, callee), _)| names.function_name(*callee))
+        .text("callee_module", "Its module", |((_, callee), _)| names.module_name(*callee))
+        .flag("from_argument", "Whether the query's argument names the caller", |((caller, _), _)| is_subject(caller))
+        .flag("to_argument", "Whether it names the callee", |((_, callee), _)| is_subject(callee))
+        .int("total_ns", "The time of the stacks with this call, each once", |(_, time)| *time)
+        .finish()
+}
+
+pub fn source_lines(view: &View) -> Result<Described> {
+    Columns::of(&view.annotate()?)
+        .maybe_text("file", "The source file", |row| row.file.as_deref())
+        .int("line", "The source line", |row| row.number)
+        .weight("self_ns", |row| row.own)
+        .int("total_ns", "The time of the stacks that pass through the line", |row| row.total)
+        .maybe_text("source", "The line's text, if `--source` has its file", |row| row.text.as_deref())
+        .finish()
+}

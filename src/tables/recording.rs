@@ -1,0 +1,73 @@
+//! Tables about the recording and the query themselves.
+
+use super::{Columns, Described};
+use crate::analysis::View;
+use crate::decode::Source;
+use crate::diagnostics::Diagnostic;
+use crate::error::Result;
+
+pub fn trace(view: &View) -> Result<Described> {
+    Columns::of(&[&view.model.info])
+        .int("cpus", "Logical processors", |info| info.cpus)
+        .int("cpu_mhz", "Their speed", |info| info.cpu_mhz)
+        .text("windows_version", "Major and minor version, such as 10.0", |info| {
+            format!("{}.{}", info.os_version.0, info.os_version.1)
+        })
+        .int("windows_build", "Windows' build number", |info| info.os_build)
+        .int("start_filetime", "The moment of time zero, in 100 ns since 1601 UTC", |info| info.start_time)
+        .span(|info| info.span)
+        .int("records", "Records in the file", |info| info.records)
+        .int("sample_interval_ns", "The first sampling interval", |info| info.sample_interval)
+        .text("recorded", "The kinds of event that it holds, with commas between", |info| {
+            info.recorded.iter().map(Source::name).collect::<Vec<_>>().join(",")
+        })
+        .int("command_process_id", "The process that `record -- COMMAND` started", |info| info.command)
+        .finish()
+}
+
+pub fn params(view: &View) -> Result<Described> {
+    let (scope, elapsed) = (&view.scope, view.scope.elapsed(view.model));
+    let function = view.subject()?.and_then(<[_]>::first).map(|&id| view.names().function_name(id));
+    let rows = [view.params];
+    let columns = Columns::of(&rows)
+        .text("scope", "What is selected, in words", |_| &scope.description)
+        .int("from_ns", "`--from`", |_| Some(scope.window.start).filter(|&time| time != i64::MIN))
+        .int("to_ns", "`--to`", |_| Some(scope.window.end).filter(|&time| time != i64::MAX))
+        .span(|_| elapsed)
+        .int("elapsed_ns", "From the first selected start to the last selected end", |_| elapsed.length())
+        .text("time", "`--time`: cpu, wait or wall", |params| params.time.name())
+        .flag("include_idle", "`--include-idle`", |params| params.include_idle)
+        .maybe_text("function", "The function that the query's argument names", |_| function);
+    let custom = view.params.custom.iter();
+    custom.fold(columns, |columns, (name, value)| columns.text(name, "From `--param`", |_| value)).finish()
+}
+
+pub fn events(view: &View) -> Result<Described> {
+    Columns::of(&view.model.event_counts.iter().collect::<Vec<_>>())
+        .text("provider", "Its name, or else its GUID", |((provider, ..), _)| provider)
+        .text("event", "Its name, or else its number", |((_, event, _), _)| event)
+        .int("version", "The version of the event's layout", |((.., version), _)| *version)
+        .int("count", "Records in the whole trace", |(_, count)| **count)
+        .finish()
+}
+
+pub fn diagnostics(view: &View) -> Result<Described> {
+    // Faults of symbols and stacks show only once those are read.
+    view.names();
+    view.stack_weights();
+    let found = view.diagnostics();
+    Columns::of(&found.iter().collect::<Vec<&Diagnostic>>())
+        .text("severity", "`warning` if figures may be affected, else `info`", |found| found.code.severity().name())
+        .text("code", "A name that does not change", |found| found.code.name())
+        .int("count", "How often it was met", |found| found.count)
+        .text("message", "What is wrong", |found| found.message())
+        .text("advice", "What to do about it", |found| found.code.advice())
+        .finish()
+}
+
+pub fn marks(view: &View) -> Result<Described> {
+    Columns::of(&view.model.marks)
+        .int("time_ns", "When it was set", |(time, _)| *time)
+        .text("mark", "Its text, which `--from` and `--to` accept", |(_, text)| text)
+        .finish()
+}
