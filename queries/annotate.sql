@@ -4,7 +4,7 @@
 -- columns: file, line, samples, self_ms, self_pct, total_ms, total_pct, source
 -- top: all
 -- optional: samples, total_pct, file, self_pct
-SELECT file, line, samples, self_ns / 1e6 AS self_ms, 1e2 * self_ns / all_ns AS self_pct,
-    total_ns / 1e6 AS total_ms, 1e2 * total_ns / all_ns AS total_pct, source
+SELECT file, line, samples, self_ns / 1000000.0 AS self_ms, 100.0 * self_ns / all_ns AS self_pct,
+    total_ns / 1000000.0 AS total_ms, 100.0 * total_ns / all_ns AS total_pct, source
 FROM source_lines CROSS JOIN (SELECT sum(time_ns) AS all_ns FROM thread_weights) AS everything
 ORDER BY file NULLS LAST, line NULLS LAST

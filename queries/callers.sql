@@ -11,6 +11,6 @@ WITH summed AS (
     WHERE to_argument
     GROUP BY caller, caller_module
 )
-SELECT caller AS function, caller_module AS module, total_ns / 1e6 AS total_ms, 1e2 * total_ns / all_ns AS total_pct
+SELECT caller AS function, caller_module AS module, total_ns / 1000000.0 AS total_ms, 100.0 * total_ns / all_ns AS total_pct
 FROM summed CROSS JOIN (SELECT sum(time_ns) AS all_ns FROM thread_weights) AS everything
 ORDER BY total_ns DESC NULLS LAST, caller NULLS LAST, caller_module NULLS LAST

@@ -4,6 +4,6 @@
 -- indent: function
 -- rank: total_ms
 -- optional: module
-SELECT function, module, total_ns / 1e6 AS total_ms, 1e2 * total_ns / all_ns AS total_pct, depth, self_ns / 1e6 AS self_ms
+SELECT function, module, total_ns / 1000000.0 AS total_ms, 100.0 * total_ns / all_ns AS total_pct, depth, self_ns / 1000000.0 AS self_ms
 FROM call_tree CROSS JOIN (SELECT sum(time_ns) AS all_ns FROM thread_weights) AS everything
 ORDER BY node_id NULLS LAST

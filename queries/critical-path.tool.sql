@@ -14,7 +14,7 @@ WITH summed AS (
     FROM path_steps
     GROUP BY process
 )
-SELECT process AS tool, wall_ns / 1e6 AS path_ms, compute_ns / 1e6 AS compute_ms, ready_ns / 1e6 AS ready_ms,
-    io_ns / 1e6 AS io_ms, (child_ns + wait_ns) / 1e6 AS wait_ms, unknown_ns / 1e6 AS unknown_ms
+SELECT process AS tool, wall_ns / 1000000.0 AS path_ms, compute_ns / 1000000.0 AS compute_ms, ready_ns / 1000000.0 AS ready_ms,
+    io_ns / 1000000.0 AS io_ms, (child_ns + wait_ns) / 1000000.0 AS wait_ms, unknown_ns / 1000000.0 AS unknown_ms
 FROM summed
 ORDER BY wall_ns DESC NULLS LAST, process NULLS LAST

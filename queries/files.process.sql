@@ -10,6 +10,6 @@ WITH summed AS (
     FROM file_io
     GROUP BY process_id, process, pid
 )
-SELECT process, pid, calls AS count, failures AS failed, moved AS bytes, time_ns / 1e6 AS io_ms
+SELECT process, pid, calls AS count, failures AS failed, moved AS bytes, time_ns / 1000000.0 AS io_ms
 FROM summed
 ORDER BY time_ns DESC NULLS LAST, process_id NULLS LAST

@@ -6,7 +6,7 @@
 -- bar: self_pct
 -- optional: interrupt_ms, samples, total_ms, top_tool, module, total_pct
 WITH ranked AS (
-    SELECT *, ROW_NUMBER() OVER (PARTITION BY function, module, file, line ORDER BY self_ns DESC, total_ns DESC, tool) AS place
+    SELECT *, ROW_NUMBER() OVER (PARTITION BY function, module, file, line ORDER BY self_ns DESC, total_ns DESC, tool DESC) AS place
     FROM line_weights
 ), summed AS (
     SELECT function, module, file, line, sum(samples) AS samples, sum(self_ns) AS self_ns, sum(total_ns) AS total_ns,
@@ -14,7 +14,7 @@ WITH ranked AS (
     FROM ranked
     GROUP BY function, module, file, line
 )
-SELECT function, module, file, line, samples, self_ns / 1e6 AS self_ms, 1e2 * self_ns / all_ns AS self_pct,
-    total_ns / 1e6 AS total_ms, 1e2 * total_ns / all_ns AS total_pct, interrupt_ns / 1e6 AS interrupt_ms, top_tool
+SELECT function, module, file, line, samples, self_ns / 1000000.0 AS self_ms, 100.0 * self_ns / all_ns AS self_pct,
+    total_ns / 1000000.0 AS total_ms, 100.0 * total_ns / all_ns AS total_pct, interrupt_ns / 1000000.0 AS interrupt_ms, top_tool
 FROM summed CROSS JOIN (SELECT sum(self_ns) AS all_ns FROM line_weights) AS everything
 ORDER BY self_ns DESC NULLS LAST, total_ns DESC NULLS LAST, function NULLS LAST, module NULLS LAST, file NULLS LAST, line NULLS LAST

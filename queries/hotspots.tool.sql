@@ -11,8 +11,8 @@ WITH summed AS (
     FROM thread_weights
     GROUP BY process, is_antivirus
 )
-SELECT process AS tool, samples, time_ns / 1e6 AS self_ms, 1e2 * time_ns / all_ns AS self_pct,
-    time_ns / 1e6 AS total_ms, 1e2 * time_ns / all_ns AS total_pct, interrupt_ns / 1e6 AS interrupt_ms,
+SELECT process AS tool, samples, time_ns / 1000000.0 AS self_ms, 100.0 * time_ns / all_ns AS self_pct,
+    time_ns / 1000000.0 AS total_ms, 100.0 * time_ns / all_ns AS total_pct, interrupt_ns / 1000000.0 AS interrupt_ms,
     CASE WHEN is_antivirus THEN 'antivirus' END AS note
 FROM summed CROSS JOIN (SELECT sum(time_ns) AS all_ns FROM thread_weights) AS everything
 ORDER BY time_ns DESC NULLS LAST, process NULLS LAST

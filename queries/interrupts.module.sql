@@ -9,6 +9,6 @@ WITH summed AS (
     FROM interrupts
     GROUP BY module
 )
-SELECT module, calls AS count, total_ns / 1e6 AS total_ms, max_ns / 1e6 AS max_ms
+SELECT module, calls AS count, total_ns / 1000000.0 AS total_ms, max_ns / 1000000.0 AS max_ms
 FROM summed
 ORDER BY total_ns DESC NULLS LAST, module NULLS LAST

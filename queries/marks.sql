@@ -1,5 +1,5 @@
 -- description: Marks set while recording, for --from and --to
 -- columns: mark, start_ms
-SELECT mark, time_ns / 1e6 AS start_ms
+SELECT mark, time_ns / 1000000.0 AS start_ms
 FROM marks
 ORDER BY time_ns NULLS LAST, mark NULLS LAST

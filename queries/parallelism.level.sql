@@ -5,6 +5,6 @@
 -- measure: wall_ms
 -- bar: wall_pct
 -- strip: cores
-SELECT busy_cpus, wall_ns / 1e6 AS wall_ms, 1e2 * wall_ns / all_ns AS wall_pct
+SELECT busy_cpus, wall_ns / 1000000.0 AS wall_ms, 100.0 * wall_ns / all_ns AS wall_pct
 FROM busy_levels CROSS JOIN (SELECT sum(wall_ns) AS all_ns FROM busy_levels) AS everything
 ORDER BY wall_ns DESC NULLS LAST, busy_cpus NULLS LAST

@@ -5,7 +5,7 @@
 -- top: all
 -- optional: duration_ms
 WITH ranked AS (
-    SELECT *, ROW_NUMBER() OVER (PARTITION BY start_ns ORDER BY running_ns DESC, tool) AS place
+    SELECT *, ROW_NUMBER() OVER (PARTITION BY start_ns ORDER BY running_ns DESC, tool DESC) AS place
     FROM core_use
 ), summed AS (
     SELECT start_ns, end_ns, sum(running_ns) AS busy_ns, sum(ready_ns) AS queued_ns,
@@ -13,7 +13,7 @@ WITH ranked AS (
     FROM ranked
     GROUP BY start_ns, end_ns
 )
-SELECT start_ns / 1e6 AS start_ms, 1e0 * busy_ns / (end_ns - start_ns) AS busy_cpus,
-    1e0 * queued_ns / (end_ns - start_ns) AS ready_threads, top_tool, (end_ns - start_ns) / 1e6 AS duration_ms
+SELECT start_ns / 1000000.0 AS start_ms, 1.0 * busy_ns / (end_ns - start_ns) AS busy_cpus,
+    1.0 * queued_ns / (end_ns - start_ns) AS ready_threads, top_tool, (end_ns - start_ns) / 1000000.0 AS duration_ms
 FROM summed
 ORDER BY start_ns NULLS LAST

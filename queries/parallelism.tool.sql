@@ -5,6 +5,6 @@
 -- measure: weighted_ms
 -- bar: weighted_ms
 -- strip: cores
-SELECT tool, weighted_ns / 1e6 AS weighted_ms, alone_ns / 1e6 AS alone_ms
+SELECT tool, weighted_ns / 1000000.0 AS weighted_ms, alone_ns / 1000000.0 AS alone_ms
 FROM tool_shares
 ORDER BY weighted_ns DESC NULLS LAST, tool NULLS LAST

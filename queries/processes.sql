@@ -5,8 +5,8 @@
 -- rank: tree_cpu_ms
 -- optional: tree_cpu_ms, parent_pid, exit_code
 SELECT process, pid, parent_pid,
-    CASE WHEN started THEN start_ns / 1e6 END AS start_ms,
-    CASE WHEN exit_ns IS NOT NULL THEN end_ns / 1e6 END AS end_ms,
-    cpu_ns / 1e6 AS cpu_ms, exit_code, command_line, tree_cpu_ns / 1e6 AS tree_cpu_ms, depth
+    CASE WHEN started THEN start_ns / 1000000.0 END AS start_ms,
+    CASE WHEN exit_ns IS NOT NULL THEN end_ns / 1000000.0 END AS end_ms,
+    cpu_ns / 1000000.0 AS cpu_ms, exit_code, command_line, tree_cpu_ns / 1000000.0 AS tree_cpu_ms, depth
 FROM processes
 ORDER BY tree_order NULLS LAST

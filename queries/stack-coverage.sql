@@ -1,6 +1,6 @@
 -- description: The share of each process's stacks that reach the thread's start
 -- needs: samples
 -- columns: process, pid, samples, complete_pct
-SELECT process, pid, samples, 1e2 * complete_ns / time_ns AS complete_pct
+SELECT process, pid, samples, 100.0 * complete_ns / time_ns AS complete_pct
 FROM stack_coverage
 ORDER BY time_ns DESC NULLS LAST, process_id NULLS LAST

@@ -4,7 +4,7 @@
 -- columns: process, pid, thread, tid, start_ms, duration_ms, usual_ms, kind, site, waker_tid, chain, ongoing, evidence
 -- below: chain, site
 -- optional: evidence, pid, waker_tid, process, ongoing, thread
-SELECT process, pid, thread, tid, start_ns / 1e6 AS start_ms, (end_ns - start_ns) / 1e6 AS duration_ms,
-    usual_ns / 1e6 AS usual_ms, kind, site, waker_tid, chain, ongoing, evidence
+SELECT process, pid, thread, tid, start_ns / 1000000.0 AS start_ms, (end_ns - start_ns) / 1000000.0 AS duration_ms,
+    usual_ns / 1000000.0 AS usual_ms, kind, site, waker_tid, chain, ongoing, evidence
 FROM stall_spells
 ORDER BY is_background NULLS LAST, end_ns - start_ns DESC NULLS LAST, start_ns NULLS LAST, thread_id NULLS LAST, kind NULLS LAST

@@ -3,8 +3,8 @@
 -- columns: process, pid, thread, tid, start_ms, end_ms, cpu_ms, start_function, top_function
 -- optional: end_ms, start_ms, pid, start_function, thread
 SELECT process, pid, thread, tid,
-    CASE WHEN started THEN start_ns / 1e6 END AS start_ms,
-    CASE WHEN ended THEN end_ns / 1e6 END AS end_ms,
-    cpu_ns / 1e6 AS cpu_ms, start_function, top_function
+    CASE WHEN started THEN start_ns / 1000000.0 END AS start_ms,
+    CASE WHEN ended THEN end_ns / 1000000.0 END AS end_ms,
+    cpu_ns / 1000000.0 AS cpu_ms, start_function, top_function
 FROM threads JOIN thread_functions USING (thread_id)
 ORDER BY cpu_ns DESC NULLS LAST, thread_id NULLS LAST

@@ -12,7 +12,7 @@ WITH parts AS (
     FROM site_waits
     GROUP BY kind, evidence
 ), ranked AS (
-    SELECT *, ROW_NUMBER() OVER (PARTITION BY kind ORDER BY part_ns DESC, evidence) AS place
+    SELECT *, ROW_NUMBER() OVER (PARTITION BY kind ORDER BY part_ns DESC, evidence DESC) AS place
     FROM parts
 ), summed AS (
     SELECT kind, sum(part_count) AS waits, sum(part_ns) AS total_ns,
@@ -20,7 +20,7 @@ WITH parts AS (
     FROM ranked
     GROUP BY kind
 )
-SELECT kind, waits AS count, total_ns / 1e6 AS total_ms, max_ns / 1e6 AS max_ms,
+SELECT kind, waits AS count, total_ns / 1000000.0 AS total_ms, max_ns / 1000000.0 AS max_ms,
     main_evidence AS evidence
 FROM summed
 ORDER BY total_ns DESC NULLS LAST, kind NULLS LAST

@@ -12,7 +12,7 @@ WITH parts AS (
     FROM site_waits
     GROUP BY site, module, blocked_in, kind, evidence
 ), ranked AS (
-    SELECT *, ROW_NUMBER() OVER (PARTITION BY site, module, blocked_in, kind ORDER BY part_ns DESC, evidence) AS place
+    SELECT *, ROW_NUMBER() OVER (PARTITION BY site, module, blocked_in, kind ORDER BY part_ns DESC, evidence DESC) AS place
     FROM parts
 ), summed AS (
     SELECT site, module, blocked_in, kind, sum(part_count) AS waits, sum(part_ns) AS total_ns,
@@ -20,7 +20,7 @@ WITH parts AS (
     FROM ranked
     GROUP BY site, module, blocked_in, kind
 )
-SELECT site, module, blocked_in, kind, waits AS count, total_ns / 1e6 AS total_ms, max_ns / 1e6 AS max_ms,
+SELECT site, module, blocked_in, kind, waits AS count, total_ns / 1000000.0 AS total_ms, max_ns / 1000000.0 AS max_ms,
     main_evidence AS evidence
 FROM summed
 ORDER BY total_ns DESC NULLS LAST, site NULLS LAST, module NULLS LAST, blocked_in NULLS LAST, kind NULLS LAST

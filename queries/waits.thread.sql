@@ -12,7 +12,7 @@ WITH parts AS (
     FROM thread_waits
     GROUP BY thread_id, process, pid, thread, tid, kind
 ), ranked AS (
-    SELECT *, ROW_NUMBER() OVER (PARTITION BY thread_id ORDER BY part_ns DESC, kind) AS place
+    SELECT *, ROW_NUMBER() OVER (PARTITION BY thread_id ORDER BY part_ns DESC, kind DESC) AS place
     FROM parts
 ), summed AS (
     SELECT thread_id, process, pid, thread, tid, sum(part_count) AS waits, sum(part_ns) AS total_ns,
@@ -20,7 +20,7 @@ WITH parts AS (
     FROM ranked
     GROUP BY thread_id, process, pid, thread, tid
 )
-SELECT process, pid, thread, tid, waits AS count, total_ns / 1e6 AS total_ms, max_ns / 1e6 AS max_ms,
+SELECT process, pid, thread, tid, waits AS count, total_ns / 1000000.0 AS total_ms, max_ns / 1000000.0 AS max_ms,
     main_kind AS top_kind
 FROM summed
 ORDER BY total_ns DESC NULLS LAST, thread_id NULLS LAST

@@ -165,7 +165,7 @@ impl<'a> Causes<'a> {
                 && processes[id].exited_at.is_some_and(|exit| exit <= wait.span.end)
                 && wait.span.end < self.model.timelines[thread].end
         };
-        let child = ending.take(SEARCH_LIMIT).filter(is_cause).last().filter(|_| by_reason != WaitKind::Sleep)?;
+        let child = ending.take(SEARCH_LIMIT).rfind(is_cause).filter(|_| by_reason != WaitKind::Sleep)?;
         let exited = processes[*child].threads.iter().copied().max_by_key(|&id| self.model.threads[id].life.end);
         Some(Cause { exited, ..Cause::new(WaitKind::Child, Evidence::ChildExit) })
     }

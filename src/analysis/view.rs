@@ -173,7 +173,9 @@ impl<'a> View<'a> {
             let (mut distinct, mut locations) = (FxHashSet::default(), Vec::new());
             for &stack in stacks {
                 self.model.read_stack(stack, &mut locations);
-                locations.iter().for_each(|&location| drop(distinct.insert(location)));
+                for &location in &locations {
+                    distinct.insert(location);
+                }
             }
             distinct
         });

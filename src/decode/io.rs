@@ -60,7 +60,7 @@ impl Batch<'_> {
             self.rows.files.extend(wanted.then_some(FileRow { time, irp, step }));
             return Some(());
         }
-        let FileEvent { operation, irp, object, key, tid, path, .. } = FileEvent::parse(record, opcode)?;
+        let FileEvent { operation, irp, object, key, tid, path } = FileEvent::parse(record, opcode)?;
         self.rows.recorded.insert(Source::Files);
         self.sight(tid, record.origin.filter(|origin| origin.tid == tid).map(|origin| origin.pid), time);
         if wanted {

@@ -15,7 +15,6 @@ pub struct LogHeader {
     /// The scheduler's clock tick.
     pub tick_ns: i64,
     /// FILETIMEs: 100 ns since 1601. The end is 0 in a file that was never closed.
-    pub boot_time: i64,
     pub start_time: i64,
     pub end_time: i64,
     pub is_ring: bool,
@@ -42,8 +41,7 @@ impl LogHeader {
         let buffers_written = fields.u32()?;
         let events_lost = fields.skip(8)?.u32()?;
         let cpu_mhz = fields.u32()?;
-        let boot_time = fields.skip_pointers(2)?.skip(176)?.i64()?;
-        let counter_frequency = fields.u64()?;
+        let counter_frequency = fields.skip_pointers(2)?.skip(184)?.u64()?;
         let start_time = fields.i64()?;
         let ticks_per_second = match fields.u32()? {
             1 => counter_frequency,
@@ -58,7 +56,6 @@ impl LogHeader {
             cpus,
             cpu_mhz,
             tick_ns: i64::from(tick) * 100,
-            boot_time,
             start_time,
             end_time,
             is_ring: mode & (CIRCULAR | MEMORY_RING) != 0,

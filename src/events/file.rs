@@ -72,7 +72,6 @@ pub struct FileEvent<'a> {
     /// The file; 0 for an open, which has the path instead.
     pub key: u64,
     pub tid: u32,
-    pub bytes: u32,
     pub path: WideStr<'a>,
 }
 
@@ -89,9 +88,8 @@ impl<'a> FileEvent<'a> {
         let key = if operation == Open { 0 } else { fields.pointer()? };
         fields.skip_pointers(usize::from(matches!(operation, SetInfo | Delete | Rename | QueryInfo | Control)))?;
         let tid = early_tid.or_else(|| fields.u32())?;
-        let bytes = if moves_data { fields.u32()? } else { 0 };
         let path = if operation == Open { fields.skip(12)?.wide_str() } else { WideStr::default() };
-        Some(Self { operation, irp, object, key, tid, bytes, path })
+        Some(Self { operation, irp, object, key, tid, path })
     }
 }
 

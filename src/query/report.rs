@@ -42,7 +42,7 @@ impl<'a> Row<'a> {
     }
 
     pub fn text(self, column: &str) -> &'a str {
-        if let AnyValue::String(text) = self.value(column) { text } else { "" }
+        self.frame.column(column).and_then(Column::str).ok().and_then(|texts| texts.get(self.index)).unwrap_or_default()
     }
 }
 
