@@ -11,7 +11,7 @@ use windows_sys::Win32::Security::{
     TOKEN_ADJUST_PRIVILEGES, TOKEN_PRIVILEGES,
 };
 use windows_sys::Win32::Storage::FileSystem::QueryDosDeviceW;
-use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, CTRL_C_EVENT, SetConsoleCtrlHandler};
+use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, CTRL_C_EVENT, CTRL_LOGOFF_EVENT, SetConsoleCtrlHandler};
 use windows_sys::Win32::System::Performance::QueryPerformanceCounter;
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken};
 use windows_sys::core::BOOL;
@@ -46,8 +46,9 @@ pub fn catch_interrupts() -> io::Result<()> {
 /// When the console is closing, Windows ends the process as this returns, or else after about five seconds. The ctrlc
 /// crate returns at once, which would leave the logger running.
 extern "system" fn on_interrupt(event: u32) -> BOOL {
-    INTERRUPTED.store(true, Ordering::Relaxed);
-    if matches!(event, CTRL_C_EVENT | CTRL_BREAK_EVENT) {
+    // Only a service hears of a logoff, and of anyone's.
+    INTERRUPTED.fetch_or(event != CTRL_LOGOFF_EVENT, Ordering::Relaxed);
+    if matches!(event, CTRL_C_EVENT | CTRL_BREAK_EVENT | CTRL_LOGOFF_EVENT) {
         return TRUE;
     }
     loop {

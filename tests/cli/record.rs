@@ -1,0 +1,89 @@
+//! What `record` does on any OS. Its order of calls and its merge are tested in `src/record/tests`.
+
+use crate::support::{Output, command, run};
+
+#[cfg(windows)]
+mod real_windows;
+
+fn dry_run(args: &[&str]) -> Output {
+    run([&["record", "--dry-run", "-o", "my trace.etl"], args].concat())
+}
+
+#[track_caller]
+fn assert_lines(text: &str, expected: &[&str]) {
+    let mut lines = text.lines().map(str::trim);
+    for line in expected {
+        assert!(lines.any(|found| found == *line), "no {line:?}, or not in order, in:\n{text}");
+    }
+}
+
+#[test]
+fn a_dry_run_gives_the_same_for_xperf_and_wpr_and_touches_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let args = ["record", "--dry-run", "-o", "a b.etl", "--buffers", "2000", "--", "make", "-j8", "CC=my cc"];
+    let plan = Output::of(command().current_dir(&folder).args(args)).success().stdout;
+    assert_lines(
+        &plan,
+        &[
+            "Stacks   samples, context switches, wake-ups",
+            "xperf -on PROC_THREAD+LOADER+PROFILE+CSWITCH+DISPATCHER+DISK_IO+DISK_IO_INIT+FILENAME+FILE_IO_INIT\
+             +FILE_IO+HARD_FAULTS -stackwalk Profile+CSwitch+ReadyThread -BufferSize 1024 -MinBuffers 2000 \
+             -MaxBuffers 2000",
+            "make -j8 \"CC=my cc\"",
+            "xperf -d \"a b.etl\"",
+            "wpr -start etl-analyze.wprp!Waits -filemode",
+            "wpr -stop \"a b.etl\"",
+        ],
+    );
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn the_options_change_the_plan() {
+    let args = ["--profile", "cpu", "--rate", "4000", "--ring", "1.5gb", "--buffer-size", "512KB", "--duration", "2m"];
+    assert_lines(
+        &dry_run(&args).success().stdout,
+        &[
+            "Buffers  3072 of 512 KB (1536 MB), a ring in memory, saved on stopping",
+            "Until    120 s have passed, Ctrl-C or `etl-analyze record --stop`",
+            "xperf -setprofint 2500",
+            "xperf -on PROC_THREAD+LOADER+PROFILE -stackwalk Profile -BufferSize 512 -MinBuffers 3072 -MaxBuffers 3072 \
+             -Buffering",
+            "xperf -setprofint 10000",
+            "wpr -start etl-analyze.wprp!Cpu",
+        ],
+    );
+    assert!(dry_run(&["--profile", "full"]).success().stdout.contains("+HARD_FAULTS+DPC+INTERRUPT+NETWORKTRACE "));
+}
+
+#[test]
+fn wrong_options_are_refused_by_name() {
+    for (args, words) in [
+        (&["--duration", "30"][..], &["--duration", "unit"][..]),
+        (&["--duration", "0s"], &["above zero"]),
+        (&["--ring", "512"], &["--ring", "unit"]),
+        (&["--ring", "1KB"], &["--ring", "at least"]),
+        (&["--ring", "99999GB"], &["at most"]),
+        (&["--ring", "1GB", "--buffers", "9"], &["--ring", "--buffers"]),
+        (&["--buffers", "1"], &["--buffers", "at least"]),
+        (&["--buffer-size", "1GB"], &["16MB"]),
+        (&["--rate", "0"], &["1 to 8190"]),
+        (&["--rate", "9000"], &["1 to 8190"]),
+        (&["--stop"], &["--stop"]),
+        (&["--mark", "here"], &["--mark"]),
+        (&["make"], &["make", "--"]),
+    ] {
+        dry_run(args).failure(2, words);
+    }
+    run(["record", "--", "make"]).failure(2, &["--output"]);
+}
+
+#[test]
+#[cfg(not(windows))]
+fn elsewhere_it_says_that_it_needs_windows_and_runs_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    for args in [&["-o", "a.etl", "--", "touch", "ran"][..], &["--stop"], &["--mark", "here", "--stop"]] {
+        Output::of(command().current_dir(&folder).arg("record").args(args)).failure(1, &["needs Windows", "--dry-run"]);
+    }
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+}
