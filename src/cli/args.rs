@@ -41,6 +41,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Record a trace, touching no program (Windows, as administrator)
+    Record(super::record::RecordArgs),
     /// List the queries, or print one's SQL
     Queries {
         name: Option<String>,

@@ -4,6 +4,7 @@ mod analyze;
 mod args;
 mod lists;
 mod printer;
+mod record;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -55,6 +56,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
             use_threads(cli.analyze.output.jobs)?;
             analyze::run(cli.analyze)
         }
+        Some(Command::Record(args)) => args.run(),
         Some(Command::Queries { name, by, output }) => lists::queries(name.as_deref(), by.as_deref(), &output),
         Some(Command::Tables { name, output }) => lists::tables(name.as_deref(), &output),
         Some(Command::Completions { shell }) => {

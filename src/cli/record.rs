@@ -1,11 +1,13 @@
 //! `etl-analyze record`.
 
 use std::ffi::OsString;
-use std::io::Write;
 use std::path::PathBuf;
+use std::process::ExitCode;
 use std::time::Duration;
 
+use super::printer::tell;
 use crate::error::Result;
+use crate::output::Destination;
 use crate::record::{Options, Plan, Profile, Recorder, describe};
 
 #[derive(Debug, clap::Args)]
@@ -71,13 +73,17 @@ pub struct RecordArgs {
 }
 
 impl RecordArgs {
-    /// Returns the status to exit with.
-    pub fn run(self) -> Result<i32> {
+    pub fn run(self) -> Result<ExitCode> {
+        let status = self.status()?;
+        // A status on Windows has 32 bits, and an `ExitCode` can be made from only 8.
+        Ok(u8::try_from(status).map_or_else(|_| std::process::exit(status), ExitCode::from))
+    }
+
+    fn status(self) -> Result<i32> {
         let Self { output, force, profile, duration, rate, ring, buffers, buffer_size, command, quiet, .. } = self;
-        // A console that has closed must not stop the trace from being saved.
         let say = |line: &str| {
             if !quiet || line.starts_with("warning:") || line.starts_with("error:") {
-                let _ = writeln!(std::io::stderr(), "{line}");
+                tell("", line);
             }
         };
         let Some(output) = output else {
@@ -88,8 +94,7 @@ impl RecordArgs {
         let options = Options { output, force, profile, rate, ring, buffer_size, buffers, duration, command };
         let plan = Plan::new(options, std::thread::available_parallelism().map_or(1, |cpus| cpus.get() as u32))?;
         if self.dry_run {
-            let _ = std::io::stdout().write_all(describe(&plan).as_bytes());
-            return Ok(0);
+            return Destination::Stdout.write(|out| out.write_all(describe(&plan).as_bytes())).map(|()| 0);
         }
         Recorder::on_this_machine(&say)?.record(plan)
     }
