@@ -59,6 +59,9 @@ codes! {
     FileNotClosed "file_not_closed" Warning Everything
         "The recording was never stopped, so its last events and some names may be missing"
         "Stop the recording before copying the file."
+    ArchiveDamaged "archive_damaged" Warning Everything
+        "Parts of the archive could not be unpacked or failed its checksum, so the answer may be partial or wrong"
+        "Copy the archive again, in binary mode."
     CorruptBuffer "corrupt_buffer" Warning Everything
         "Damaged buffers were skipped, so the answer is partial"
         "Copy the file again, in binary mode."

@@ -6,7 +6,7 @@ const NS_PER_SECOND: u128 = 1_000_000_000;
 const MAX_NS: i128 = 1 << 56;
 
 /// Multiplies by a fixed-point factor: a division for each record would be the slowest step of decoding.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Clock {
     pub zero: i64,
     factor: i64,

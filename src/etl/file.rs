@@ -37,6 +37,12 @@ impl EtlFile {
         Self::from_file(File::open(path).map_err(|cause| Error::file(path, cause))?, path)
     }
 
+    /// Whether a file's first bytes are a buffer's header and then the start of a log header.
+    pub fn begins_like_one(start: &[u8]) -> bool {
+        Buffer::parse(start, 0).is_some()
+            && matches!(start.get(HEADER_SIZE..), Some([_, _, 1..=4, 0xc0, _, _, 0, 0, ..]))
+    }
+
     /// `path` only names the file in messages.
     pub fn from_file(file: File, path: &Path) -> Result<Self> {
         let failed = |cause| Error::file(path, cause);

@@ -3,9 +3,10 @@
 use super::{Clock, EventKey, Record};
 
 const CIRCULAR: u32 = 0x2;
+const NEW_FILE: u32 = 0x8;
 const MEMORY_RING: u32 = 0x400;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LogHeader {
     pub buffer_size: u32,
     pub os_version: (u8, u8),
@@ -17,12 +18,17 @@ pub struct LogHeader {
     /// FILETIMEs: 100 ns since 1601. The end is 0 in a file that was never closed.
     pub start_time: i64,
     pub end_time: i64,
+    pub boot_time: i64,
     pub is_ring: bool,
+    /// The logger went on to a new file whenever one was full.
+    pub is_in_series: bool,
     pub buffers_written: u32,
     pub events_lost: u32,
     pub buffers_lost: u32,
     /// `None` if the clock's type is unknown or its frequency is zero.
     pub clock: Option<Clock>,
+    clock_type: u32,
+    ticks_per_second: u64,
 }
 
 impl LogHeader {
@@ -41,9 +47,11 @@ impl LogHeader {
         let buffers_written = fields.u32()?;
         let events_lost = fields.skip(8)?.u32()?;
         let cpu_mhz = fields.u32()?;
-        let counter_frequency = fields.skip_pointers(2)?.skip(184)?.u64()?;
+        let boot_time = fields.skip_pointers(2)?.skip(176)?.i64()?;
+        let counter_frequency = fields.u64()?;
         let start_time = fields.i64()?;
-        let ticks_per_second = match fields.u32()? {
+        let clock_type = fields.u32()?;
+        let ticks_per_second = match clock_type {
             1 => counter_frequency,
             2 => 10_000_000,
             3 => u64::from(cpu_mhz) * 1_000_000,
@@ -58,12 +66,27 @@ impl LogHeader {
             tick_ns: i64::from(tick) * 100,
             start_time,
             end_time,
+            boot_time,
+            is_in_series: mode & NEW_FILE != 0,
             is_ring: mode & (CIRCULAR | MEMORY_RING) != 0,
             buffers_written,
             events_lost,
             buffers_lost: fields.u32()?,
             clock: Clock::new(record.timestamp, ticks_per_second),
+            clock_type,
+            ticks_per_second,
         })
+    }
+
+    /// What this file's clock read when another file of the same machine began.
+    pub fn timestamp_at_start_of(&self, other: &Self) -> i64 {
+        let zero = |header: &Self| header.clock.map_or(0, |clock| clock.zero);
+        if self.clock_type == other.clock_type {
+            return zero(other);
+        }
+        let earlier_by = i128::from(self.start_time.saturating_sub(other.start_time));
+        let ticks = earlier_by * i128::from(self.ticks_per_second) / 10_000_000;
+        zero(self).saturating_sub(ticks.try_into().unwrap_or(i64::MAX))
     }
 
     /// `None` if the file was never closed.

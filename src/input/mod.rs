@@ -1,20 +1,67 @@
 //! From the path that a user gives to the `.etl` files of one recording.
 
+mod archive;
+mod folder;
+mod format;
+mod recording;
+mod symbol_files;
+
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use crate::error::Result;
+use tempfile::TempDir;
+
+use crate::error::{Error, Result};
 use crate::etl::EtlFile;
+use format::Format;
 
 pub struct Input {
     /// Their clocks share one zero.
     pub files: Vec<EtlFile>,
     /// Where symbols that came with the trace may be.
     pub symbol_folders: Vec<PathBuf>,
+    /// The symbols out of an archive, which are deleted with this.
+    _unpacked: Option<TempDir>,
 }
 
 impl Input {
+    /// Goes by what a file holds, never by its name.
     pub fn open(path: &Path) -> Result<Self> {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        Ok(Self { files: vec![EtlFile::open(path)?], symbol_folders: vec![folder.to_owned()] })
+        let failed = |cause| Error::file(path, cause);
+        let metadata = std::fs::metadata(path).map_err(failed)?;
+        if metadata.is_dir() {
+            let files = recording::join(path, folder::traces(path)?)?;
+            let mut symbol_folders = vec![path.to_owned()];
+            symbol_folders.extend(files.iter().map(|file| folder_of(&file.path)).filter(|folder| folder != path));
+            return Ok(Self { files, symbol_folders, _unpacked: None });
+        }
+        if !metadata.is_file() {
+            return Err(Error::file(path, "a pipe or device cannot be read out of order; save the trace to a file"));
+        }
+        let file = File::open(path).map_err(failed)?;
+        match Format::of(&format::start(&file).map_err(failed)?) {
+            Format::Zip | Format::Gzip => {
+                let (traces, symbols) = archive::unpack(file, path)?;
+                let (_unpacked, mut symbol_folders) = symbols.finish();
+                symbol_folders.push(folder_of(path));
+                Ok(Self { files: recording::join(path, traces)?, symbol_folders, _unpacked })
+            }
+            Format::Etl => {
+                let files = vec![EtlFile::from_file(file, path)?];
+                Ok(Self { files, symbol_folders: vec![folder_of(path)], _unpacked: None })
+            }
+            other => Err(Error::file(path, other.refusal())),
+        }
     }
+}
+
+fn folder_of(file: &Path) -> PathBuf {
+    file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")).to_owned()
+}
+
+/// For a message: one item a line, and not too many.
+fn listed(items: impl ExactSizeIterator<Item = String>) -> String {
+    const SHOWN: usize = 20;
+    let more = items.len().checked_sub(SHOWN + 1).map(|more| format!("and {} more", more + 1));
+    items.take(SHOWN).chain(more).map(|item| format!("\n  {}", item.replace(char::is_control, "?"))).collect()
 }

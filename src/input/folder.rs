@@ -1,0 +1,55 @@
+//! Finding the traces in a folder.
+
+use std::fs::File;
+use std::path::Path;
+
+use walkdir::WalkDir;
+
+use super::format::{self, Format};
+use super::listed;
+use crate::error::{Error, Result};
+use crate::etl::EtlFile;
+
+/// An unpacked `.diagsession` keeps its traces two levels down.
+const DEEPEST: usize = 3;
+
+/// So that naming a home folder by mistake costs little.
+const MAX_FILES: usize = 20_000;
+
+/// Those of the shallowest level that has any.
+pub fn traces(folder: &Path) -> Result<Vec<EtlFile>> {
+    std::fs::read_dir(folder).map_err(|cause| Error::file(folder, cause))?;
+    let (mut archives, mut seen) = (Vec::new(), 0);
+    for depth in 1..=DEEPEST {
+        let mut traces = Vec::new();
+        for entry in WalkDir::new(folder).min_depth(depth).max_depth(depth).sort_by_file_name().into_iter().flatten() {
+            seen += 1;
+            if seen > MAX_FILES {
+                return Err(Error::file(folder, format!("a folder of over {MAX_FILES} files; name the trace itself")));
+            }
+            let path = entry.path();
+            if !path.is_file() {
+                continue;
+            }
+            match File::open(path).and_then(format::start).map(|start| Format::of(&start)) {
+                Ok(Format::Zip | Format::Gzip) => archives.push(path.display().to_string()),
+                Ok(Format::Etl) => traces.push(EtlFile::open(path)?),
+                // Leaving out a part of the recording in silence would give a wrong answer.
+                Ok(other) if is_named_as_trace(path) => return Err(Error::file(path, other.refusal())),
+                Err(cause) if is_named_as_trace(path) => return Err(Error::file(path, cause)),
+                _ => {}
+            }
+        }
+        if !traces.is_empty() {
+            return Ok(traces);
+        }
+    }
+    let advice = if archives.is_empty() { "" } else { "; name one of its archives:" };
+    Err(Error::file(folder, format!("the folder holds no .etl trace{advice}{}", listed(archives.into_iter()))))
+}
+
+/// macOS keeps the attributes of `x.etl` in `._x.etl`.
+pub fn is_named_as_trace(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    name.ends_with(".etl") && !name.starts_with("._")
+}

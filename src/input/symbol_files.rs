@@ -1,0 +1,46 @@
+//! Where an archive's programs and PDBs are unpacked, keeping their folders, which may be a symbol store's.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+#[derive(Default)]
+pub struct SymbolFiles {
+    root: Option<TempDir>,
+    folders: BTreeSet<PathBuf>,
+}
+
+impl SymbolFiles {
+    /// `None` if the name is taken, or is one that this system cannot give a file.
+    pub fn create(&mut self, member: &Path) -> io::Result<Option<File>> {
+        let root = match &mut self.root {
+            Some(root) => root,
+            empty => empty.insert(TempDir::with_prefix("etl-analyze-")?),
+        };
+        let path = root.path().join(member);
+        let Some(folder) = path.parent().filter(|_| member.file_name().is_some()) else { return Ok(None) };
+        match fs::create_dir_all(folder).and_then(|()| File::create_new(&path)) {
+            Ok(file) => {
+                let is_in_store = member.ancestors().nth(2).and_then(Path::file_stem) == member.file_stem();
+                self.folders.extend(path.ancestors().nth(if is_in_store { 3 } else { 1 }).map(Path::to_owned));
+                Ok(Some(file))
+            }
+            Err(error) if error.kind() == io::ErrorKind::StorageFull => Err(error),
+            Err(_) => Ok(None),
+        }
+    }
+
+    /// What keeps the files alive, and the folders to search.
+    pub fn finish(self) -> (Option<TempDir>, Vec<PathBuf>) {
+        (self.root, self.folders.into_iter().collect())
+    }
+}
+
+/// A member's name as a relative path that cannot lead out of the folder it is joined to.
+pub fn relative_path(name: &str) -> PathBuf {
+    let parts = name.split(['/', '\\']).filter(|part| !part.trim_matches(['.', ' ']).is_empty());
+    parts.map(|part| part.replace(|c: char| c == ':' || c.is_control(), "_")).collect()
+}
