@@ -5,7 +5,7 @@
 -- measure: io_ms
 -- bar: io_ms
 -- below: note
--- optional: flushes, busy_ms, hard_faults, reads, writes
+-- optional: flushes, busy_ms, hard_faults, reads, writes, note
 SELECT path, reads, read_bytes, writes, write_bytes, io_ns / 1000000.0 AS io_ms, busy_ns / 1000000.0 AS busy_ms, hard_faults, flushes,
     CASE WHEN is_trace THEN 'a trace being recorded' END AS note
 FROM disk_by_file

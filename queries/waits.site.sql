@@ -5,7 +5,7 @@
 -- keys: site, module, blocked_in, kind
 -- measure: total_ms
 -- bar: total_ms
--- optional: module, max_ms, evidence
+-- optional: module, max_ms, evidence, blocked_in
 WITH parts AS (
     SELECT site, module, blocked_in, kind, evidence,
         sum(count) AS part_count, sum(total_ns) AS part_ns, max(max_ns) AS part_max_ns

@@ -122,9 +122,14 @@ pub struct Diagnostic {
     pub count: u64,
     /// Where it was first met, or in what; may be empty.
     pub detail: String,
+    /// Too rare to move any figure.
+    pub is_negligible: bool,
 }
 
 impl Diagnostic {
+    pub fn severity(&self) -> Severity {
+        if self.is_negligible { Severity::Info } else { self.code.severity() }
+    }
     pub fn message(&self) -> String {
         match self.detail.as_str() {
             "" => self.code.message().to_owned(),
@@ -150,8 +155,16 @@ impl Diagnostics {
     /// Only the first detail of each code is kept.
     pub fn add(&mut self, code: Code, count: u64, detail: impl FnOnce() -> String) {
         if count > 0 {
-            self.0.entry(code).or_insert_with(|| Diagnostic { code, count: 0, detail: detail() }).count += count;
+            self.0
+                .entry(code)
+                .or_insert_with(|| Diagnostic { code, count: 0, detail: detail(), is_negligible: false })
+                .count += count;
         }
+    }
+
+    /// Even sound traces have a few odd stacks, so under one in a hundred is no cause for a warning.
+    pub fn weigh_against(&mut self, code: Code, all: u64) {
+        self.0.entry(code).and_modify(|found| found.is_negligible = found.count * 100 < all);
     }
 
     pub fn at_offset(&mut self, code: Code, file_offset: u64) {

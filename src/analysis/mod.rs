@@ -3,6 +3,7 @@
 mod annotate;
 mod calls;
 mod causes;
+mod chains;
 mod critical_path;
 mod frames;
 mod kinds;

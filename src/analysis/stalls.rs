@@ -6,8 +6,9 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::causes::Cause;
-use super::{View, WaitKind};
-use crate::model::paths::file_name;
+use super::chains::CpuRuns;
+use super::{FrameReader, View, WaitKind};
+
 use crate::model::{MS, Span, Spell, StackId, ThreadId, ThreadState};
 
 const TIMES_USUAL: i64 = 10;
@@ -16,7 +17,6 @@ const SHORTEST: i64 = 2 * MS;
 const ENOUGH_VISITS: usize = 5;
 /// A run is still unbroken after a preemption shorter than this.
 const BRIEF_PREEMPTION: i64 = 5 * MS;
-const MAX_CHAIN: usize = 4;
 
 pub struct Stall {
     pub thread: ThreadId,
@@ -38,9 +38,6 @@ struct Candidate<'a> {
     span: Span,
     place: u64,
 }
-
-/// One CPU's runs in time order, with their threads and priorities.
-type CpuRuns = FxHashMap<u16, Vec<(Span, ThreadId, i8)>>;
 
 /// The usual length of one thread's spells.
 struct Usual {
@@ -132,7 +129,7 @@ impl<'a> View<'a> {
                 return None;
             }
             let (kind, chain) = match (cause, first.state) {
-                (Some(cause), _) => (cause.kind.name(), self.wait_chain(first, cause)),
+                (Some(cause), _) => (cause.kind.name(), self.wait_chain(thread, first, cause)),
                 (_, ThreadState::Ready) => ("ready", self.ready_chain(first, cpu_runs.get_or_init(|| self.cpu_runs()))),
                 _ => ("compute", "compute".into()),
             };
@@ -162,66 +159,13 @@ impl<'a> View<'a> {
         }
         let mut counts: Vec<_> = counts.into_iter().map(|((run, stack), count)| (count, stack, run)).collect();
         counts.sort_unstable();
-        counts.into_iter().for_each(|(_, stack, run)| stalls[run].stack = Some(stack));
-    }
-
-    fn describe(&self, cause: Cause) -> String {
-        let target = self.model.io.path(cause.path).map(file_name);
-        [Some(cause.kind.name()), cause.operation, target].into_iter().flatten().collect::<Vec<_>>().join(" ")
-    }
-
-    /// Follows what each waker spent most of the wait on.
-    fn wait_chain(&self, wait: Spell, cause: Cause) -> String {
-        let (mut chain, mut span, mut waker) = (self.describe(cause), wait.span, wait.waker);
-        for _ in 0..MAX_CHAIN {
-            let Some(thread) = waker.take() else { break };
-            let (mut times, mut longest_wait) = ([0; 4], None::<Spell>);
-            for spell in self.model.timelines[thread].within(span) {
-                times[spell.state as usize] += spell.span.overlap(span);
-                let is_longer =
-                    longest_wait.is_none_or(|longest| spell.span.overlap(span) > longest.span.overlap(span));
-                if spell.state == ThreadState::Waiting && is_longer {
-                    longest_wait = Some(spell);
-                }
-            }
-            let [running, ready, waiting, unknown] = times;
-            let doing = match longest_wait {
-                Some(spell) if waiting >= running.max(ready).max(unknown) => {
-                    (span, waker) = (spell.span.clip(span).unwrap_or(span), spell.waker);
-                    self.describe(self.cause(thread, spell))
-                }
-                _ if unknown >= running.max(ready) => "unknown".into(),
-                _ => if running >= ready { "compute" } else { "ready" }.into(),
-            };
-            chain += &format!(" ← {}: {doing}", self.model.thread_label(thread));
-        }
-        chain
-    }
-
-    fn ready_chain(&self, ready: Spell, cpu_runs: &CpuRuns) -> String {
-        let runs = cpu_runs.get(&ready.cpu).map_or(&[][..], Vec::as_slice);
-        let runs = runs.iter().skip(runs.partition_point(|run| run.0.end <= ready.span.start));
-        let mut held: FxHashMap<(ThreadId, i8), i64> = FxHashMap::default();
-        for (span, thread, priority) in runs.take_while(|run| run.0.start < ready.span.end) {
-            *held.entry((*thread, *priority)).or_default() += span.overlap(ready.span);
-        }
-        match held.into_iter().max_by_key(|&(holder, time)| (time, holder)) {
-            Some(((holder, priority), _)) => {
-                let (holder, cpu, own) = (self.model.thread_label(holder), ready.cpu, ready.priority);
-                format!("ready ← {holder}: held CPU {cpu} at priority {priority} against {own}")
-            }
-            None => "ready".into(),
-        }
-    }
-
-    fn cpu_runs(&self) -> CpuRuns {
-        let mut cpus = CpuRuns::default();
-        for thread in self.model.thread_ids() {
-            for spell in self.model.timelines[thread].spells().filter(|spell| spell.state == ThreadState::Running) {
-                cpus.entry(spell.cpu).or_default().push((spell.span, thread, spell.priority));
+        let commonest: FxHashMap<usize, StackId> = counts.into_iter().map(|(_, stack, run)| (run, stack)).collect();
+        let mut reader = FrameReader::new(self.model, self.names());
+        for (run, stack) in commonest {
+            stalls[run].stack = Some(stack);
+            if let Some(frame) = reader.read(Some(stack)).first() {
+                stalls[run].chain = format!("compute, most often in {}", self.names().function_name(frame.function));
             }
         }
-        cpus.values_mut().for_each(|runs| runs.sort_unstable_by_key(|run| (run.0.start, run.1)));
-        cpus
     }
 }

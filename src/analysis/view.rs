@@ -257,6 +257,7 @@ impl<'a> View<'a> {
         }
         if self.stack_weights.get().is_some() && self.scope.process_ids().any(|id| self.model.processes[id].is_32_bit) {
             let mut coverage: Vec<_> = self.stack_coverage().into_iter().collect();
+            let samples: i64 = coverage.iter().map(|(_, stacks)| stacks.samples).sum();
             coverage.sort_by_key(|(_, stacks)| stacks.whole_samples - stacks.samples);
             for (id, stacks) in coverage.into_iter().filter(|(id, _)| self.model.processes[*id].is_32_bit) {
                 let cut = stacks.samples - stacks.whole_samples;
@@ -271,6 +272,7 @@ impl<'a> View<'a> {
                     diagnostics.add(Code::IncompleteStacks, cut as u64, detail);
                 }
             }
+            diagnostics.weigh_against(Code::IncompleteStacks, samples as u64);
         }
         diagnostics
     }

@@ -108,7 +108,7 @@ impl Model {
             let stacks = needs.has(Needs::WAIT_STACKS).then_some(&registry);
             let walker = runs::ChainWalker { census: &census, samples: &samples, stacks, coverage, span: info.span };
             let chains = walker.walk(&mut rows);
-            rows.diagnostics.count(Code::SwitchChainBroken, chains.breaks.max(chains.gaps.len() as u64));
+            rows.diagnostics.count(Code::SwitchChainBroken, chains.breaks.max(u64::from(!chains.gaps.is_empty())));
             scheduling::from_switches(&mut census.threads, chains, coverage.tick_ns)
         } else {
             rows.diagnostics.count(Code::NoSwitches, info.recorded.has(Source::Samples).into());

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::census::Census;
 use super::info::Coverage;
 use super::stacks::StackRegistry;
-use super::{Sample, Span, StackId, ThreadId, Wakeup};
+use super::{MS, Sample, Span, StackId, ThreadId, Wakeup};
 use crate::decode::{CpuEvents, ReadyRow, Rows, StackHalves, SwitchRow};
 use crate::events::switch::KernelState;
 
@@ -104,6 +104,7 @@ impl ChainWalker<'_> {
         let is_filtered = breaks > 8 && breaks * 100 > cpus.iter().map(|cpu| cpu.switches.len()).sum();
         let has_wait_ticks =
             cpus.iter().flat_map(|cpu| &cpu.switches).any(|row| ![0, u16::MAX].contains(&row.new_wait_ticks));
+        let longest_runs = self.longest_believable_runs(is_filtered);
         let walk = |cpu: Cpu| {
             let last_event = rows.cpu_extents.get(&cpu.number).map_or(i64::MIN, |extent| extent.last);
             let known = match is_filtered {
@@ -113,14 +114,24 @@ impl ChainWalker<'_> {
                     if self.coverage.end_lost { last_event } else { self.span.end },
                 ),
             };
-            (self.runs(&cpu, known), self.wakeups(&cpu))
+            (self.runs(&cpu, known, &longest_runs), self.wakeups(&cpu))
         };
         let ((runs, gaps), wakeups): ((Vec<_>, Vec<_>), Vec<_>) = cpus.into_par_iter().map(walk).collect();
         Chains { runs, wakeups, gaps: Span::union(gaps.concat()), breaks: breaks as u64, has_wait_ticks }
     }
 
+    /// For each thread, in a filtered trace. One that was filtered out can still arrive on a CPU and, much later, leave
+    /// it; only its lack of samples shows that it was not there in between.
+    fn longest_believable_runs(&self, is_filtered: bool) -> Vec<i64> {
+        let mut samples = self.samples.iter().filter(|_| is_filtered).flatten().peekable();
+        let unsampled = samples.peek().map_or(i64::MAX, |sample| 4 * i64::from(sample.weight));
+        let mut longest = vec![unsampled; self.census.threads.len()];
+        samples.for_each(|sample| longest[sample.thread] = i64::MAX);
+        longest
+    }
+
     /// Within `known`, the lack of a switch before the first or after the last shows that there was none.
-    fn runs(&self, cpu: &Cpu, known: Span) -> (Vec<Run>, Vec<Span>) {
+    fn runs(&self, cpu: &Cpu, known: Span, longest_runs: &[i64]) -> (Vec<Run>, Vec<Span>) {
         let (mut runs, mut gaps) = (Vec::with_capacity(cpu.switches.len()), Vec::new());
         let mut add = |tid: u32, span: Span, arrival: Option<&SwitchRow>, departure: Option<&SwitchRow>| {
             let Some(thread) = self.census.tids.at(tid, arrival.map_or(span.end, |row| row.time)).filter(|_| tid != 0)
@@ -148,7 +159,12 @@ impl ChainWalker<'_> {
             gaps.extend((known.start == i64::MAX).then_some(Span::new(self.span.start, first.time)));
         }
         for [arrival, departure] in cpu.switches.array_windows() {
-            if arrival.new_tid == departure.old_tid {
+            let length = departure.time - arrival.time;
+            let is_too_long = || {
+                let thread = self.census.tids.at(arrival.new_tid, arrival.time).filter(|_| arrival.new_tid != 0);
+                thread.is_some_and(|thread| length > longest_runs[thread.index()])
+            };
+            if arrival.new_tid == departure.old_tid && !(length > MS && is_too_long()) {
                 add(arrival.new_tid, Span::new(arrival.time, departure.time), Some(arrival), Some(departure));
             } else {
                 add(arrival.new_tid, Span::new(arrival.time, arrival.time), Some(arrival), None);

@@ -92,8 +92,9 @@ pub(super) fn build(
         missing.fetch_add(block_missing, Relaxed);
         samples
     };
-    let samples = std::mem::take(&mut rows.samples).into_par_iter().map(block).collect();
+    let samples: Vec<_> = std::mem::take(&mut rows.samples).into_par_iter().map(block).collect();
     rows.diagnostics.count(Code::StackMismatch, mismatched.into_inner());
+    rows.diagnostics.weigh_against(Code::StackMismatch, samples.iter().map(|block| block.len() as u64).sum());
     rows.diagnostics.count(Code::SampleWithoutStack, missing.into_inner());
     samples
 }

@@ -68,7 +68,7 @@ impl Column {
 
     fn says_nothing(&self) -> bool {
         let repeats_tool = self.name == "top_tool" && self.cells.iter().all(|cell| Some(cell) == self.cells.first());
-        repeats_tool || self.cells.iter().all(|cell| ["", "0", "0.0", "no"].contains(&cell.as_str()))
+        repeats_tool || self.cells.iter().all(|cell| ["", "0", "0.0", "no", "[no stack]"].contains(&cell.as_str()))
     }
 
     fn fitted(&self, row: usize, width: usize) -> String {
@@ -142,7 +142,8 @@ pub fn write(report: &Report, width: usize, out: &mut dyn Write) -> io::Result<(
             below.extend(take(&mut columns, name));
         }
     }
-    let comfortable = COMFORTABLE_TEXT + if layout.indent.is_some() { DEEPEST_INDENT / 2 } else { 0 };
+    let has_long_keys = layout.indent.is_some() || columns.first().is_some_and(|column| column.name == "path");
+    let comfortable = COMFORTABLE_TEXT + if has_long_keys { 12 } else { 0 };
     let mut hidden = Vec::new();
     for name in &layout.optional {
         if total_width(&columns, comfortable) > width {
@@ -168,7 +169,7 @@ pub fn write(report: &Report, width: usize, out: &mut dyn Write) -> io::Result<(
         height => write_rows(&columns, &below, height, text_limit, width, out)?,
     }
     notes.extend(
-        (report.omitted_rows > 0).then(|| format!("{} more rows (--top N).", grouped(report.omitted_rows as f64, 0))),
+        (report.omitted_rows > 0).then(|| format!("{} more (--top N).", grouped(report.omitted_rows as f64, 0))),
     );
     notes.extend((!hidden.is_empty()).then(|| format!("No room for {} (--format csv has all).", hidden.join(", "))));
     for (index, note) in notes.iter().chain(&report.notes).enumerate() {

@@ -1,6 +1,8 @@
 //! Sentences that put a report in context: what the trace lacks, what ran outside the scope, cores over time.
 
-use super::Query;
+use polars_core::frame::DataFrame;
+
+use super::{Query, Row, rows};
 use crate::analysis::{TimeKind, View};
 use crate::decode::{Needs, Source};
 use crate::error::Result;
@@ -10,7 +12,7 @@ use crate::text::{duration, grouped};
 
 const MICROSOFT_SYMBOLS: &str = "--symbols \"srv*https://msdl.microsoft.com/download/symbols\"";
 
-pub fn what_is_missing(view: &View, query: &Query, needs: Needs) -> Vec<String> {
+pub fn what_is_missing(view: &View, query: &Query, needs: Needs, frame: &DataFrame) -> Vec<String> {
     let lacks = |source| !view.model.has(source);
     let uses_waits =
         query.is_built_in && needs.has(Needs::WAITS) && !query.header.needs.is_empty() && !lacks(Source::Switches);
@@ -36,8 +38,10 @@ pub fn what_is_missing(view: &View, query: &Query, needs: Needs) -> Vec<String> 
     if view.params.time != TimeKind::Cpu && query.title == "hotspots --by function" {
         notes.push("Every wait ends inside Windows; --by own-function gives its time to your code.".into());
     }
-    let shows_functions = query.header.columns.iter().any(|column| column.ends_with("function") || column == "site");
-    notes.extend(unnamed_modules(view).filter(|_| shows_functions));
+    let is_unnamed = |name: &str| name.contains("+0x") || name.starts_with('[') && name.contains('.');
+    let shows_unnamed =
+        |row: Row| ["function", "top_function", "site"].iter().any(|column| is_unnamed(row.text(column)));
+    notes.extend(unnamed_modules(view).filter(|_| rows(frame).any(shows_unnamed)));
     notes
 }
 
@@ -52,7 +56,7 @@ pub fn unnamed_modules(view: &View) -> Option<String> {
     ];
     let advice: Vec<String> = advice.into_iter().flatten().collect();
     (!advice.is_empty() && view.looks_for_symbols())
-        .then(|| format!("[name] is a module without symbols: {}.", advice.join("; ")))
+        .then(|| format!("Some modules have no symbols: {}.", advice.join("; ")))
 }
 
 /// The busiest other program while the selection ran, if it was big beside it, and any antivirus.
@@ -93,9 +97,9 @@ pub fn core_strip(view: &View) -> Result<Vec<String>> {
     let steps = uses.chunk_by(|a, b| a.step == b.step);
     let busy: Vec<f64> =
         steps.map(|tools| tools.iter().map(|it| it.running as f64 / it.step.length() as f64).sum()).collect();
-    let peak = busy.iter().copied().fold(1.0, f64::max).ceil();
+    let peak = busy.iter().map(|busy| busy - 0.2).fold(1.0, f64::max).ceil();
     let strip: String =
-        busy.iter().filter_map(|busy| HEIGHTS.get((busy / peak * 8.0 - 0.05).ceil() as usize)).collect();
+        busy.iter().filter_map(|busy| HEIGHTS.get((busy.min(peak) / peak * 8.0 - 0.05).ceil() as usize)).collect();
     let average = uses.iter().map(|it| it.running as f64).sum::<f64>() / elapsed.length().max(1) as f64;
     let (cpus, length) = (view.model.info.cpus, duration(to_ms(elapsed.length())));
     Ok(vec![

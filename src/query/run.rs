@@ -98,7 +98,7 @@ impl Query {
 
     pub fn warnings(&self, view: &View, needs: Needs) -> Vec<String> {
         let diagnostics = view.diagnostics();
-        let found = diagnostics.iter().filter(|found| found.code.severity() == Severity::Warning);
+        let found = diagnostics.iter().filter(|found| found.severity() == Severity::Warning);
         let mut warnings: Vec<_> =
             found.filter(|found| self.is_touched_by(found.code.topic(), needs)).map(ToString::to_string).collect();
         for table in self.tables.iter().filter(|_| !self.is_built_in) {
@@ -121,7 +121,7 @@ impl Trace {
         let view = self.view(options, query.header.scope, needs)?;
         let frame = query.frame(&view)?;
         let mut notes = view.take_notes();
-        notes.extend(context::what_is_missing(&view, query, needs));
+        notes.extend(context::what_is_missing(&view, query, needs, &frame));
         notes.extend(context::outside_scope(&view));
         let layout = query.header.layout.clone();
         let report = Report {

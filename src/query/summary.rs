@@ -88,7 +88,7 @@ impl Trace {
             summary.next.push(("events".into(), "what was recorded"));
         }
         let diagnostics = view.diagnostics();
-        let warnings = diagnostics.iter().filter(|found| found.code.severity() == Severity::Warning);
+        let warnings = diagnostics.iter().filter(|found| found.severity() == Severity::Warning);
         summary.warnings = warnings.map(ToString::to_string).collect();
         Ok(summary)
     }
@@ -162,7 +162,10 @@ impl Writer<'_, '_> {
             count => format!("{} ran {} times, for {} in all", first.text("tool"), grouped(count, 0), duration(wall)),
         };
         self.summary.findings.push(format!("{who}: {}.", shares.join(", ")));
-        if breakdown.height() == 1 || self.view.scope.is_whole_machine() {
+        let work = |row: super::Row| row.number("compute_ms") + row.number("io_ms");
+        if rows(&breakdown).filter(|&row| work(row) > 0.01 * work(first)).count() < 2
+            || self.view.scope.is_whole_machine()
+        {
             self.suggest("breakdown --by thread", "computing, I/O and waiting for each thread");
             return Ok(());
         }

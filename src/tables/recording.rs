@@ -57,7 +57,7 @@ pub fn diagnostics(view: &View) -> Result<Described> {
     view.stack_weights();
     let found = view.diagnostics();
     Columns::of(&found.iter().collect::<Vec<&Diagnostic>>())
-        .text("severity", "`warning` if figures may be affected, else `info`", |found| found.code.severity().name())
+        .text("severity", "`warning` if figures may be affected, else `info`", |found| found.severity().name())
         .text("code", "A name that does not change", |found| found.code.name())
         .int("count", "How often it was met", |found| found.count)
         .text("message", "What is wrong", |found| found.message())
