@@ -57,6 +57,7 @@ pub fn run(args: Analyze) -> Result<ExitCode> {
     let mut job = Job { path, argument, options, sources: sources.ready(&output), output };
     let name = query.unwrap_or_else(|| "summary".into());
     match name.to_lowercase().as_str() {
+        "bundle" => super::bundle::run(&job),
         "summary" => summary(&job),
         "sql" => {
             let sql =

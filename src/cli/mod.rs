@@ -2,6 +2,7 @@
 
 mod analyze;
 mod args;
+mod bundle;
 mod lists;
 mod printer;
 mod record;

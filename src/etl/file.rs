@@ -84,6 +84,12 @@ impl EtlFile {
         })
     }
 
+    /// Every byte of the file, which may have no name if it came out of an archive.
+    pub fn contents(&self) -> io::Result<impl io::Read> {
+        io::Seek::rewind(&mut &self.file)?;
+        Ok(&self.file)
+    }
+
     fn find_buffers(&mut self) -> io::Result<()> {
         let (mut offset, mut space) = (0, Vec::new());
         while offset < self.size {

@@ -1,5 +1,6 @@
 //! Writing results: to a terminal, and to files.
 
+mod bundle;
 mod data;
 mod destination;
 mod markdown;
@@ -9,6 +10,7 @@ mod terminal;
 use std::io::{self, Write};
 use std::path::Path;
 
+pub use bundle::Bundle;
 pub use destination::Destination;
 pub use summary::{summary_report, write_summary};
 pub use terminal::{printable, wrapped};

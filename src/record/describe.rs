@@ -111,8 +111,8 @@ fn file_name(plan: &Plan) -> String {
     quoted(&plan.output.file_name().unwrap_or_default().to_string_lossy())
 }
 
-/// For a Windows shell.
-pub fn quoted(word: &str) -> String {
+/// For a Windows shell, whatever system prints it.
+fn quoted(word: &str) -> String {
     let is_plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || r"-_.:\/=+".contains(c));
     if is_plain { word.to_owned() } else { format!("\"{}\"", word.replace('"', "\\\"")) }
 }

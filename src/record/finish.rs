@@ -4,13 +4,13 @@ use std::path::Path;
 use std::{fs, io};
 
 use super::control::Job;
-use super::describe::quoted;
 use super::machine::{Machine, cannot, contained, failure};
 use super::merge::{Additions, Merged, Ring, merge};
 use super::plan::{MAIN_LOGGER, Plan, Profile, RUNDOWN_LOGGER};
 use super::session::{Recorder, Stage};
 use crate::error::{Error, Result};
 use crate::etl::EtlFile;
+use crate::text::quoted;
 
 const ATTEMPTS: usize = 3;
 

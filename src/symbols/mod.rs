@@ -17,6 +17,7 @@ use rayon::prelude::*;
 use crate::model::Image;
 pub use binary_id::{BinaryId, identify};
 use find::Finder;
+pub use find::StoreFile;
 
 /// Where to look for symbols.
 #[derive(Clone, Debug, Default)]
@@ -78,8 +79,7 @@ impl Symbolizer {
     }
 
     /// The binary, debug file and PDB that match `image`, as far as they were found.
-    pub fn files_for(&self, image: &Image) -> Vec<PathBuf> {
-        let files = self.finder.files(image);
-        [&files.binary, &files.debug, &files.pdb].into_iter().flatten().cloned().collect()
+    pub fn files_for(&self, image: &Image) -> Vec<StoreFile> {
+        self.finder.files(image).as_in_a_store(image)
     }
 }

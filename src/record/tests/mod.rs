@@ -3,6 +3,7 @@
 mod merging;
 mod planning;
 mod pretend;
+mod reports;
 mod ring;
 mod sessions;
 #[allow(clippy::duplicate_mod)]

@@ -1,5 +1,6 @@
 //! Finding the binary, debug file and PDB that belong to an image.
 
+mod filing;
 mod folders;
 mod identity;
 mod places;
@@ -16,6 +17,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::SymbolPaths;
 use crate::model::{Image, PdbId};
+pub use filing::StoreFile;
 use identity::Binary;
 pub use identity::check_binary;
 use search::{Search, Trail, Wanted};

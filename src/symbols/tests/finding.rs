@@ -78,7 +78,7 @@ fn without_image_ids_the_binary_says_which_pdb() {
     program.assert_named(&program.resolve_in(&programs("")));
     let symbolizer = Symbolizer::new(given(&programs("mixed"))).unwrap();
     assert_eq!(
-        symbolizer.files_for(&program.image),
+        Vec::from_iter(symbolizer.files_for(&program.image).into_iter().map(|file| file.path)),
         ["render.exe", "render.pdb"].map(|name| programs("mixed").join(name))
     );
 }

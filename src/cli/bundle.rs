@@ -1,0 +1,37 @@
+//! `etl-analyze TRACE bundle -o FILE.zip`
+
+use std::process::ExitCode;
+
+use super::analyze::Job;
+use super::printer::{Printer, tell};
+use crate::error::{Error, Result};
+use crate::output::Bundle;
+
+const MODULES_LISTED: usize = 8;
+
+pub fn run(job: &Job) -> Result<ExitCode> {
+    let is_zip = |path: &&std::path::Path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("zip"));
+    let Some(path) = job.output.output.as_deref().filter(is_zip).filter(|_| job.argument.is_none()) else {
+        return Err(Error::usage("bundle needs -o FILE.zip"));
+    };
+    if job.output.format.is_some() || job.output.top.is_some() || job.options.by.is_some() {
+        return Err(Error::usage("bundle takes no --format, --top or --by"));
+    }
+    let printer = Printer::for_any_file(&job.output, &job.inputs())?;
+    let trace = job.load(Bundle::NEEDS)?;
+    let bundle = Bundle::new(&trace, &job.options)?;
+    printer.destination.write(|out| bundle.write(out))?;
+
+    if !job.output.quiet {
+        let count = bundle.symbol_files();
+        let files = if count == 1 { "file" } else { "files" };
+        tell("", &format!("Wrote {}: the trace and {count} {files} for its symbols", path.display()));
+        if !bundle.missing.is_empty() && !job.sources.no_symbols {
+            let (listed, others) = bundle.missing.split_at(bundle.missing.len().min(MODULES_LISTED));
+            let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+            let advice = "`modules` says why, and --symbols adds places to look";
+            tell("note: ", &format!("Nothing was found for {}{others}; {advice}.", listed.join(", ")));
+        }
+    }
+    Ok(printer.finish(&bundle.warnings))
+}
