@@ -59,6 +59,9 @@ pub fn run(args: Analyze) -> Result<ExitCode> {
     match name.to_lowercase().as_str() {
         "bundle" => super::bundle::run(&job),
         "summary" => summary(&job),
+        "report" => super::pictures::report(&job),
+        "flamegraph" => super::pictures::flamegraph(&job),
+        "timeline" => super::pictures::timeline(&job),
         "sql" => {
             let sql =
                 job.argument.take().ok_or_else(|| Error::usage("sql needs a SELECT statement after it, in quotes"))?;

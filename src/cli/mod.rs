@@ -4,6 +4,7 @@ mod analyze;
 mod args;
 mod bundle;
 mod lists;
+mod pictures;
 mod printer;
 mod record;
 

@@ -3,9 +3,12 @@
 mod bundle;
 mod data;
 mod destination;
+pub mod flamegraph;
+pub mod html;
 mod markdown;
 mod summary;
 mod terminal;
+pub mod timeline;
 
 use std::io::{self, Write};
 use std::path::Path;

@@ -118,21 +118,37 @@ impl Trace {
     pub(crate) fn run(&self, query: &Query, options: &Options) -> Result<Report> {
         let needs = query.needs(options)?;
         query.check_recorded(&self.model, options.params.time)?;
-        let view = self.view(options, query.header.scope, needs)?;
-        let frame = query.frame(&view)?;
-        let mut notes = view.take_notes();
-        notes.extend(context::what_is_missing(&view, query, needs, &frame));
-        notes.extend(context::outside_scope(&view));
-        let layout = query.header.layout.clone();
+        query.report(&self.view(options, query.header.scope, needs)?, needs)
+    }
+}
+
+impl Query {
+    /// Like [`Query::frame`], with what its reader should know.
+    pub fn report(&self, view: &View, needs: Needs) -> Result<Report> {
+        let frame = self.frame(view)?;
+        let notes = self.notes(view, needs, &frame);
+        let layout = self.header.layout.clone();
         let report = Report {
             frame,
-            title: format!("{}: {}", query.title, view.scope.description),
-            lead: if layout.has_core_strip { context::core_strip(&view)? } else { Vec::new() },
+            title: format!("{}: {}", self.title, view.scope.description),
+            lead: if layout.has_core_strip { context::core_strip(view)? } else { Vec::new() },
             layout,
             notes,
-            warnings: query.warnings(&view, needs),
+            warnings: self.warnings(view, needs),
             omitted_rows: 0,
         };
         Ok(report)
+    }
+
+    /// For a picture, which has no rows to tell whether it lacks names.
+    pub fn picture_notes(&self, view: &View, needs: Needs) -> Vec<String> {
+        self.notes(view, needs, &DataFrame::default()).into_iter().chain(context::unnamed_modules(view)).collect()
+    }
+
+    pub fn notes(&self, view: &View, needs: Needs, frame: &DataFrame) -> Vec<String> {
+        let mut notes = view.take_notes();
+        notes.extend(context::what_is_missing(view, self, needs, frame));
+        notes.extend(context::outside_scope(view));
+        notes
     }
 }

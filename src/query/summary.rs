@@ -22,6 +22,8 @@ pub struct Summary {
     /// What follows the trace's path on the command line, and what that tells.
     pub next: Vec<(String, &'static str)>,
     pub warnings: Vec<String>,
+    /// The options that give any query the summary's scope, each after a space.
+    pub scope_arguments: String,
 }
 
 impl Summary {
@@ -47,8 +49,13 @@ fn percent(part: f64, whole: f64) -> String {
 
 impl Trace {
     pub(crate) fn summary(&self, options: &Options) -> Result<Summary> {
-        let (model, info) = (&self.model, &self.model.info);
-        let view = self.view(options, DefaultScope::BusiestTree, Summary::NEEDS)?;
+        Summary::of(&self.view(options, DefaultScope::BusiestTree, Summary::NEEDS)?, options)
+    }
+}
+
+impl Summary {
+    pub fn of(view: &View, options: &Options) -> Result<Self> {
+        let (model, info) = (view.model, &view.model.info);
         let list = |wanted: bool| {
             let sources = Source::ALL.into_iter().filter(|&source| model.has(source) == wanted);
             sources.map(Source::description).collect::<Vec<_>>().join(", ")
@@ -62,17 +69,18 @@ impl Trace {
         );
         let mut summary = Summary {
             facts: vec![("Trace", trace), ("Recorded", list(true)), ("Missing", list(false))],
+            scope_arguments: scope_arguments(view, options),
             ..Summary::default()
         };
         summary.facts.retain(|(_, line)| !line.is_empty());
         if model.has(Source::Samples) || model.has(Source::Switches) {
             summary.facts.push(("Scope", view.scope.description.clone()));
-            let mut writer = Writer { view: &view, summary: &mut summary, scope: scope_arguments(&view, options) };
+            let mut writer = Writer { view, summary: &mut summary };
             writer.cores()?;
             writer.tools()?;
             writer.hot_code()?;
             writer.stalls()?;
-            summary.findings.extend(context::outside_scope(&view));
+            summary.findings.extend(context::outside_scope(view));
         } else {
             let what = if info.recorded.iter().next().is_none() {
                 "kernel events, only applications' own"
@@ -125,7 +133,6 @@ fn scope_arguments(view: &View, options: &Options) -> String {
 struct Writer<'a, 'v> {
     view: &'a View<'v>,
     summary: &'a mut Summary,
-    scope: String,
 }
 
 impl Writer<'_, '_> {
@@ -134,7 +141,7 @@ impl Writer<'_, '_> {
     }
 
     fn suggest(&mut self, command: &str, tells: &'static str) {
-        self.summary.next.push((format!("{command}{}", self.scope), tells));
+        self.summary.next.push((format!("{command}{}", self.summary.scope_arguments), tells));
     }
 
     fn cores(&mut self) -> Result<()> {

@@ -1,0 +1,113 @@
+//! `etl-analyze TRACE report|flamegraph|timeline -o FILE`
+
+use std::io::IsTerminal;
+use std::path::Path;
+use std::process::ExitCode;
+
+use super::analyze::Job;
+use super::args::OutputArgs;
+use super::printer::{Printer, tell};
+use crate::analysis::{TimeKind, View};
+use crate::decode::Needs;
+use crate::error::{Error, Result};
+use crate::model::US;
+use crate::output::Destination;
+use crate::output::flamegraph::{self, FlameTree};
+use crate::output::html::Page;
+use crate::output::timeline::Timeline;
+use crate::query::Query;
+
+const REPORT_ROWS: usize = 200;
+/// Chrome's viewer cannot load a longer file.
+const LONGEST_FOR_CHROME: u64 = 256 << 20;
+
+fn extension(output: &OutputArgs) -> Option<String> {
+    Some(output.output.as_ref()?.extension()?.to_string_lossy().to_lowercase())
+}
+
+/// Refuses the options that a picture would ignore, and a file name that promises another format.
+fn printer(job: &Job, name: &str, extensions: &[&str]) -> Result<Printer> {
+    let unwanted = [
+        (job.argument.is_some(), "argument (name the file with -o)"),
+        (job.options.by.is_some(), "--by"),
+        (job.output.format.is_some(), "--format"),
+        (job.output.top.is_some() && name != "report", "--top"),
+        (job.options.params.time != TimeKind::Cpu && name != "flamegraph", "--time"),
+        (job.options.params.bottom_up && name != "flamegraph", "--bottom-up"),
+    ];
+    if let Some((_, option)) = unwanted.into_iter().find(|(is_given, _)| *is_given) {
+        return Err(Error::usage(format!("{name} takes no {option}")));
+    }
+    let printer = Printer::for_any_file(&job.output, &job.inputs())?;
+    let is_terminal = matches!(printer.destination, Destination::Stdout) && std::io::stdout().is_terminal();
+    if is_terminal || extension(&job.output).is_some_and(|extension| !extensions.contains(&extension.as_str())) {
+        return Err(Error::usage(format!("{name} needs -o FILE.{}", extensions.join(" or -o FILE."))));
+    }
+    Ok(printer)
+}
+
+fn tell_notes(output: &OutputArgs, notes: &[String]) {
+    notes.iter().filter(|_| !output.quiet).for_each(|note| tell("note: ", note));
+}
+
+pub fn report(job: &Job) -> Result<ExitCode> {
+    let printer = printer(job, "report", &["html", "htm"])?;
+    // The rest of the path could tell a reader more than its author means to.
+    let name = job.path.file_name().unwrap_or(job.path.as_os_str()).to_string_lossy();
+    let page = Page::new(&job.load(Page::NEEDS)?, &name, &job.options, job.output.top.unwrap_or(REPORT_ROWS))?;
+    printer.destination.write(|out| page.write(out))?;
+    Ok(printer.finish(page.warnings()))
+}
+
+/// A flame graph needs what the call tree does.
+fn flame_query() -> Result<Query> {
+    Ok(Query { title: "flamegraph".into(), ..Query::find("calltree", None)? })
+}
+
+fn time_in_words(view: &View) -> &'static str {
+    match view.params.time {
+        TimeKind::Cpu => "CPU time",
+        TimeKind::Wait => "waiting",
+        TimeKind::Wall => "threads' time",
+    }
+}
+
+fn check_not_empty(tree: &FlameTree, view: &View) -> Result<()> {
+    let problem = || format!("there is no {} to draw in {}", time_in_words(view), view.scope.description);
+    if tree.total() < US { Err(Error::no_match(problem())) } else { Ok(()) }
+}
+
+pub fn flamegraph(job: &Job) -> Result<ExitCode> {
+    let (printer, query) = (printer(job, "flamegraph", &["svg", "folded"])?, flame_query()?);
+    let needs = query.needs(&job.options)?;
+    let trace = job.load(needs)?;
+    query.check_recorded(&trace.model, job.options.params.time)?;
+    let view = trace.view(&job.options, query.header.scope, needs)?;
+    let tree = FlameTree::of(&view);
+    check_not_empty(&tree, &view)?;
+    printer.destination.write(|out| match extension(&job.output).as_deref() {
+        Some("folded") => flamegraph::write_folded(&tree, out),
+        _ => flamegraph::write_svg(&tree, time_in_words(&view), &view.scope.description, out),
+    })?;
+    tell_notes(&job.output, &query.picture_notes(&view, needs));
+    Ok(printer.finish(&query.warnings(&view, needs)))
+}
+
+pub fn timeline(job: &Job) -> Result<ExitCode> {
+    let printer = printer(job, "timeline", &["json"])?;
+    // It needs what the breakdown does, whose states it shows.
+    let (query, needs) = (Query { title: "timeline".into(), ..Query::find("breakdown", None)? }, Needs::WAIT_STACKS);
+    let trace = job.load(needs)?;
+    query.check_recorded(&trace.model, TimeKind::Cpu)?;
+    let view = trace.view(&job.options, query.header.scope, needs)?;
+    let timeline = Timeline::new(&view)?;
+    printer.destination.write(|out| timeline.write(out))?;
+    let mut notes = query.picture_notes(&view, needs);
+    let size = job.output.output.as_deref().map(Path::metadata).and_then(Result::ok).map_or(0, |file| file.len());
+    if size > LONGEST_FOR_CHROME {
+        let size = size / 1_000_000;
+        notes.push(format!("At {size} MB, this may be too large to view; narrow it with --process, --from and --to."));
+    }
+    tell_notes(&job.output, &notes);
+    Ok(printer.finish(&query.warnings(&view, needs)))
+}

@@ -1,0 +1,109 @@
+//! Flame graphs, as SVG and as folded stacks.
+
+mod tree;
+
+use std::io::{self, Write};
+
+use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
+use inferno::flamegraph::{Options, TextTruncateDirection};
+pub use tree::{Flame, FlameTree, Origin};
+
+use super::printable;
+use crate::model::{US, to_ms};
+use crate::text::duration;
+
+/// A box of less than this part of the whole is too narrow to find, and is left out of an SVG.
+const NARROWEST: i64 = 10_000;
+
+/// The text that XML and folded stacks can both hold as one frame.
+fn frame_text(text: &str) -> String {
+    printable(text).replace(';', ":").replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+}
+
+fn frame_name(flame: &Flame) -> String {
+    let name = match &flame.label.module {
+        Some(module) => frame_text(&format!("{} [{module}]", flame.label.name)),
+        None => frame_text(&flame.label.name),
+    };
+    // Readers take a leading "# " for a comment and a trailing number for a count, and trim spaces.
+    let could_be_misread = name.is_empty() || name.starts_with(['#', ' ']) || name.ends_with(char::is_numeric);
+    if could_be_misread { format!("\"{name}\"") } else { name }
+}
+
+/// Gives each stack as `outermost;…;innermost MICROSECONDS`.
+fn fold(
+    flames: &[Flame],
+    name: impl Fn(&Flame) -> String,
+    mut emit: impl FnMut(String) -> io::Result<()>,
+) -> io::Result<()> {
+    let (mut path, mut so_far) = (Vec::new(), 0);
+    for flame in flames {
+        path.truncate(flame.depth);
+        path.push(name(flame));
+        // Rounding the running sum keeps every total within a microsecond.
+        let microseconds = (so_far + flame.uncovered + US / 2) / US - (so_far + US / 2) / US;
+        so_far += flame.uncovered;
+        if microseconds > 0 {
+            emit(format!("{} {microseconds}", path.join(";")))?;
+        }
+    }
+    Ok(())
+}
+
+pub fn write_folded(tree: &FlameTree, out: &mut dyn Write) -> io::Result<()> {
+    fold(&tree.flames(0), frame_name, |line| writeln!(out, "{line}"))
+}
+
+/// Warm for the user's own code and cool for the rest, in a shade that a module keeps.
+fn colour(flame: &Flame) -> Color {
+    let module = flame.label.module.as_deref().unwrap_or_else(|| flame.label.name.trim_matches(['[', ']']));
+    let shade = (xxhash_rust::xxh3::xxh3_64(module.as_bytes()) % 48) as u8;
+    match flame.origin {
+        Origin::Tool => Color::new(214, 214, 214),
+        Origin::Own => Color::new(250, 165 + shade, 90 + shade / 2),
+        Origin::System => Color::new(150 + shade, 190 + shade / 2, 232),
+    }
+}
+
+fn draw(
+    tree: &FlameTree,
+    [title, subtitle]: [&str; 2],
+    name: impl Fn(&Flame) -> String,
+    colour: impl Fn(&Flame) -> Color,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let mut flames = tree.flames(tree.total() / NARROWEST);
+    let mut palette = PaletteMap::default();
+    palette.insert("", Color::new(214, 214, 214));
+    for flame in &flames {
+        palette.insert(name(flame), colour(flame));
+    }
+    // Roots too narrow to draw still count towards the whole.
+    let rest = tree.total() - flames.iter().filter(|it| it.depth == 0).map(|it| it.total).sum::<i64>();
+    let label = tree::Label { name: "[too small to draw]".into(), module: None };
+    let (label, origin) = (&label, Origin::Tool);
+    flames.push(Flame { label, origin, depth: 0, total: rest, own: rest, uncovered: rest, before: rest });
+    let mut lines = Vec::new();
+    fold(&flames, name, |line| {
+        lines.push(line);
+        Ok(())
+    })?;
+    let mut options = Options::default();
+    (options.title, options.subtitle) = (frame_text(title), Some(frame_text(subtitle)));
+    options.count_name = "µs".into();
+    options.name_type = String::new();
+    options.text_truncate_direction = TextTruncateDirection::Right;
+    options.bgcolors = Some(BackgroundColor::Flat(Color::new(255, 255, 255)));
+    options.palette_map = Some(&mut palette);
+    options.deterministic = true;
+    // A flame chart keeps the order of its lines, from the last to the first.
+    options.flame_chart = true;
+    inferno::flamegraph::from_lines(&mut options, lines.iter().rev().map(String::as_str), out)
+}
+
+/// `what` is the kind of time, in words.
+pub fn write_svg(tree: &FlameTree, what: &str, scope: &str, out: &mut dyn Write) -> io::Result<()> {
+    let title = format!("{} of {what}: {scope}", duration(to_ms(tree.total())));
+    let key = "Width is time. Orange is your own code, blue is the system's. Click to zoom.";
+    draw(tree, [&title, key], frame_name, colour, out)
+}

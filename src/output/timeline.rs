@@ -1,0 +1,219 @@
+//! The Trace Event Format, which Perfetto and Chrome show as a timeline.
+
+use std::io::{self, Write};
+
+use rustc_hash::FxHashSet;
+use serde_json::{Value, json};
+
+use super::printable;
+use crate::analysis::{State, View};
+use crate::error::Result;
+use crate::model::{ProcessId, Span, Spell, ThreadId, ThreadState, US};
+
+/// Viewers tell processes and threads apart by number, so one whose number was used before gets one from here on.
+const FIRST_MADE_UP_ID: u32 = 1_000_000_000;
+/// Holds what belongs to no one process.
+const OVERVIEW: u32 = FIRST_MADE_UP_ID - 1;
+
+fn microseconds(ns: i64) -> f64 {
+    ns as f64 / US as f64
+}
+
+/// A round length that cuts `length` into more steps than a screen has pixels, but not many more.
+pub(super) fn fine_step(length: i64) -> i64 {
+    const MOST_STEPS: i64 = 4_000;
+    let mut round = (1..12).flat_map(|power| [1, 2, 5].map(|digit| digit * 10_i64.pow(power) * US));
+    round.find(|step| step.saturating_mul(MOST_STEPS) >= length).unwrap_or(length)
+}
+
+fn distinct_ids(ids: impl Iterator<Item = Option<u32>>) -> Vec<u32> {
+    let mut used = FxHashSet::default();
+    let distinct = |(spare, id): (u32, Option<u32>)| {
+        id.filter(|&id| (1..OVERVIEW).contains(&id) && used.insert(id)).unwrap_or(spare)
+    };
+    (FIRST_MADE_UP_ID..).zip(ids).map(distinct).collect()
+}
+
+struct Events<'a> {
+    out: &'a mut dyn Write,
+    count: usize,
+}
+
+impl Events<'_> {
+    fn add(&mut self, mut event: Value) -> io::Result<()> {
+        if let Some(Value::Object(args)) = event.get_mut("args") {
+            args.retain(|_, value| !value.is_null());
+        }
+        self.out.write_all(if self.count == 0 { b"\n" } else { b",\n" })?;
+        self.count += 1;
+        Ok(serde_json::to_writer(&mut *self.out, &event)?)
+    }
+
+    fn describe(&mut self, what: &str, [pid, tid]: [u32; 2], name: &str, place: usize) -> io::Result<()> {
+        let (name, place) = (json!({"name": printable(name)}), json!({"sort_index": place}));
+        self.add(json!({"ph": "M", "name": format!("{what}_name"), "pid": pid, "tid": tid, "args": name}))?;
+        self.add(json!({"ph": "M", "name": format!("{what}_sort_index"), "pid": pid, "tid": tid, "args": place}))
+    }
+
+    fn slice(&mut self, [pid, tid]: [u32; 2], span: Span, name: &str, state: State, args: Value) -> io::Result<()> {
+        let (ts, dur) = (microseconds(span.start), microseconds(span.length()));
+        // Chrome's names for colours.
+        let colour = match state {
+            State::Compute => "thread_state_running",
+            State::Ready => "thread_state_runnable",
+            State::Io => "thread_state_iowait",
+            State::Child | State::Wait => "thread_state_sleeping",
+            State::Unknown => "thread_state_unknown",
+        };
+        self.add(json!({"ph": "X", "cat": state.name(), "name": name, "pid": pid, "tid": tid, "ts": ts, "dur": dur,
+            "cname": colour, "args": args}))
+    }
+}
+
+pub struct Timeline<'a, 'v> {
+    view: &'a View<'v>,
+    /// For each process and each thread, its number in the file.
+    pids: Vec<u32>,
+    tids: Vec<u32>,
+    /// The start of each step of time, and the busy cores and ready threads in it.
+    cores: Vec<(i64, [f64; 2])>,
+}
+
+impl<'a, 'v> Timeline<'a, 'v> {
+    pub fn new(view: &'a View<'v>) -> Result<Self> {
+        let (model, elapsed) = (view.model, view.scope.elapsed(view.model));
+        view.prepare_waits();
+        let uses = view.core_use_by(view.params.step.unwrap_or(fine_step(elapsed.length())))?;
+        let steps = uses.chunk_by(|a, b| a.step == b.step).filter_map(|tools| {
+            let sums = tools.iter().fold([0; 2], |[running, ready], it| [running + it.running, ready + it.ready]);
+            tools.first().map(|first| (first.step.start, sums.map(|sum| sum as f64 / first.step.length() as f64)))
+        });
+        let mut cores: Vec<_> = steps.chain([(elapsed.end, [0.0; 2])]).collect();
+        cores.dedup_by_key(|(_, counts)| *counts);
+        Ok(Self {
+            view,
+            pids: distinct_ids(model.processes.iter().map(|process| process.pid)),
+            tids: distinct_ids(model.threads.iter().map(|thread| Some(thread.tid))),
+            cores,
+        })
+    }
+
+    fn track(&self, thread: ThreadId) -> [u32; 2] {
+        [self.pids[self.view.model.threads[thread].process], self.tids[thread]]
+    }
+
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        out.write_all(br#"{"displayTimeUnit":"ms","traceEvents":["#)?;
+        let mut events = Events { out, count: 0 };
+        self.overview(&mut events)?;
+        let (model, scope) = (self.view.model, &self.view.scope);
+        let is_shown = |&id: &ProcessId| {
+            let process = &model.processes[id];
+            scope.processes[id] && !process.is_idle() && process.life.clip(scope.window).is_some()
+        };
+        for (place, id) in (1..).zip(model.family.order.iter().copied().filter(is_shown)) {
+            self.process(&mut events, id, place)?;
+        }
+        self.requests(&mut events)?;
+        events.out.write_all(b"\n]}\n")
+    }
+
+    fn overview(&self, events: &mut Events) -> io::Result<()> {
+        let (view, model) = (self.view, self.view.model);
+        events.describe("process", [OVERVIEW, 0], &format!("Overview: {}", view.scope.description), 0)?;
+        for &(time, counts) in &self.cores {
+            for (name, count) in ["busy cores", "ready threads"].into_iter().zip(counts) {
+                let ts = microseconds(time);
+                events.add(json!({"ph": "C", "name": name, "pid": OVERVIEW, "ts": ts, "args": {"average": count}}))?;
+            }
+        }
+        for (time, mark) in model.marks.iter().filter(|(time, _)| view.scope.window.contains(*time)) {
+            let (name, ts) = (printable(mark), microseconds(*time));
+            events.add(json!({"ph": "i", "s": "g", "name": name, "pid": OVERVIEW, "tid": OVERVIEW, "ts": ts}))?;
+        }
+        // A program that does not exit has no critical path, and the rest is still worth seeing.
+        let Ok(steps) = view.path_steps() else { return Ok(()) };
+        events.describe("thread", [OVERVIEW; 2], "critical path", 0)?;
+        for step in steps {
+            let (process, name) = (&model.processes[step.process], printable(model.process_name(step.process)));
+            let (ts, dur) = (microseconds(step.span.start), microseconds(step.span.length()));
+            let args = json!({"pid": process.pid, "command_line": process.command_line});
+            events.add(json!({"ph": "X", "cat": "path", "name": name, "pid": OVERVIEW, "tid": OVERVIEW, "ts": ts,
+                "dur": dur, "args": args}))?;
+        }
+        Ok(())
+    }
+
+    fn process(&self, events: &mut Events, id: ProcessId, place: usize) -> io::Result<()> {
+        let (view, model) = (self.view, self.view.model);
+        let (process, pid) = (&model.processes[id], self.pids[id]);
+        let with_true_id = |name: &str, shown: u32, real: Option<u32>| match real.filter(|&real| real != shown) {
+            Some(real) => format!("{name} ({real})"),
+            None => name.to_owned(),
+        };
+        events.describe("process", [pid, 0], &with_true_id(model.process_name(id), pid, process.pid), place)?;
+        if !process.command_line.is_empty() {
+            let args = json!({"labels": printable(&process.command_line)});
+            events.add(json!({"ph": "M", "name": "process_labels", "pid": pid, "tid": 0, "args": args}))?;
+        }
+        for (place, &id) in process.threads.iter().filter(|&&id| view.scope.threads[id]).enumerate() {
+            let thread = &model.threads[id];
+            let unnamed = if model.is_main_thread(id) { "main" } else { "thread" };
+            let name = if thread.name.is_empty() { unnamed } else { &thread.name };
+            events.describe("thread", self.track(id), &with_true_id(name, self.tids[id], Some(thread.tid)), place)?;
+            for spell in model.timelines[id].within(view.scope.window).filter(|spell| view.keeps_stack(spell.stack)) {
+                self.spell(events, id, spell)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn spell(&self, events: &mut Events, thread: ThreadId, spell: Spell) -> io::Result<()> {
+        let (view, model, names) = (self.view, self.view.model, self.view.names());
+        let (track, window) = (self.track(thread), view.scope.window);
+        let span = spell.span.clip(window).unwrap_or(spell.span);
+        if spell.state != ThreadState::Waiting {
+            let cpu = (spell.state != ThreadState::Unknown).then_some(spell.cpu);
+            let state = view.causes().state(thread, spell);
+            return events.slice(track, span, spell.state.name(), state, json!({"cpu": cpu}));
+        }
+        let (cause, site) = (view.cause(thread, spell), view.site(spell.stack));
+        let args = json!({
+            "path": model.io.path(cause.path),
+            "site": site.own.map(|frame| names.function_name(frame.function)),
+            "blocked_in": site.blocked_in.map(|function| names.function_name(function)),
+            "evidence": cause.evidence.name(),
+            "waker": spell.waker.map(|waker| model.thread_label(waker)),
+        });
+        events.slice(track, span, &format!("waiting: {}", cause.kind.name()), cause.kind.state(), args)?;
+        let is_drawn = |&waker: &ThreadId| view.scope.threads[waker] && window.contains(spell.span.end);
+        if let Some(waker) = spell.waker.filter(is_drawn) {
+            let (id, ts) = (events.count, microseconds(spell.span.end));
+            for (phase, [pid, tid]) in [("s", self.track(waker)), ("f", track)] {
+                events.add(json!({"ph": phase, "bp": "e", "cat": "wakeup", "name": "wakes", "id": id, "pid": pid,
+                    "tid": tid, "ts": ts}))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A thread's requests can overlap each other and its states, so they are asynchronous events.
+    fn requests(&self, events: &mut Events) -> io::Result<()> {
+        let (scope, io) = (&self.view.scope, &self.view.model.io);
+        let disk = io.disk.iter().map(|it| ("disk", it.operation.name(), it.thread, it.span, it.path, it.bytes));
+        let faults = io.hard_faults.iter().map(|it| ("hard", "fault", Some(it.thread), it.span, it.path, it.bytes));
+        let files = io.files.iter().filter(|it| io.is_file_io(it));
+        let files = files.map(|it| ("file", it.operation.name(), Some(it.thread), it.span, it.path, it.bytes));
+        for (layer, operation, thread, span, path, bytes) in disk.chain(faults).chain(files) {
+            let Some(span) = span.clip_event(scope.window).filter(|_| scope.has_thread(thread)) else { continue };
+            let [pid, tid] = thread.map_or([OVERVIEW; 2], |thread| self.track(thread));
+            let (name, id) = (format!("{layer} {operation}"), format!("{:#x}", events.count));
+            let args = json!({"path": io.path(path), "bytes": bytes});
+            for (phase, time, args) in [("b", span.start, args), ("e", span.end, json!({}))] {
+                events.add(json!({"ph": phase, "cat": "request", "name": name, "id2": {"local": id}, "pid": pid,
+                    "tid": tid, "ts": microseconds(time), "args": args}))?;
+            }
+        }
+        Ok(())
+    }
+}
