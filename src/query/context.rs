@@ -38,7 +38,8 @@ pub fn what_is_missing(view: &View, query: &Query, needs: Needs, frame: &DataFra
     if view.params.time != TimeKind::Cpu && query.title == "hotspots --by function" {
         notes.push("Every wait ends inside Windows; --by own-function gives its time to your code.".into());
     }
-    let is_unnamed = |name: &str| name.contains("+0x") || name.starts_with('[') && name.contains('.');
+    let is_unnamed =
+        |name: &str| name.contains("+0x") || name.starts_with("sub_") || name.starts_with('[') && name.contains('.');
     let shows_unnamed =
         |row: Row| ["function", "top_function", "site"].iter().any(|column| is_unnamed(row.text(column)));
     notes.extend(unnamed_modules(view).filter(|_| rows(frame).any(shows_unnamed)));
@@ -47,8 +48,12 @@ pub fn what_is_missing(view: &View, query: &Query, needs: Needs, frame: &DataFra
 
 pub fn unnamed_modules(view: &View) -> Option<String> {
     let reports = view.names_so_far()?.reports.iter().zip(&view.model.modules.images);
-    let unnamed =
-        reports.filter(|(report, _)| report.as_ref().is_some_and(|report| !report.found)).map(|(_, image)| image);
+    // On Windows its own binaries are at hand, but they name only their exports.
+    let unnamed = reports.filter_map(|(report, image)| {
+        let report = report.as_ref()?;
+        (!report.found || crate::symbols::is_from_binary_alone(&report.status) && is_in_windows_folder(&image.path))
+            .then_some(image)
+    });
     let (windows, others): (Vec<_>, Vec<_>) = unnamed.partition(|image| is_in_windows_folder(&image.path));
     let advice = [
         (!others.is_empty()).then(|| "for your own, add --symbols FOLDER".to_owned()),

@@ -37,7 +37,11 @@ fn rust(name: &str) -> Option<String> {
 fn itanium(name: &str) -> Option<String> {
     let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
     // A dot starts a clone's suffix, and an at sign stdcall's.
-    cpp_demangle::Symbol::new(name.split(['.', '@']).next()?).ok()?.demangle_with_options(&options).ok()
+    let name = name.split(['.', '@']).next()?;
+    // The crate cannot parse some of gcc's types, such as `std::swap`'s result; but the name comes before them.
+    let name = cpp_demangle::Symbol::with_tail(name.as_bytes()).ok()?.0.demangle_with_options(&options).ok()?;
+    // A method's qualifiers go with its parameters.
+    Some([" &&", " &", " volatile", " const"].iter().fold(&*name, |name, end| name.trim_end_matches(end)).to_owned())
 }
 
 /// gcc's copies and pieces of a function, such as `parse.constprop.0` and `parse.cold`, are that function.
@@ -87,6 +91,11 @@ mod tests {
             ("?run@?A0x1b2c3d4e@@YAXXZ", "(anonymous namespace)::run"),
             ("_ZN8geometry14sum_of_squaresIiEET_S1_", "geometry::sum_of_squares<int>"),
             ("_ZNK8geometry7PolygonclEi.cold", "geometry::Polygon::operator()"),
+            (
+                "_ZSt4swapI5EntryENSt9enable_ifIXsrSt6__and_IJSt6__not_ISt15__is_tuple_likeIT_EEEE5valueEvE4typeERS5_SB_",
+                "std::swap<Entry>",
+            ),
+            ("_ZNKR6Stream3strEv", "Stream::str"),
             ("_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"),
             ("_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar"),
             ("SIEVE$_$TSIEVE_$__$$_CROSSOUT$LONGINT", "SIEVE.TSIEVE.CROSSOUT"),

@@ -18,6 +18,7 @@ use crate::model::Image;
 pub use binary_id::{BinaryId, identify};
 use find::Finder;
 pub use find::StoreFile;
+pub use read::is_from_binary_alone;
 
 /// Where to look for symbols.
 #[derive(Clone, Debug, Default)]

@@ -32,6 +32,8 @@ pub struct Pe<'a> {
     pub checksum: u32,
     pub sections: Vec<Section<'a>>,
     pub coff_symbols: SymbolTable<'a>,
+    /// The file ends inside its symbol table, which also holds the names of the DWARF sections.
+    pub is_cut_short: bool,
     directories: DataDirectories<'a>,
     bytes: &'a [u8],
 }
@@ -60,6 +62,9 @@ impl<'a> Pe<'a> {
                 data: header.pe_data(bytes)?,
             });
         }
+        let table = u64::from(headers.file_header().pointer_to_symbol_table.get(LE));
+        let strings = table + 18 * u64::from(headers.file_header().number_of_symbols.get(LE));
+        let end = strings + u64::from(u32_at(bytes, strings as usize).unwrap_or(4));
         let optional = headers.optional_header();
         Ok(Self {
             machine: match headers.file_header().machine.get(LE) {
@@ -74,6 +79,7 @@ impl<'a> Pe<'a> {
             checksum: optional.check_sum(),
             sections,
             coff_symbols,
+            is_cut_short: (1..bytes.len() as u64).contains(&table) && end > bytes.len() as u64,
             directories,
             bytes,
         })

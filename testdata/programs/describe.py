@@ -106,11 +106,15 @@ def frames_at(binary: Path, rvas: list[int]) -> list[list[str]]:
     base = int(field(run("llvm-readobj-19", "--file-headers", binary), r"ImageBase: (\w+)"), 16)
     addresses = [hex(base + rva) for rva in rvas]
     if binary.with_suffix(".pdb").exists():
-        text = run("llvm-symbolizer-19", "--output-style=GNU", "-a", "-i", "--no-demangle", f"--obj={binary}", *addresses)
+        text = run(
+            "llvm-symbolizer-19", "--output-style=GNU", "-a", "-i", "--functions=short", f"--obj={binary}", *addresses
+        )
     else:
         with_dwarf = binary.with_suffix(".debug") if binary.with_suffix(".debug").exists() else binary
         text = run("x86_64-w64-mingw32-addr2line", "-a", "-i", "-f", "-e", with_dwarf, *addresses)
-    text = re.sub(r" \(discriminator \d+\)", "", text)
+    text = re.sub(r" \(discriminator \d+\)|@\d+(?=\n)", "", text)
+    # On Linux, addr2line takes C:/src for a relative path and puts the compiler's folder before it again.
+    text = re.sub(r"^.*/(?=C:/)", "", text, flags=re.MULTILINE).replace("//", "/").replace(":?", ":0")
     for mangled in set(re.findall(r"^_Z\w+$", text, re.MULTILINE)):
         text = text.replace(mangled + "\n", run("c++filt", "-p", mangled))
     return [answer.splitlines() for answer in re.split(r"^0x\w+\n", text, flags=re.MULTILINE)[1:]]
@@ -119,8 +123,12 @@ def frames_at(binary: Path, rvas: list[int]) -> list[list[str]]:
 def line_table(binary: Path, functions: list[Function]) -> str:
     """Asks about every byte of every function, and lists the addresses where the answer changes."""
     rvas = [rva for start, size, _ in functions for rva in range(start, start + size)]
+    # Of two lines at one address in a PDB the first has no code, yet llvm-symbolizer gives it one byte.
+    pdb = binary.with_suffix(".pdb")
+    records = run("llvm-pdbutil-19", "dump", "-l", pdb) if pdb.exists() else ""
+    doubled = {0x1000 + int(offset, 16) for offset in re.findall(r"(\w{8}) !\s+\d+ \1", records)}
     rows, previous = [], None
-    for rva, frames in zip(rvas, frames_at(binary, rvas), strict=True):
+    for rva, frames in zip(rvas, frames_at(binary, [rva + (rva in doubled) for rva in rvas]), strict=True):
         if frames != previous:
             rows.append("\t".join([f"{rva:x}", *frames]) + "\n")
         previous = frames

@@ -4,6 +4,8 @@ mod bundle;
 mod real_traces;
 mod record;
 mod support;
+mod symbol_files;
+mod symbol_server;
 #[path = "../synthetic/mod.rs"]
 mod synthetic;
 mod testdata;

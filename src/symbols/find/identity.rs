@@ -13,6 +13,7 @@ pub struct Binary {
     pub pdb: Option<PdbId>,
     pub debug_link: Option<(String, u32)>,
     pub has_debug_info: bool,
+    pub is_cut_short: bool,
 }
 
 /// Whether the trace knows more of the image than its size, which many builds share.
@@ -33,7 +34,12 @@ pub fn check_binary(path: &Path, image: &Image) -> Result<Binary, Refusal> {
         None => check_headers(&pe, image)?,
     }
     let has_debug_info = pe.has_dwarf() || pe.has_stabs();
-    Ok(Binary { pdb: ids.into_iter().next(), debug_link: pe.debug_link(), has_debug_info })
+    Ok(Binary {
+        pdb: ids.into_iter().next(),
+        debug_link: pe.debug_link(),
+        has_debug_info,
+        is_cut_short: pe.is_cut_short,
+    })
 }
 
 fn check_headers(pe: &Pe, image: &Image) -> Result<(), Refusal> {
@@ -58,10 +64,10 @@ fn check_headers(pe: &Pe, image: &Image) -> Result<(), Refusal> {
     Ok(())
 }
 
-pub fn check_pdb(path: &Path, wanted: &PdbId) -> Result<(), Refusal> {
-    match pdb::identity(&map(path)?)? {
-        found if found == (wanted.guid, wanted.age) => Ok(()),
-        (guid, age) => Err(other_build("id", pdb_key(&PdbId { guid, age, path: String::new() }), pdb_key(wanted))),
+pub fn check_pdb(path: &Path, wanted: &PdbId) -> Result<pdb::Header, Refusal> {
+    match pdb::header(&map(path)?)? {
+        found if (found.id.guid, found.id.age) == (wanted.guid, wanted.age) => Ok(found),
+        found => Err(other_build("id", pdb_key(&found.id), pdb_key(wanted))),
     }
 }
 

@@ -16,6 +16,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::SymbolPaths;
+use super::file::{corrupt, map};
+use super::read::pdb;
 use crate::model::{Image, PdbId};
 pub use filing::StoreFile;
 use identity::Binary;
@@ -35,11 +37,13 @@ pub struct Files {
     pub problems: Vec<String>,
 }
 
+type FoundPdb = (PathBuf, pdb::Header);
+
 pub struct Finder {
     search: Search,
     files: Memo<Image, Arc<Files>>,
     /// By identity and the binary's folder. Images at several paths can share a PDB, which is downloaded once.
-    pdbs: Memo<(PdbId, Option<PathBuf>), (Option<PathBuf>, Trail)>,
+    pdbs: Memo<(PdbId, Option<PathBuf>), (Option<FoundPdb>, Trail)>,
 }
 
 impl Finder {
@@ -72,7 +76,10 @@ impl Finder {
     fn find(&self, image: &Image) -> Files {
         let mut files = Files::default();
         let wanted = Wanted { name: &image.name, key: store::binary_key(image), recorded: &image.path, near: None };
-        let check = |path: &Path| identity::check_binary(path, image);
+        let check = |path: &Path| match identity::check_binary(path, image)? {
+            binary if binary.is_cut_short => Err(corrupt("cut short")),
+            binary => Ok(binary),
+        };
         let (mut binary_trail, mut pdb_trail) = (Trail::default(), Trail::default());
         let mut binary =
             best_binary(self.search.all_local(&wanted, &check, &mut binary_trail), image, &mut binary_trail);
@@ -87,13 +94,20 @@ impl Finder {
             found
         };
         let known_id = pdb_id(&binary);
-        files.pdb = known_id.as_ref().and_then(|id| find_pdb(id, &binary));
-        if files.pdb.is_none() && binary.is_none() {
+        let mut pdb = known_id.as_ref().and_then(|id| find_pdb(id, &binary));
+        // A public symbol has no length: only the binary's unwind table says which code is its function's.
+        let needs_bounds = pdb.as_ref().is_some_and(|(_, header)| header.is_stripped);
+        if binary.is_none() && (pdb.is_none() || needs_bounds) {
             binary = self.search.fetch(&wanted, &check, &mut binary_trail);
             if known_id.is_none() {
-                files.pdb = pdb_id(&binary).and_then(|id| find_pdb(&id, &binary));
+                pdb = pdb_id(&binary).and_then(|id| find_pdb(&id, &binary));
             }
         }
+        if needs_bounds && binary.is_none() {
+            let doubt = "public symbols only and no binary, so a private function may take the name before it";
+            files.notes.push(doubt.to_owned());
+        }
+        files.pdb = pdb.map(|(path, _)| path);
 
         let mut missing = Vec::new();
         if let Some((path, binary)) = &binary {
@@ -122,13 +136,18 @@ impl Finder {
         files
     }
 
-    fn find_pdb(&self, id: &PdbId, near: Option<&Path>) -> (Option<PathBuf>, Trail) {
+    fn find_pdb(&self, id: &PdbId, near: Option<&Path>) -> (Option<FoundPdb>, Trail) {
         self.pdbs.get(&(id.clone(), near.map(Path::to_owned)), || {
             let wanted = Wanted { name: file_name(&id.path), key: Some(store::pdb_key(id)), recorded: &id.path, near };
             let check = |path: &Path| identity::check_pdb(path, id);
             let mut trail = Trail::default();
             let found = self.search.first_local(&wanted, &check, &mut trail);
-            (found.or_else(|| self.search.fetch(&wanted, &check, &mut trail)).map(|(path, ())| path), trail)
+            // What enters a cache stays there, so it is looked at more closely.
+            let check_closely = |path: &Path| {
+                let header = check(path)?;
+                pdb::check_tables(&map(path)?).map(|()| header)
+            };
+            (found.or_else(|| self.search.fetch(&wanted, &check_closely, &mut trail)), trail)
         })
     }
 

@@ -72,7 +72,7 @@ fn stores(element: &str, cache: &mut PathBuf) -> Option<Result<Place, String>> {
         "srv" if !rest.is_empty() => rest,
         "symsrv" => rest.get(1..)?,
         "cache" => {
-            *cache = rest.first().map(|folder| if folder.is_empty() { default_cache() } else { folder.into() })?;
+            *cache = rest.first().map(|folder| store_or(folder, &default_cache()))?;
             rest
         }
         _ if is_url(element) => &parts,
@@ -87,10 +87,15 @@ fn stores(element: &str, cache: &mut PathBuf) -> Option<Result<Place, String>> {
             "a server comes last and starts with http:// or https://, as in srv*CACHE*https://host/path".into()
         ));
     }
-    let mut stores: Vec<PathBuf> =
-        folders.iter().map(|folder| if folder.is_empty() { cache.clone() } else { folder.into() }).collect();
+    let mut stores: Vec<PathBuf> = folders.iter().map(|folder| store_or(folder, cache)).collect();
     if stores.is_empty() {
         stores.push(cache.clone());
     }
     Some(url.map(Server::new).transpose().map(|server| Place::Stores { stores, server }))
+}
+
+/// A path copied from Windows, such as `C:\symbols`, would elsewhere make a folder of that name in the current one.
+fn store_or(folder: &str, cache: &Path) -> PathBuf {
+    let is_foreign = !cfg!(windows) && (folder.contains('\\') || matches!(folder.as_bytes(), [_, b':', ..]));
+    if folder.is_empty() || is_foreign { cache.into() } else { folder.into() }
 }

@@ -28,9 +28,11 @@ fn on_a_disk(recorded: &str, is_local_drive: impl Fn(u8) -> bool) -> Option<Stri
     if let Some(rest) = path.strip_prefix(r"\SystemRoot\") {
         return is_plain(rest).then(|| format!(r"\\?\GLOBALROOT{path}"));
     }
-    let (drive, rest) = path.split_once(r":\")?;
+    // Windows 7 and 8 may leave out the volume. Should the guess be wrong, the file's identity will not match.
+    let without_volume = path.strip_prefix('\\').filter(|rest| !rest.starts_with(r"Device\"));
+    let (drive, rest) = without_volume.map(|rest| ("C", rest)).or_else(|| path.split_once(r":\"))?;
     let is_local = matches!(drive.as_bytes(), &[letter] if letter.is_ascii_alphabetic() && is_local_drive(letter));
-    (is_local && is_plain(rest)).then(|| path.to_owned())
+    (is_local && is_plain(rest)).then(|| format!(r"{drive}:\{rest}"))
 }
 
 #[cfg(windows)]
@@ -63,7 +65,9 @@ mod tests {
             open(r"\Device\HarddiskVolume3\a.exe").as_deref(),
             Some(r"\\?\GLOBALROOT\Device\HarddiskVolume3\a.exe")
         );
+        assert_eq!(open(r"\Windows\a.dll").as_deref(), Some(r"C:\Windows\a.dll"));
         for path in [
+            r"\\?\UNC\host\share\a.pdb",
             r"\\host\share\a.pdb",
             "//host/share/a.pdb",
             r"\??\UNC\host\share\a.pdb",

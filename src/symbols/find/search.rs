@@ -8,7 +8,7 @@ use tempfile::NamedTempFile;
 
 use super::folders::Folders;
 use super::places::{self, Place};
-use super::server::Server;
+use super::server::{Reply, Server};
 use super::{recorded, store};
 use crate::symbols::SymbolPaths;
 use crate::symbols::file::{Refusal, contain_panics, corrupt};
@@ -240,13 +240,24 @@ impl Search {
     }
 
     fn download(&self, server: &Server, name: &str, key: &str, cache: &Path) -> Result<Option<NamedTempFile>, String> {
-        if let Some(file) = server.download([name, key, name], cache, self.bars.as_ref())? {
-            return Ok(Some(file));
+        // Servers that mind letter case hold either Windows' spelling or that of the SSQP conventions, which lower
+        // everything but a binary's time stamp.
+        let (packed, lower) = (store::packed_name(name), name.to_lowercase());
+        let lower_key = if is_pdb(name.as_ref()) { key.to_lowercase() } else { key.to_owned() };
+        let ssqp = Some([&*lower, &lower_key, &lower]).filter(|path| *path != [name, key, name]);
+        let mut outcome = Ok(None);
+        for path @ [.., file_name] in [[name, key, name], [name, key, &packed]].into_iter().chain(ssqp) {
+            match server.download(path, cache, self.bars.as_ref())? {
+                Reply::File(cabinet) if file_name == packed => {
+                    let file = unpack(cache, cabinet.path());
+                    return file.map(Some).map_err(|cause| format!("its packed {name} is {cause}"));
+                }
+                Reply::File(file) => return Ok(Some(file)),
+                Reply::Forbidden => outcome = Err(format!("HTTP 403 Forbidden for {name}")),
+                Reply::Missing => {}
+            }
         }
-        let cabinet = server.download([name, key, &store::packed_name(name)], cache, self.bars.as_ref())?;
-        cabinet
-            .map(|cabinet| unpack(cache, cabinet.path()).map_err(|cause| format!("its packed {name} is {cause}")))
-            .transpose()
+        outcome
     }
 }
 

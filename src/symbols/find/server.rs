@@ -20,7 +20,7 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'
 
 static AGENT: LazyLock<ureq::Agent> = LazyLock::new(|| {
     let seconds = std::env::var("ETL_ANALYZE_SYMBOL_TIMEOUT").ok().and_then(|seconds| seconds.parse::<u16>().ok());
-    let patience = Some(Duration::from_secs(seconds.unwrap_or(30).into()));
+    let patience = Some(Duration::from_secs(seconds.filter(|&seconds| seconds > 0).unwrap_or(30).into()));
     let config = ureq::Agent::config_builder()
         .http_status_as_error(false)
         // Some servers answer only to this product name.
@@ -31,6 +31,13 @@ static AGENT: LazyLock<ureq::Agent> = LazyLock::new(|| {
         .timeout_per_read(patience);
     config.build().into()
 });
+
+pub enum Reply {
+    File(NamedTempFile),
+    Missing,
+    /// A cloud bucket says this of a file that it lacks, and any server of a wrong password. It is not remembered.
+    Forbidden,
+}
 
 pub struct Server {
     url: String,
@@ -49,18 +56,13 @@ impl Server {
         Ok(Self { url: url.to_owned(), label, silences: AtomicUsize::new(0), given_up: OnceLock::new() })
     }
 
-    /// Downloads `name/key/file` towards `cache`. `None` if the server does not have it.
-    pub fn download(
-        &self,
-        path: [&str; 3],
-        cache: &Path,
-        bars: Option<&MultiProgress>,
-    ) -> Result<Option<NamedTempFile>, String> {
+    /// Downloads `name/key/file` towards `cache`.
+    pub fn download(&self, path: [&str; 3], cache: &Path, bars: Option<&MultiProgress>) -> Result<Reply, String> {
         let url =
             path.iter().fold(self.url.clone(), |url, part| format!("{url}/{}", utf8_percent_encode(part, ESCAPED)));
         let miss = miss_marker(cache, &url);
         if fs::metadata(&miss).and_then(|marker| marker.modified()).is_ok_and(is_recent) {
-            return Ok(None);
+            return Ok(Reply::Missing);
         }
         if let Some(cause) = self.given_up.get() {
             return Err(cause.clone());
@@ -80,13 +82,14 @@ impl Server {
             200 => {
                 response.body().content_length().inspect(|&length| bar.set_length(length));
                 let file = store::incoming(cache, bar.wrap_read(response.into_body().into_reader()));
-                file.map(Some).map_err(|error| format!("the download of {name} failed ({error})"))
+                file.map(Reply::File).map_err(|error| format!("the download of {name} failed ({error})"))
             }
             404 => {
                 // If this cannot be written, the next run asks again.
                 let _ = fs::create_dir_all(cache.join(MISSES)).and_then(|()| fs::write(miss, path.join("/")));
-                Ok(None)
+                Ok(Reply::Missing)
             }
+            403 => Ok(Reply::Forbidden),
             _ => Err(format!("HTTP {} for {name}", response.status())),
         }
     }
@@ -99,7 +102,8 @@ fn miss_marker(cache: &Path, url: &str) -> PathBuf {
 }
 
 fn is_recent(time: std::time::SystemTime) -> bool {
-    time.elapsed().unwrap_or_default() < MISS_LIFETIME
+    // A shared cache's clock may be ahead of ours.
+    time.elapsed().unwrap_or_else(|ahead| ahead.duration()) < MISS_LIFETIME
 }
 
 fn progress_bar(name: &str) -> ProgressBar {

@@ -12,6 +12,14 @@ use crate::symbols::demangle::{demangle, demangle_linker_name};
 use crate::symbols::file::Refusal;
 use crate::symbols::pe::{Machine, Pe};
 
+const EXPORTS: &str = "exports";
+const UNWIND_TABLE: &str = "unwind table";
+
+/// Whether the module with this status has nothing better than exports and function bounds.
+pub fn is_from_binary_alone(status: &str) -> bool {
+    status.starts_with(EXPORTS) || status.starts_with(UNWIND_TABLE)
+}
+
 pub struct Bounds<'a> {
     pub pe: &'a Pe<'a>,
     unwind: Vec<UnwindEntry>,
@@ -31,8 +39,8 @@ impl<'a> Bounds<'a> {
     pub fn description(&self) -> Option<&'static str> {
         match (self.exports.is_empty(), self.unwind.is_empty()) {
             (false, false) => Some("exports and unwind table"),
-            (false, true) => Some("exports"),
-            (true, false) => Some("unwind table"),
+            (false, true) => Some(EXPORTS),
+            (true, false) => Some(UNWIND_TABLE),
             (true, true) => None,
         }
     }

@@ -15,7 +15,7 @@ use crate::symbols::pe::{Machine, Pe};
 
 struct Entry<'a> {
     rva: u32,
-    /// `None` where an object file's code starts, which ends the function before it.
+    /// `None` where an object file's code starts or the name is unreadable, which still ends the function before it.
     name: Option<&'a str>,
     /// gcc marks its functions, and lists the private ones too, so each reaches to the next symbol.
     is_function: bool,
@@ -34,8 +34,11 @@ impl<'a> CoffSymbols<'a> {
             let Some(section) = symbol.section().and_then(|index| pe.sections.get(index.0.wrapping_sub(1))) else {
                 continue;
             };
-            let Ok(Ok(name)) = symbol.name(pe.coff_symbols.strings()).map(str::from_utf8) else { continue };
             let rva = section.rva.wrapping_add(symbol.value());
+            let Ok(Ok(name)) = symbol.name(pe.coff_symbols.strings()).map(str::from_utf8) else {
+                entries.push(Entry { rva, name: None, is_function: false });
+                continue;
+            };
             let is_function = symbol.derived_type() == IMAGE_SYM_DTYPE_FUNCTION;
             if let Some(name) = name.strip_prefix("$unwind$") {
                 unwind_names.insert(rva, name);
@@ -80,15 +83,17 @@ impl<'a> CoffSymbols<'a> {
         entry.name.filter(|_| is_inside)
     }
 
+    pub fn demangle(&self, name: &str) -> String {
+        // Free Pascal calls the jump to an imported function `__$dll$library$function`.
+        let plain = name.strip_prefix("__$dll$").and_then(|rest| rest.rsplit('$').next());
+        plain.map_or_else(|| demangle_linker_name(name, self.bounds.pe.machine == Machine::X86), str::to_owned)
+    }
+
     pub fn fill(&self, slots: &mut [Slot]) -> Result<(), Refusal> {
-        let is_x86 = self.bounds.pe.machine == Machine::X86;
         let mut names = FxHashMap::default();
         for (rva, symbols) in slots {
             if let Some(name) = self.linker_name_at(*rva) {
-                // Free Pascal calls the jump to an imported function `__$dll$library$function`.
-                let plain = name.strip_prefix("__$dll$").and_then(|rest| rest.rsplit('$').next());
-                let demangled = || plain.map_or_else(|| demangle_linker_name(name, is_x86), str::to_owned);
-                symbols.push(names.entry(name).or_insert_with(|| Symbol::named(demangled())).clone());
+                symbols.push(names.entry(name).or_insert_with(|| Symbol::named(self.demangle(name))).clone());
             }
         }
         Ok(())

@@ -87,8 +87,15 @@ impl Reader<'_> {
             let file = file.map(|file| self.files.get(file));
             symbols.push(Symbol { function, file, line: line.filter(|&line| line != 0) });
         }
-        // The line table also covers padding and code that has no entry, which are left to the lesser sources.
-        Ok(if outermost_has_name { symbols } else { Vec::new() })
+        if outermost_has_name {
+            return Ok(symbols);
+        }
+        // Assembly, thunks and the functions that gcc found to be identical have lines but no entry.
+        let (Some(coff), Some(outermost)) = (self.coff, symbols.last_mut()) else { return Ok(Vec::new()) };
+        let Some(name) = coff.linker_name_at(rva) else { return Ok(Vec::new()) };
+        outermost.function =
+            self.names.entry((name.as_ptr(), None)).or_insert_with(|| coff.demangle(name).into()).clone();
+        Ok(symbols)
     }
 }
 

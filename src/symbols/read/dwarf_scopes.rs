@@ -37,7 +37,7 @@ impl<'a> Scopes<'a> {
         let (scopes, _) = self.unit_of(entry)?;
         let source = scopes.unit.name.map(|name| name.to_string_lossy()).unwrap_or_default();
         let Some(unit) = pascal_unit(&source) else { return Some(path.join("::")) };
-        if path == ["$main"] {
+        if path == ["$main"] || path == ["main"] {
             return Some("main".to_owned());
         }
         path.insert(0, unit.to_owned());

@@ -7,9 +7,11 @@ mod dwarf_scopes;
 mod flow;
 mod ngen;
 pub mod pdb;
+mod pdb_lines;
 mod stabs;
 mod unwind;
 
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -23,6 +25,7 @@ use super::pe::Pe;
 use super::{ImageSymbols, Symbol};
 use crate::model::Image;
 use bounds::Bounds;
+pub use bounds::is_from_binary_alone;
 use coff::CoffSymbols;
 
 /// An address, and its functions from the innermost out once a source knows them.
@@ -71,7 +74,8 @@ fn parse<'a>(mapped: &'a Option<(&Path, Mmap)>) -> Option<(&'a Path, Pe<'a>)> {
 struct Answer<'a> {
     rvas: &'a [u32],
     symbols: Vec<Vec<Symbol>>,
-    sources: Vec<String>,
+    /// How many addresses each named, what it is, and its file.
+    sources: Vec<(usize, &'static str, PathBuf)>,
     problems: Vec<String>,
 }
 
@@ -83,11 +87,14 @@ impl Answer<'_> {
     }
 
     /// Offers a source the unnamed addresses. One that turns out to be corrupt is not believed on any of them.
-    fn ask(&mut self, source: &str, path: &Path, fill: impl FnOnce(&mut [Slot]) -> Result<(), Refusal>) {
+    fn ask(&mut self, source: &'static str, path: &Path, fill: impl FnOnce(&mut [Slot]) -> Result<(), Refusal>) {
         let slots = self.rvas.iter().copied().zip(&mut self.symbols);
         let mut slots: Vec<Slot> = slots.filter(|(_, symbols)| symbols.is_empty()).collect();
         match if slots.is_empty() { Ok(()) } else { fill(&mut slots) } {
-            Ok(()) => self.sources.push(format!("{source} in {}", path.display())),
+            Ok(()) => {
+                let named = slots.iter().filter(|(_, symbols)| !symbols.is_empty()).count();
+                self.sources.push((named, source, path.to_owned()));
+            }
             Err(refusal) => {
                 slots.iter_mut().for_each(|(_, symbols)| symbols.clear());
                 self.problems.push(format!("{source} in {}: {refusal}", path.display()));
@@ -96,7 +103,13 @@ impl Answer<'_> {
     }
 
     fn finish(mut self, files: &Files) -> ImageSymbols {
-        let best = self.sources.first().cloned();
+        // A MinGW program built without -g still has its runtime's DWARF, which is not what names it.
+        self.sources.sort_by_key(|&(named, ..)| Reverse(named));
+        let best = self.sources.split_first().map(|((_, source, path), others)| {
+            let others = others.iter().filter(|(named, ..)| *named > 0);
+            let others: String = others.map(|(_, source, _)| format!(", then {source}")).collect();
+            format!("{source} in {}{others}", path.display())
+        });
         let notes = files.notes.iter().chain(&self.problems).cloned();
         let status: Vec<String> =
             [best.clone().unwrap_or_else(|| "none".to_owned())].into_iter().chain(notes).collect();

@@ -8,8 +8,9 @@ use pdb_addr2line::{Context, ContextPdbData, TypeFormatterFlags};
 use rustc_hash::FxHashMap;
 
 use super::bounds::Bounds;
+use super::pdb_lines::LineOwners;
 use super::{Interner, Slot, UNNAMED_INLINE, in_parallel, ngen};
-use crate::model::Image;
+use crate::model::{Image, PdbId};
 use crate::symbols::Symbol;
 use crate::symbols::demangle::{demangle, demangle_linker_name, tidy_msvc};
 use crate::symbols::file::{Refusal, contain_panics, corrupt, u32_at};
@@ -37,14 +38,33 @@ fn open(bytes: &[u8]) -> Result<Pdb<'_>, Refusal> {
     PDB::open(Cursor::new(bytes)).map_err(corrupt)
 }
 
-/// The GUID and the age.
-pub fn identity(bytes: &[u8]) -> Result<([u8; 16], u32), Refusal> {
+#[derive(Clone)]
+pub struct Header {
+    pub id: PdbId,
+    /// It keeps only public symbols, as Microsoft's for Windows do.
+    pub is_stripped: bool,
+}
+
+pub fn header(bytes: &[u8]) -> Result<Header, Refusal> {
     contain_panics(|| {
         let mut pdb = open(bytes)?;
         let information = pdb.pdb_information().map_err(corrupt)?;
+        let debug = pdb.debug_information().map_err(corrupt)?;
         // Tools that edit a PDB raise the first stream's age; the debug stream keeps the linker's.
-        let age = pdb.debug_information().map_err(corrupt)?.age().unwrap_or(information.age);
-        Ok((information.guid.to_bytes_le(), age))
+        let age = debug.age().unwrap_or(information.age);
+        let id = PdbId { guid: information.guid.to_bytes_le(), age, path: String::new() };
+        Ok(Header { id, is_stripped: debug.is_stripped() })
+    })
+}
+
+/// Reads the tables that every lookup needs.
+pub fn check_tables(bytes: &[u8]) -> Result<(), Refusal> {
+    contain_panics(|| {
+        let mut pdb = open(bytes)?;
+        if ngen::sections(&mut pdb)?.is_some() {
+            return pdb.global_symbols().map(drop).map_err(corrupt);
+        }
+        ContextPdbData::try_from_pdb(pdb).map_err(corrupt)?.make_context().map(drop).map_err(corrupt)
     })
 }
 
@@ -54,17 +74,20 @@ pub fn fill(bytes: &[u8], image: &Image, bounds: Option<&Bounds>, slots: &mut [S
         if let Some(sections) = ngen::sections(&mut pdb)? {
             return ngen::fill(&mut pdb, &sections, image, slots).map(|()| None);
         }
-        let is_x86 = matches!(pdb.debug_information().map_err(corrupt)?.machine_type(), Ok(MachineType::X86));
-        Ok(Some((ContextPdbData::try_from_pdb(pdb).map_err(corrupt)?, is_x86)))
+        let (debug, addresses) = (pdb.debug_information().map_err(corrupt)?, pdb.address_map().map_err(corrupt)?);
+        Ok(Some((ContextPdbData::try_from_pdb(pdb).map_err(corrupt)?, debug, addresses)))
     })?;
-    let Some((data, is_x86)) = opened else { return Ok(()) };
+    let Some((data, debug, addresses)) = opened else { return Ok(()) };
+    let is_x86 = matches!(debug.machine_type(), Ok(MachineType::X86));
     in_parallel(slots, |slots| {
         let flags = TypeFormatterFlags::NO_FUNCTION_RETURN
             | TypeFormatterFlags::NO_MEMBER_FUNCTION_STATIC
             | TypeFormatterFlags::NO_ARGUMENTS
             | TypeFormatterFlags::NAME_ONLY;
         let context = data.make_context_with_formatter_flags(flags).map_err(corrupt)?;
-        let mut reader = Reader { context, bounds, is_x86, names: FxHashMap::default(), files: Interner::default() };
+        let lines = LineOwners::new(&data, &addresses, &debug).map_err(corrupt)?;
+        let mut reader =
+            Reader { context, lines, bounds, is_x86, names: FxHashMap::default(), files: Interner::default() };
         for (rva, symbols) in slots {
             **symbols = reader.symbols_at(*rva).map_err(corrupt)?;
         }
@@ -74,6 +97,7 @@ pub fn fill(bytes: &[u8], image: &Image, bounds: Option<&Bounds>, slots: &mut [S
 
 struct Reader<'a, 's> {
     context: Context<'a, 's>,
+    lines: LineOwners<'a, 's>,
     bounds: Option<&'a Bounds<'a>>,
     is_x86: bool,
     /// By the name as stored, and whether it is a public symbol's.
@@ -84,6 +108,12 @@ struct Reader<'a, 's> {
 impl Reader<'_, '_> {
     fn symbols_at(&mut self, rva: u32) -> Result<Vec<Symbol>, pdb_addr2line::Error> {
         let Some(mut found) = self.context.find_frames(rva)? else { return Ok(Vec::new()) };
+        if let [only] = found.frames.as_mut_slice()
+            && only.line.is_some()
+            && !self.lines.has_lines(found.start_rva)?
+        {
+            (only.file, only.line) = (None, None);
+        }
         // Without lines it is a public symbol, which has no length and may be followed by a private function.
         let is_public = found.frames.iter().all(|frame| frame.line.is_none());
         if let Some(bounds) = self.bounds.filter(|bounds| is_public && bounds.rules_out(found.start_rva, rva)) {
