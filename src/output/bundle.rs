@@ -13,6 +13,7 @@ use crate::diagnostics::Code;
 use crate::error::Result;
 use crate::etl::EtlFile;
 use crate::model::DefaultScope;
+use crate::model::paths::is_in_windows_folder;
 use crate::query::{Options, Trace};
 
 /// Traces are large, and higher levels take several times as long for little gain.
@@ -23,7 +24,7 @@ const NEEDS_ZIP64: u64 = 0xf000_0000;
 pub struct Bundle<'a> {
     traces: Members<&'a EtlFile>,
     symbols: Members<PathBuf>,
-    /// The modules in the selected stacks for which no file was found.
+    /// The modules in the selected stacks for which no file was found; Windows' own come last.
     pub missing: Vec<String>,
     pub warnings: Vec<String>,
 }
@@ -47,7 +48,7 @@ impl<'a> Bundle<'a> {
         let used = trace.model.modules.images.iter().zip(&view.names().reports).filter(|(_, report)| report.is_some());
         for (image, _) in used {
             let files = trace.symbolizer.as_ref().map(|symbolizer| symbolizer.files_for(image)).unwrap_or_default();
-            missing.extend(files.is_empty().then(|| image.name.clone()));
+            missing.extend(files.is_empty().then(|| (is_in_windows_folder(&image.path), image.name.clone())));
             for file in files {
                 // Builds whose linker writes a fixed time stamp can share a key.
                 let suffixes = std::iter::once(String::new()).chain((2..).map(|copy| format!("-{copy}")));
@@ -59,6 +60,7 @@ impl<'a> Bundle<'a> {
         }
         missing.sort();
         missing.dedup();
+        let missing = missing.into_iter().map(|(_, name)| name).collect();
         let diagnostics = view.diagnostics();
         let warnings =
             diagnostics.iter().filter(|it| it.code == Code::SymbolProblem).map(ToString::to_string).collect();
