@@ -7,16 +7,16 @@ use crate::support::{Rows, TraceFile, run, testdata};
 use crate::synthetic::{Image, MS, Options, Process, Trace};
 
 fn programs(folder: &str) -> String {
-    testdata("programs").join(folder).to_str().unwrap().to_owned()
+    testdata("programs").join(folder).to_str().expect("a UTF-8 path").to_owned()
 }
 
 fn members(zip: &str) -> Vec<(String, Vec<u8>)> {
-    let mut zip = zip::ZipArchive::new(File::open(zip).unwrap()).unwrap();
+    let mut zip = zip::ZipArchive::new(File::open(zip).expect("the bundle")).expect("a zip");
     let count = zip.len();
     let member = |index| {
-        let (mut member, mut bytes) = (zip.by_index(index).unwrap(), Vec::new());
-        member.read_to_end(&mut bytes).unwrap();
-        (member.name().unwrap().into_owned(), bytes)
+        let (mut member, mut bytes) = (zip.by_index(index).expect("a member"), Vec::new());
+        member.read_to_end(&mut bytes).expect("its bytes");
+        (member.name().expect("its name").into_owned(), bytes)
     };
     (0..count).map(member).collect()
 }
@@ -27,7 +27,7 @@ fn names(zip: &str) -> Vec<String> {
 
 /// Moves the bundle away from all else first.
 fn analyse_elsewhere(zip: &str, args: &[&str]) -> Rows {
-    TraceFile::named("moved.zip", fs::read(zip).unwrap()).rows(args)
+    TraceFile::named("moved.zip", fs::read(zip).expect("the bundle")).rows(args)
 }
 
 /// One process for each image, with one sample in the named function.
