@@ -20,7 +20,7 @@ mod weights;
 
 pub use frames::FrameReader;
 pub use kinds::{Evidence, State, StateTimes, TimeKind, WaitKind};
-pub use names::{Frame, Function, FunctionId, Names, address_label};
+pub use names::{Frame, Function, FunctionId, Names, address_label, is_bounds_only};
 pub use profile::Totals;
 pub use rules::Rules;
 pub use view::{Params, View};

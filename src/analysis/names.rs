@@ -203,6 +203,14 @@ impl Names {
         self.named.insert(location, first..self.inline_chains.len() as u32);
     }
 
+    /// Shows as its `[module]` each location whose image and outermost function `is_forgotten`.
+    pub fn forget(&mut self, is_forgotten: impl Fn(ImageId, &str) -> bool) {
+        self.named.retain(|location, chain| {
+            let (_, outermost) = self.inline_chains[chain.end as usize - 1];
+            !location.image().is_some_and(|image| is_forgotten(image, &self.functions[outermost].name))
+        });
+    }
+
     /// A row's name for something that is not one function.
     fn stand_in(&mut self, name: &str, module: &str, is_own: bool) -> (LineId, FunctionId) {
         let module = self.module(module);

@@ -194,6 +194,12 @@ impl<'a> View<'a> {
         })
     }
 
+    /// See [`Names::forget`]. It must come before anything is worked out from the names.
+    pub fn forget_names(&mut self, is_forgotten: impl Fn(crate::model::ImageId, &str) -> bool) {
+        self.names();
+        self.names.get_mut().into_iter().for_each(|names| names.forget(&is_forgotten));
+    }
+
     pub fn names_so_far(&self) -> Option<&Names> {
         self.names.get()
     }

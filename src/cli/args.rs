@@ -41,6 +41,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Compare two traces, or two parts of one: what got slower, and why
+    Diff(Box<super::diff::DiffArgs>),
     /// Record a trace, touching no program (Windows, as administrator)
     Record(super::record::RecordArgs),
     /// List the queries, or print one's SQL

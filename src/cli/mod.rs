@@ -3,6 +3,7 @@
 mod analyze;
 mod args;
 mod bundle;
+mod diff;
 mod lists;
 mod pictures;
 mod printer;
@@ -59,6 +60,10 @@ fn run(cli: Cli) -> Result<ExitCode> {
             analyze::run(cli.analyze)
         }
         Some(Command::Record(args)) => args.run(),
+        Some(Command::Diff(args)) => {
+            use_threads(args.output.jobs)?;
+            diff::run(*args)
+        }
         Some(Command::Queries { name, by, output }) => lists::queries(name.as_deref(), by.as_deref(), &output),
         Some(Command::Tables { name, output }) => lists::tables(name.as_deref(), &output),
         Some(Command::Completions { shell }) => {

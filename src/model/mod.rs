@@ -32,7 +32,7 @@ pub use location::{Location, Place};
 pub use modules::Modules;
 pub use process::{Family, Process, Thread};
 pub use samples::Sample;
-pub use scope::{DefaultScope, Pattern, Scope, Selection, parse_duration};
+pub use scope::{DefaultScope, Pattern, Scope, Selection, Tree, parse_duration};
 pub use span::{MS, Span, US, to_ms};
 pub use stacks::Stacks;
 pub use timeline::{Interval, Spell, ThreadState, Timeline, Wakeup};

@@ -44,6 +44,18 @@ pub enum DefaultScope {
     #[default]
     Machine,
     BusiestTree,
+    /// This process, with the words that say why.
+    Tree(ProcessId, &'static str),
+}
+
+/// A process that could be the program that the user means.
+#[derive(Clone, Copy, Debug)]
+pub struct Tree {
+    pub root: ProcessId,
+    /// With its descendants', if it started during the trace.
+    pub cpu: i64,
+    /// Whether it is no part of a larger tree.
+    pub is_topmost: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -105,6 +117,7 @@ impl Scope {
             (None, DefaultScope::BusiestTree) if selection.threads.is_empty() => {
                 (Self::busiest_root(model, window).into_iter().collect(), ", the busiest program")
             }
+            (None, DefaultScope::Tree(root, why)) => (vec![root], why),
             (None, _) => (Vec::new(), ""),
         };
         let mut processes = vec![roots.is_empty(); model.processes.len()];
@@ -143,20 +156,22 @@ impl Scope {
     /// The top of the tree that used the most CPU. A tree begins at a process that started during the trace and whose
     /// parent did not; an older process counts alone, or the desktop would always win.
     pub fn busiest_root(model: &Model, window: Span) -> Option<ProcessId> {
+        let trees = Self::trees(model, window).into_iter().filter(|tree| tree.is_topmost && tree.cpu > 0);
+        trees.max_by_key(|tree| (tree.cpu, Reverse(tree.root))).map(|tree| tree.root)
+    }
+
+    pub fn trees(model: &Model, window: Span) -> Vec<Tree> {
         let excluded: Vec<Pattern> = NOT_THE_PROGRAM.iter().map(|name| Pattern::new(name)).collect();
         let is_eligible: Vec<bool> =
             model.tools.iter().map(|tool| !excluded.iter().any(|name| name.matches(tool))).collect();
         let is_eligible = |id: ProcessId| is_eligible[model.processes[id].tool];
         let mut times = process_cpu_times(model, window);
-        for &id in model.family.order.iter().rev().filter(|&&id| is_eligible(id)) {
-            let process = &model.processes[id];
-            if let Some(parent) =
-                process.parent.filter(|&parent| model.processes[parent].started && is_eligible(parent))
-            {
-                times[parent] += std::mem::replace(&mut times[id], -1);
-            }
-        }
-        model.process_ids().filter(|&id| is_eligible(id) && times[id] > 0).max_by_key(|&id| (times[id], Reverse(id)))
+        let tree = |&root: &ProcessId| {
+            let parent = model.processes[root].parent.filter(|&id| model.processes[id].started && is_eligible(id));
+            parent.into_iter().for_each(|parent| times[parent] += times[root]);
+            Tree { root, cpu: times[root], is_topmost: parent.is_none() }
+        };
+        model.family.order.iter().rev().filter(|&&id| is_eligible(id)).map(tree).collect()
     }
 
     pub fn is_whole_machine(&self) -> bool {

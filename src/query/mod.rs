@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod context;
+pub mod diff;
 mod header;
 mod options;
 mod report;

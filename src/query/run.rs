@@ -73,9 +73,17 @@ impl Query {
 
     /// The rows, in a view made with at least this query's needs.
     pub fn frame(&self, view: &View) -> Result<DataFrame> {
+        self.frame_with(view, Ok)
+    }
+
+    /// Each table passes through `adjust` before the SQL reads it.
+    pub fn frame_with(&self, view: &View, adjust: impl Fn(DataFrame) -> Result<DataFrame>) -> Result<DataFrame> {
         self.check_recorded(view.model, view.params.time)?;
-        let tables =
-            self.tables.iter().map(|table| Ok((table.name, (table.build)(view)?.frame))).collect::<Result<_>>()?;
+        let tables = self
+            .tables
+            .iter()
+            .map(|table| Ok((table.name, adjust((table.build)(view)?.frame)?)))
+            .collect::<Result<_>>()?;
         let frame = sql::execute(&self.sql, tables)?;
         if self.is_built_in { tidy(frame) } else { Ok(frame) }
     }

@@ -1,6 +1,7 @@
 //! An open trace.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use polars_core::prelude::DataFrame;
@@ -26,11 +27,23 @@ pub struct Sources {
     pub show_progress: bool,
 }
 
+impl Sources {
+    pub fn symbolizer(&self, beside_trace: Vec<PathBuf>) -> Result<Option<Arc<Symbolizer>>> {
+        let paths = SymbolPaths {
+            given: self.symbols.clone(),
+            environment: std::env::var("_NT_SYMBOL_PATH").ok(),
+            beside_trace,
+            show_progress: self.show_progress,
+        };
+        (!self.no_symbols).then(|| Symbolizer::new(paths).map(Arc::new)).transpose().map_err(Error::usage)
+    }
+}
+
 /// A decoded trace, which answers any number of queries.
 pub struct Trace {
     pub(crate) model: Model,
     pub(crate) rules: Rules,
-    pub(crate) symbolizer: Option<Symbolizer>,
+    pub(crate) symbolizer: Option<Arc<Symbolizer>>,
     /// Keeps whatever was unpacked for as long as symbols may be read from it.
     pub(crate) input: Input,
 }
@@ -66,13 +79,7 @@ impl Trace {
     pub(crate) fn load(path: &Path, sources: &Sources, needs: Needs) -> Result<Self> {
         let rules = Rules::load(&sources.rules)?;
         let input = Input::open(path)?;
-        let paths = SymbolPaths {
-            given: sources.symbols.clone(),
-            environment: std::env::var("_NT_SYMBOL_PATH").ok(),
-            beside_trace: input.symbol_folders.clone(),
-            show_progress: sources.show_progress,
-        };
-        let symbolizer = (!sources.no_symbols).then(|| Symbolizer::new(paths)).transpose().map_err(Error::usage)?;
+        let symbolizer = sources.symbolizer(input.symbol_folders.clone())?;
         let size = input.files.iter().map(|file| file.size).sum();
         let progress = if sources.show_progress && size > WORTH_A_PROGRESS_BAR {
             ProgressBar::new(size)
@@ -89,6 +96,6 @@ impl Trace {
 
     pub(crate) fn view<'a>(&'a self, options: &'a Options, default: DefaultScope, needs: Needs) -> Result<View<'a>> {
         let scope = Scope::new(&self.model, &options.selection, default)?;
-        Ok(View::new(&self.model, scope, &options.params, &self.rules, self.symbolizer.as_ref(), needs))
+        Ok(View::new(&self.model, scope, &options.params, &self.rules, self.symbolizer.as_deref(), needs))
     }
 }

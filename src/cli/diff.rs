@@ -1,0 +1,140 @@
+//! `etl-analyze diff BEFORE AFTER …`
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Args;
+
+use super::args::{self, OutputArgs, ReportArgs, ScopeArgs, SourceArgs};
+use super::printer::{GATE_TRIPPED, Printer, tell};
+use crate::decode::Needs;
+use crate::error::{Error, Result};
+use crate::query::diff::{self, Limit, Reader, Traces};
+use crate::query::{Options, Query, Sources};
+
+#[derive(Args)]
+pub struct DiffArgs {
+    /// The trace to compare with
+    before: PathBuf,
+    /// The later or slower one; the same file again to compare two parts of it
+    after: PathBuf,
+    /// hotspots (the default), breakdown, waits, disk, files, critical-path, or a .sql file with keys and a measure
+    query: Option<String>,
+    /// The function for callers and callees
+    #[arg(value_name = "ARG")]
+    argument: Option<String>,
+    /// Exit with 3 if the total rises by this much (10% or 200ms), and by more than sampling noise
+    #[arg(long, value_name = "LIMIT")]
+    fail_above: Option<Limit>,
+    #[command(flatten)]
+    scope: ScopeArgs,
+    #[command(flatten)]
+    sides: SideArgs,
+    #[command(flatten)]
+    report: ReportArgs,
+    #[command(flatten)]
+    sources: SourceArgs,
+    #[command(flatten)]
+    pub output: OutputArgs,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Scope of one side")]
+struct SideArgs {
+    /// In place of --process, for BEFORE
+    #[arg(long, value_name = "NAME|PID")]
+    before_process: Vec<String>,
+    /// In place of --thread, for BEFORE
+    #[arg(long, value_name = "NAME|TID")]
+    before_thread: Vec<String>,
+    /// In place of --from, for BEFORE
+    #[arg(long, value_name = "T")]
+    before_from: Option<String>,
+    /// In place of --to, for BEFORE
+    #[arg(long, value_name = "T")]
+    before_to: Option<String>,
+    /// In place of --process, for AFTER
+    #[arg(long, value_name = "NAME|PID")]
+    after_process: Vec<String>,
+    /// In place of --thread, for AFTER
+    #[arg(long, value_name = "NAME|TID")]
+    after_thread: Vec<String>,
+    /// In place of --from, for AFTER
+    #[arg(long, value_name = "T")]
+    after_from: Option<String>,
+    /// In place of --to, for AFTER
+    #[arg(long, value_name = "T")]
+    after_to: Option<String>,
+}
+
+impl SideArgs {
+    fn options(self, both: &Options) -> [Options; 2] {
+        let before = (self.before_process, self.before_thread, self.before_from, self.before_to);
+        let after = (self.after_process, self.after_thread, self.after_from, self.after_to);
+        [before, after].map(|(processes, threads, from, to)| {
+            let mut options = both.clone();
+            let selection = &mut options.selection;
+            if !processes.is_empty() {
+                selection.processes = processes;
+            }
+            if !threads.is_empty() {
+                selection.threads = threads;
+            }
+            (selection.from, selection.to) = (from.or(selection.from.take()), to.or(selection.to.take()));
+            options
+        })
+    }
+}
+
+/// The arguments, ready for a table or a picture.
+pub struct DiffJob {
+    /// Before, then after.
+    pub paths: [PathBuf; 2],
+    pub options: [Options; 2],
+    pub sources: Sources,
+    pub output: OutputArgs,
+}
+
+impl DiffJob {
+    pub fn load(&self, needs: Needs) -> Result<Traces> {
+        Traces::load([&self.paths[0], &self.paths[1]], &self.sources, needs)
+    }
+
+    /// The files that no output may replace.
+    pub fn inputs(&self) -> Vec<&Path> {
+        self.paths.iter().chain(&self.sources.rules).map(PathBuf::as_path).collect()
+    }
+}
+
+pub fn run(args: DiffArgs) -> Result<ExitCode> {
+    let DiffArgs { before, after, query, argument, fail_above, scope, sides, report, sources, output } = args;
+    let options = sides.options(&args::options(scope, report, argument));
+    let job = DiffJob { paths: [before, after], options, sources: sources.ready(&output), output };
+    let extension = job.output.output.as_deref().and_then(Path::extension);
+    let is_svg = job.output.format.is_none() && extension.is_some_and(|it| it.eq_ignore_ascii_case("svg"));
+    let name = query.unwrap_or_else(|| if is_svg { "flamegraph" } else { "hotspots" }.into());
+    if name.eq_ignore_ascii_case("flamegraph") || is_svg && name.eq_ignore_ascii_case("hotspots") {
+        return match fail_above {
+            Some(_) => Err(Error::usage("--fail-above is for tables, not for a flame graph")),
+            None => flame_graph(&job),
+        };
+    }
+    table(&Query::find(&name, job.options[0].by.as_deref())?, &job, fail_above)
+}
+
+fn flame_graph(_job: &DiffJob) -> Result<ExitCode> {
+    Err(Error::usage("diff cannot draw a flame graph"))
+}
+
+fn table(query: &Query, job: &DiffJob, limit: Option<Limit>) -> Result<ExitCode> {
+    let printer = Printer::new(&job.output, &[job.inputs(), vec![Path::new(&query.title)]].concat())?;
+    let reader = if printer.format.is_prose() { Reader::Person } else { Reader::Program };
+    let traces = job.load(diff::needs(query, &job.options[0], reader)?)?;
+    let diff = diff::compare(traces.sides(&job.options), query, reader)?;
+    let excess = limit.map(|limit| diff.excess(limit)).transpose()?.flatten();
+    let status = printer.print(diff.report)?;
+    Ok(excess.map_or(status, |excess| {
+        tell("failed: ", &excess);
+        ExitCode::from(GATE_TRIPPED)
+    }))
+}

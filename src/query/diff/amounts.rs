@@ -1,0 +1,201 @@
+//! A query's rows on both sides, matched by the keys in its header.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use polars_core::prelude::*;
+
+use super::builds::listed;
+use super::noise::{self, Amount, Intervals};
+use super::pair::{Pair, on_both};
+use super::threads;
+use crate::analysis::{TimeKind, View};
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::paths::file_name;
+use crate::query::{Query, built_ins};
+use crate::text::{duration, grouped};
+
+/// Windows ignores letter case in these, and spells one file in several ways.
+const FILE_NAMES: [&str; 7] = ["module", "process", "tool", "waker_process", "path", "file", "address"];
+
+/// The column that is compared.
+#[derive(Clone)]
+pub struct Measure {
+    pub name: String,
+    /// Nanoseconds in its unit, if it is a time.
+    pub unit: Option<f64>,
+}
+
+impl Measure {
+    pub fn of(query: &Query) -> Result<Self> {
+        let Some(name) = query.header.measure.clone().filter(|_| !query.header.keys.is_empty()) else {
+            let comparable = built_ins().filter(|query| query.sql.contains("-- measure:"));
+            let mut names: Vec<_> = comparable.map(|query| query.name).collect();
+            names.dedup();
+            let remedy = match query.is_built_in {
+                true => format!("these can: {}", names.join(", ")),
+                false => "begin it with lines such as `-- keys: function, module` and `-- measure: self_ms`".into(),
+            };
+            return Err(Error::usage(format!("{} cannot be compared; {remedy}", query.title)));
+        };
+        let unit = [("_ms", 1e6), ("_ns", 1.0)].into_iter().find(|(end, _)| name.ends_with(end)).map(|(_, unit)| unit);
+        Ok(Self { name, unit })
+    }
+
+    pub fn column(&self, prefix: &str) -> String {
+        format!("{prefix}_{}", if self.unit.is_some() { "ms" } else { &self.name })
+    }
+
+    /// An amount as the columns give it.
+    pub fn shown(&self, value: f64) -> f64 {
+        if self.unit.is_some() { value / 1e6 } else { value }
+    }
+
+    pub fn in_words(&self, value: f64) -> String {
+        match self.unit {
+            Some(_) => duration(self.shown(value)),
+            None => grouped(value, if value.fract() == 0.0 { 0 } else { 2 }),
+        }
+    }
+}
+
+pub struct Change {
+    pub key: Vec<Option<String>>,
+    pub amounts: [Amount; 2],
+    pub is_significant: Option<bool>,
+}
+
+pub fn delta([before, after]: &[Amount; 2]) -> f64 {
+    after.value - before.value
+}
+
+pub struct Changes {
+    /// In order of their keys.
+    pub rows: Vec<Change>,
+    pub key_types: Vec<DataType>,
+    intervals: Intervals,
+}
+
+pub struct Total {
+    pub measure: Measure,
+    pub amounts: [Amount; 2],
+    pub is_significant: Option<bool>,
+}
+
+impl Total {
+    pub fn new(changes: &Changes, measure: Measure) -> Self {
+        let mut amounts = [Amount::default(); 2];
+        for row in &changes.rows {
+            amounts.iter_mut().zip(row.amounts).for_each(|(sum, amount)| *sum += amount);
+        }
+        Self { measure, amounts, is_significant: changes.intervals.judge(&[amounts]).pop().flatten() }
+    }
+
+    pub fn describe(&self) -> String {
+        let (name, delta) = (&self.measure.name, delta(&self.amounts));
+        let [before, after] = self.amounts.map(|amount| self.measure.in_words(amount.value));
+        if delta == 0.0 {
+            return format!("no change in the total of {name}, {before}");
+        }
+        let (verb, size) = (if delta > 0.0 { "rose" } else { "fell" }, self.measure.in_words(delta.abs()));
+        let share = Some(100.0 * delta.abs() / self.amounts[0].value).filter(|share| share.is_finite());
+        let share = share.map_or(String::new(), |share| format!(" ({}%)", grouped(share, 1)));
+        let noise = if self.is_significant == Some(false) { ", which is within sampling noise" } else { "" };
+        format!("the total of {name} {verb} from {before} to {after}, by {size}{share}{noise}")
+    }
+}
+
+fn column<'a>(frame: &'a DataFrame, name: &str) -> Result<&'a Column> {
+    let found = frame.columns().iter().find(|column| column.name().eq_ignore_ascii_case(name));
+    found.ok_or_else(|| Error::query(format!("the query's header names \"{name}\", which is not one of its columns")))
+}
+
+fn numbers(frame: &DataFrame, name: &str) -> Result<Vec<Option<f64>>> {
+    let column = column(frame, name)?;
+    if !column.dtype().is_primitive_numeric() {
+        return Err(Error::query(format!("the query's measure, {name}, is not a number")));
+    }
+    let numbers = column.cast(&DataType::Float64).and_then(|numbers| Ok(numbers.f64()?.iter().collect()));
+    numbers.map_err(Error::query)
+}
+
+fn texts(frame: &DataFrame, name: &str) -> Result<StringChunked> {
+    column(frame, name)?.cast(&DataType::String).and_then(|texts| texts.str().cloned()).map_err(Error::query)
+}
+
+fn is_sampled(query: &Query, view: &View, measure: &Measure) -> bool {
+    let reads_samples = query.is_profile() || query.tables.iter().any(|table| table.name == "samples");
+    reads_samples && view.params.time != TimeKind::Wait && (measure.unit.is_some() || measure.name == "samples")
+}
+
+/// For each row. `interval` is `None` if the measure is not sampled.
+fn amounts(frame: &DataFrame, view: &View, measure: &Measure, interval: Option<f64>) -> Result<Vec<Amount>> {
+    let values = numbers(frame, &measure.name)?;
+    if !values.is_empty() && values.iter().all(Option::is_none) {
+        return Err(Error::new(
+            ErrorKind::NotRecorded,
+            format!("the trace does not tell {} for any row", measure.name),
+        ));
+    }
+    // Without a count, all of a row's time is taken to be sampled, which can only overstate its noise.
+    let counts = numbers(frame, "samples").ok().filter(|_| view.params.time == TimeKind::Wall).unwrap_or_default();
+    let amount = |(row, value): (usize, Option<f64>)| {
+        let value = value.filter(|value| value.is_finite()).unwrap_or(0.0);
+        let value = measure.unit.map_or(value, |unit| (value * unit).round());
+        let samples = interval.map_or(0.0, |interval| counts.get(row).copied().flatten().unwrap_or(value / interval));
+        Amount { value, samples }
+    };
+    Ok(values.into_iter().enumerate().map(amount).collect())
+}
+
+/// The form of a key's value that must be equal on both sides.
+fn comparable(column: &str, value: &str) -> String {
+    match column {
+        // Each build may be made in a folder of its own.
+        "file" => file_name(value).to_lowercase(),
+        _ if FILE_NAMES.contains(&column) || value.ends_with(']') => value.to_lowercase(),
+        _ => value.to_owned(),
+    }
+}
+
+pub fn changes(pair: &Pair, query: &Query, measure: &Measure) -> Result<Changes> {
+    let keys = &query.header.keys;
+    let intervals = pair.views.each_ref().map(|view| if measure.unit.is_some() { noise::interval(view) } else { 1.0 });
+    let sides = on_both(|side| {
+        let view = &pair.views[side];
+        let labels = if threads::are_keys_of(query) { threads::labels(view) } else { Vec::new() };
+        let frame = query.frame_with(view, |table| threads::relabel(table, &labels))?;
+        let interval = is_sampled(query, view, measure).then_some(intervals[side]);
+        let keys = keys.iter().map(|key| texts(&frame, key)).collect::<Result<Vec<_>>>()?;
+        Ok((amounts(&frame, view, measure, interval)?, keys, frame))
+    })?;
+    let position = |name: &str| keys.iter().position(|key| key == name);
+    let (address, module, line) = (position("address"), position("module"), position("line"));
+    let (mut matched, mut unlike) = (BTreeMap::<_, Change>::new(), BTreeSet::new());
+    for (side, (amounts, columns, _)) in sides.iter().enumerate() {
+        for (row, amount) in amounts.iter().enumerate().filter(|(_, amount)| amount.value != 0.0) {
+            let mut key: Vec<Option<String>> = columns.iter().map(|texts| texts.get(row).map(Into::into)).collect();
+            if let Some(module) = module.and_then(|index| key[index].clone()) {
+                let has_line = line.is_some_and(|index| key[index].is_some());
+                let address = address.filter(|_| !pair.builds.has_same_addresses(&module));
+                address.into_iter().for_each(|index| key[index] = None);
+                unlike.extend((address.is_some() || has_line && pair.builds.is_rebuilt(&module)).then_some(module));
+            }
+            let values = keys.iter().zip(&key).map(|(column, value)| Some(comparable(column, value.as_deref()?)));
+            let new = || Change { key: key.clone(), amounts: Default::default(), is_significant: None };
+            let change = matched.entry(values.collect::<Vec<_>>()).or_insert_with(new);
+            change.amounts[side] += *amount;
+            // The spelling shown must not depend on which side came first.
+            change.key = key.max(std::mem::take(&mut change.key));
+        }
+    }
+    if let Some(modules) = listed(&unlike) {
+        let effect = if address.is_some() { "addresses are left out" } else { "lines may have moved" };
+        let note = format!("The code of {modules} is not known to be the same on both sides, so {effect}.");
+        pair.views.iter().for_each(|view| view.note(note.clone()));
+    }
+    let (mut rows, intervals) = (Vec::from_iter(matched.into_values()), Intervals(intervals));
+    let judged = intervals.judge(&rows.iter().map(|row| row.amounts).collect::<Vec<_>>());
+    rows.iter_mut().zip(judged).for_each(|(row, judged)| row.is_significant = judged);
+    let key_types = keys.iter().map(|key| Ok(column(&sides[0].2, key)?.dtype().clone())).collect::<Result<_>>()?;
+    Ok(Changes { rows, key_types, intervals })
+}

@@ -1,0 +1,173 @@
+//! Everything that a selection's threads spent time on, computing or not, and how each changed.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::elapsed::Activity;
+use super::noise::{self, Amount, Intervals};
+use super::pair::Pair;
+use crate::analysis::{FrameReader, FunctionId, State, View, WaitKind, address_label};
+use crate::decode::Source;
+use crate::model::{PathId, Span, StackId, ThreadId, ThreadState};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Doing {
+    Computing,
+    Ready,
+    Waiting(WaitKind),
+}
+
+/// One thing that threads did in one place.
+#[derive(Default)]
+pub struct Cause {
+    /// A function with its module, or a program.
+    pub place: Option<String>,
+    pub amounts: [Amount; 2],
+    /// The change in the part of it that held the selection up by itself.
+    own_delta: f64,
+    /// The change by caller, address, file or waker, each as the words that would end a sentence.
+    details: BTreeMap<String, f64>,
+}
+
+impl Cause {
+    pub fn delta(&self) -> f64 {
+        super::amounts::delta(&self.amounts)
+    }
+
+    /// Waiting for a thread that got slower grows too, but explains nothing.
+    pub fn is_direct(&self) -> bool {
+        self.own_delta / self.delta() >= 0.5
+    }
+
+    /// The one that accounts for most of the change, if any does.
+    pub fn detail(&self) -> Option<&str> {
+        let shares = self.details.iter().map(|(words, delta)| (delta / self.delta(), words.as_str()));
+        shares.filter(|(share, _)| *share > 0.5).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, words)| words)
+    }
+}
+
+/// Some of one side's time.
+struct Part {
+    doing: Doing,
+    place: Option<String>,
+    detail: Option<String>,
+    amount: Amount,
+    own: f64,
+}
+
+/// Those whose change is not sampling noise. Only what both traces recorded is looked at.
+pub fn changed(pair: &Pair, activities: &[Activity; 2]) -> Vec<(Doing, Cause)> {
+    let both_have = |source| pair.views.iter().all(|view| view.model.has(source));
+    let intervals = pair.views.each_ref().map(noise::interval);
+    let mut causes: BTreeMap<_, Cause> = BTreeMap::new();
+    for (side, (view, sign)) in pair.views.iter().zip([-1.0, 1.0]).enumerate() {
+        let mut parts = if both_have(Source::Samples) { sampled(pair, view, intervals[side]) } else { Vec::new() };
+        if both_have(Source::Switches) {
+            parts.extend(running(view).filter(|_| !both_have(Source::Samples)));
+            parts.extend(off_cpu(view, &activities[side], both_have(Source::WaitStacks)));
+        }
+        for Part { doing, place, detail, amount, own } in parts {
+            let cause = causes.entry((doing, place.as_deref().map(str::to_lowercase))).or_default();
+            cause.place = place;
+            cause.amounts[side] += amount;
+            cause.own_delta += sign * own;
+            detail.into_iter().for_each(|words| *cause.details.entry(words).or_default() += sign * amount.value);
+        }
+    }
+    let judged = Intervals(intervals).judge(&causes.values().map(|cause| cause.amounts).collect::<Vec<_>>());
+    let changed = causes.into_iter().zip(judged).filter(|((_, cause), it)| *it != Some(false) && cause.delta() != 0.0);
+    changed.map(|(((doing, _), cause), _)| (doing, cause)).collect()
+}
+
+fn place(view: &View, function: FunctionId) -> String {
+    let names = view.names();
+    match names.functions[function].is_named {
+        true => format!("{} ({})", names.function_name(function), names.module_name(function)),
+        false => names.function_name(function).to_owned(),
+    }
+}
+
+fn sampled(pair: &Pair, view: &View, interval: f64) -> Vec<Part> {
+    let (names, mut reader) = (view.names(), FrameReader::new(view.model, view.names()));
+    let mut stacks = vec![0; view.model.stacks.len()];
+    for sample in view.samples() {
+        sample.stack.into_iter().for_each(|stack| stacks[stack] += i64::from(sample.weight));
+    }
+    let mut sums = BTreeMap::new();
+    for (index, &time) in stacks.iter().enumerate().filter(|(_, time)| **time > 0) {
+        let frames = reader.read(Some(StackId::new(index)));
+        let Some(innermost) = frames.first() else { continue };
+        let function = &names.functions[innermost.function];
+        let own = frames.iter().map(|frame| frame.function).find(|&function| names.functions[function].is_own);
+        let address = (function.is_own && !function.is_named).then_some(innermost.location);
+        *sums.entry((innermost.function, own.filter(|_| !function.is_own), address)).or_insert(0) += time;
+    }
+    let part = |((function, caller, address), time): ((_, Option<_>, Option<_>), i64)| {
+        let address = address.filter(|_| pair.builds.has_same_addresses(names.module_name(function)));
+        let address = address.map(|location| format!("at {}", address_label(view.model, location)));
+        Part {
+            doing: Doing::Computing,
+            place: Some(place(view, function)),
+            detail: caller.map(|caller| format!("called from {}", place(view, caller))).or(address),
+            amount: Amount { value: time as f64, samples: time as f64 / interval },
+            own: time as f64,
+        }
+    };
+    sums.into_iter().map(part).collect()
+}
+
+/// Without samples, only the program that computed is known.
+fn running(view: &View) -> impl Iterator<Item = Part> {
+    view.scope.thread_ids().filter(|&id| view.model.threads[id].tid != 0).map(|id| {
+        let time = view.model.timelines[id].running_time(view.scope.window) as f64;
+        let place = Some(view.model.process_name(view.model.threads[id].process).to_owned());
+        Part { doing: Doing::Computing, place, detail: None, amount: Amount { value: time, samples: 0.0 }, own: time }
+    })
+}
+
+fn off_cpu(view: &View, activity: &Activity, has_sites: bool) -> Vec<Part> {
+    type Key = (Option<WaitKind>, Option<FunctionId>, Option<PathId>, Option<ThreadId>);
+    let (model, window) = (view.model, view.scope.window);
+    view.prepare_waits();
+    let of_thread = |thread: ThreadId| {
+        let mut sums: FxHashMap<Key, [i64; 2]> = FxHashMap::default();
+        let mut add = |key, span: Span, own: &dyn Fn(Span) -> i64| {
+            let (span, sum) = (span.clip(window).unwrap_or_default(), sums.entry(key).or_default());
+            *sum = [sum[0] + span.length(), sum[1] + own(span)];
+        };
+        for wait in view.waits(thread).filter(|wait| view.counts(wait)) {
+            let (kind, waker) = (wait.cause.kind, wait.spell.waker);
+            let is_handed_on = kind == WaitKind::Child || waker.is_some_and(|waker| view.scope.threads[waker]);
+            // Windows gives a condition variable a lock's wait reason. Workers that the main thread wakes are on one.
+            let is_contended = kind == WaitKind::Lock
+                && (model.is_main_thread(thread) || waker.is_some_and(|waker| !model.is_main_thread(waker)));
+            let own = |span: Span| match kind {
+                _ if is_contended || kind.state() == State::Io => span.length(),
+                _ if is_handed_on => 0,
+                _ => activity.time_without(State::Io, span),
+            };
+            let site = view.site(wait.spell.stack).own.map(|frame| frame.function).filter(|_| has_sites);
+            add((Some(kind), site, wait.cause.path, waker), wait.spell.span, &own);
+        }
+        for spell in model.timelines[thread].within(window) {
+            if spell.state == ThreadState::Ready && view.keeps_stack(spell.stack) {
+                add(Key::default(), spell.span, &|span| activity.time_without(State::Compute, span));
+            }
+        }
+        sums
+    };
+    let waker_words = |id: ThreadId| match model.threads[id].name.as_str() {
+        "" => format!("behind a thread of {}", model.process_name(model.threads[id].process)),
+        name => format!("behind the thread {name}"),
+    };
+    let part = |((kind, site, path, waker), [time, own]): (Key, [i64; 2])| Part {
+        doing: kind.map_or(Doing::Ready, Doing::Waiting),
+        place: site.map(|function| place(view, function)),
+        detail: model.io.path(path).map(|path| format!("on {path}")).or_else(|| waker.map(waker_words)),
+        amount: Amount { value: time as f64, samples: 0.0 },
+        own: own as f64,
+    };
+    view.par_threads().filter(|&id| model.threads[id].tid != 0).flat_map_iter(of_thread).map(part).collect()
+}

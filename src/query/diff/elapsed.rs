@@ -1,0 +1,65 @@
+//! How long a selection took, and what it was doing meanwhile.
+
+use rayon::prelude::*;
+
+use crate::analysis::{State, StateTimes, View};
+use crate::model::Span;
+
+/// `None` where an edge of the trace would stand in for the selection's start or end.
+pub fn span(view: &View) -> Option<Span> {
+    let (model, scope) = (view.model, &view.scope);
+    let (processes, threads) = (&model.processes, &model.threads);
+    let has_exited = |id: crate::model::ProcessId| processes[id].exited_at.is_some();
+    let (has_start, end) = if scope.names_threads {
+        let end = scope.thread_ids().all(|id| threads[id].ended).then(|| scope.life(model).end);
+        (scope.thread_ids().all(|id| threads[id].started), end)
+    } else {
+        let is_program = !scope.roots.is_empty();
+        // A server that a build leaves behind is not part of the build's time.
+        let last_exit = scope.process_ids().filter(|&id| has_exited(id)).map(|id| processes[id].life.end).max();
+        let end = last_exit.filter(|_| is_program && scope.roots.iter().all(|&id| has_exited(id)));
+        (is_program && scope.roots.iter().all(|&id| processes[id].started), end)
+    };
+    let is_start_known = has_start || scope.window.start != i64::MIN;
+    let is_end_known = end.is_some() || scope.window.end != i64::MAX;
+    let life = scope.life(model);
+    Span::new(life.start, end.unwrap_or(life.end)).clip(scope.window).filter(|_| is_start_known && is_end_known)
+}
+
+/// When any selected process is in each state or an earlier one, so that the selection is in one state at a time.
+pub struct Activity {
+    up_to: [Vec<Span>; State::ALL.len()],
+}
+
+impl Activity {
+    pub fn of(view: &View) -> Self {
+        view.causes();
+        let processes: Vec<_> = view.scope.process_ids().collect();
+        let mut spans: Vec<_> = processes.into_par_iter().flat_map_iter(|id| view.process_states(id)).collect();
+        spans.par_sort_unstable_by_key(|(span, _)| span.start);
+        let up_to = |last: State| Span::union(spans.iter().filter(|it| it.1 <= last).map(|it| it.0).collect());
+        Self { up_to: State::ALL.map(up_to) }
+    }
+
+    fn time_up_to(&self, state: State, within: Span) -> i64 {
+        let spans = &self.up_to[state as usize];
+        let later = spans.iter().skip(spans.partition_point(|span| span.end <= within.start));
+        later.take_while(|span| span.start < within.end).map(|span| span.overlap(within)).sum()
+    }
+
+    /// The part of `within` in which no selected thread is in `state` or an earlier one.
+    pub fn time_without(&self, state: State, within: Span) -> i64 {
+        within.length() - self.time_up_to(state, within)
+    }
+
+    /// Adds up to `elapsed`. A gap between one selected process and the next is waiting.
+    pub fn split(&self, elapsed: Span) -> StateTimes {
+        let mut so_far = 0;
+        let mut times = State::ALL.map(|state| {
+            let up_to = self.time_up_to(state, elapsed);
+            up_to - std::mem::replace(&mut so_far, up_to)
+        });
+        times[State::Wait as usize] += elapsed.length() - so_far;
+        times
+    }
+}

@@ -1,0 +1,127 @@
+//! The two sides of a comparison, scoped alike and with names that mean the same on both.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::builds::{self, Builds};
+use super::{likeness, program};
+use crate::analysis::View;
+use crate::decode::Needs;
+use crate::error::{Error, Result};
+use crate::model::paths::is_in_windows_folder;
+use crate::model::to_ms;
+use crate::query::{Options, Sources, Trace};
+
+pub const SIDES: [&str; 2] = ["before", "after"];
+
+/// The two sides' options may differ only in what they select.
+#[derive(Clone, Copy)]
+pub struct Side<'a> {
+    pub trace: &'a Trace,
+    pub options: &'a Options,
+}
+
+fn name_the_side<T>([before, after]: [Result<T>; 2]) -> Result<[T; 2]> {
+    let blame = |side: &str, error: Error| Error::new(error.kind(), format_args!("{side}: {error}"));
+    match (before, after) {
+        (Ok(before), Ok(after)) => Ok([before, after]),
+        (Err(before), Err(after)) if before.to_string() == after.to_string() => Err(blame("before and after", before)),
+        (Err(error), _) => Err(blame(SIDES[0], error)),
+        (_, Err(error)) => Err(blame(SIDES[1], error)),
+    }
+}
+
+/// Does the same for side 0 and side 1. An error says which it is about.
+pub fn on_both<T>(work: impl Fn(usize) -> Result<T>) -> Result<[T; 2]> {
+    name_the_side([0, 1].map(work))
+}
+
+/// Sentences about each side, of which those that are true of both stand once.
+pub fn by_side([before, after]: [Vec<String>; 2]) -> Vec<String> {
+    let of_before = before.iter().map(|it| if after.contains(it) { it.clone() } else { format!("(before) {it}") });
+    let of_after = after.iter().filter(|it| !before.contains(it)).map(|it| format!("(after) {it}"));
+    of_before.chain(of_after).collect()
+}
+
+/// Two files read at once, or one that was given twice.
+pub struct Traces {
+    before: Trace,
+    after: Option<Trace>,
+}
+
+impl Traces {
+    pub fn load(paths: [&Path; 2], sources: &Sources, needs: Needs) -> Result<Self> {
+        if paths[0].canonicalize().is_ok_and(|before| paths[1].canonicalize().is_ok_and(|after| before == after)) {
+            return Ok(Self { before: Trace::load(paths[0], sources, needs)?, after: None });
+        }
+        // Two progress bars would draw over each other.
+        let quiet = Sources { show_progress: false, ..sources.clone() };
+        let loaded = rayon::join(|| Trace::load(paths[0], &quiet, needs), || Trace::load(paths[1], sources, needs));
+        let [mut before, mut after] = name_the_side(loaded.into())?;
+        // A file that only its name and size identify must be taken from beside its own trace.
+        let is_sure = |trace: &Trace| {
+            trace.model.modules.images.iter().all(|it| builds::has_identity(it) || is_in_windows_folder(&it.path))
+        };
+        let folders = [&before, &after].map(|trace| trace.input.symbol_folders.as_slice());
+        if folders[0] == folders[1] || is_sure(&before) && is_sure(&after) {
+            let mut folders = folders.concat();
+            folders.dedup();
+            let shared: Option<Arc<_>> = sources.symbolizer(folders)?;
+            (before.symbolizer, after.symbolizer) = (shared.clone(), shared);
+        }
+        Ok(Self { before, after: Some(after) })
+    }
+
+    pub fn sides<'a>(&'a self, [before, after]: &'a [Options; 2]) -> [Side<'a>; 2] {
+        let later = self.after.as_ref().unwrap_or(&self.before);
+        [Side { trace: &self.before, options: before }, Side { trace: later, options: after }]
+    }
+}
+
+/// Equal function and module names in the two views are the same code, but for letter case in a module's name. Names
+/// that would not be, such as `sub_…` in two builds of one file, have become `[module]` in both.
+pub struct Pair<'a> {
+    /// Before, then after.
+    pub views: [View<'a>; 2],
+    pub(super) builds: Builds,
+    pub(super) is_scope_guessed: bool,
+}
+
+impl<'a> Pair<'a> {
+    /// What picking the program takes, beside the needs of whatever is compared.
+    pub const NEEDS: Needs = Needs::SCHEDULING;
+
+    pub fn new(sides: [Side<'a>; 2], needs: Needs) -> Result<Self> {
+        let defaults = program::defaults(sides)?;
+        let mut views = on_both(|side| {
+            let view = sides[side].trace.view(sides[side].options, defaults[side], needs)?;
+            check_not_empty(&view).map(|()| view)
+        })?;
+        let builds = if needs.has_stacks() { Builds::align(&mut views) } else { Builds::default() };
+        Ok(Self { views, builds, is_scope_guessed: !sides.into_iter().all(program::is_stated) })
+    }
+
+    pub fn describe_scopes(&self) -> [String; 2] {
+        let [before, after] = self.views.each_ref().map(|view| &view.scope.description);
+        [format!("Before: {before}."), format!("After: {after}.")]
+    }
+
+    /// How names were matched, where that is not plain.
+    pub fn notes(&self) -> Vec<String> {
+        self.builds.note().into_iter().collect()
+    }
+
+    /// How the two sides are not alike.
+    pub fn warnings(&self) -> Vec<String> {
+        likeness::differences(&self.views).into_iter().chain(self.builds.warning()).collect()
+    }
+}
+
+fn check_not_empty(view: &View) -> Result<()> {
+    let (model, scope) = (view.model, &view.scope);
+    if scope.is_whole_machine() || scope.thread_ids().any(|id| model.threads[id].life.clip(scope.window).is_some()) {
+        return Ok(());
+    }
+    let (start, end) = (to_ms(scope.life(model).start), to_ms(scope.life(model).end));
+    Err(Error::no_match(format!("nothing runs in {}; it lives from {start:.1} to {end:.1} ms", scope.description)))
+}

@@ -1,0 +1,51 @@
+//! The matched rows as a dataframe.
+
+use polars_core::prelude::*;
+
+use super::Reader;
+use super::amounts::{Change, Changes, Total, delta};
+use crate::error::{Error, Result};
+
+fn is_noise(row: &Change) -> bool {
+    row.is_significant == Some(false) && delta(&row.amounts) != 0.0
+}
+
+pub fn noise_note(changes: &Changes) -> Option<String> {
+    let has_signal = changes.rows.iter().any(|row| !is_noise(row) && delta(&row.amounts) != 0.0);
+    changes.rows.iter().any(is_noise).then(|| match has_signal {
+        true => "Changes that are not significant may be sampling noise, and come after the others.".into(),
+        false => "No row changed by more than sampling noise.".into(),
+    })
+}
+
+fn percent(part: f64, whole: f64) -> Option<f64> {
+    // Adding zero turns -0 into 0.
+    (whole != 0.0).then(|| 100.0 * part / whole + 0.0)
+}
+
+pub fn frame(changes: Changes, total: &Total, keys: &[String], reader: Reader) -> Result<DataFrame> {
+    let (Changes { mut rows, key_types, .. }, measure) = (changes, &total.measure);
+    let size = |row: &Change| (delta(&row.amounts).abs(), row.amounts[0].value + row.amounts[1].value);
+    let is_demoted = |row: &Change| reader == Reader::Person && (is_noise(row) || delta(&row.amounts) == 0.0);
+    rows.sort_by(|a, b| {
+        let by_size = size(b).0.total_cmp(&size(a).0).then(size(b).1.total_cmp(&size(a).1));
+        is_demoted(a).cmp(&is_demoted(b)).then(by_size)
+    });
+    let mut columns = Vec::new();
+    for (index, (name, kind)) in keys.iter().zip(&key_types).enumerate() {
+        let texts: StringChunked = rows.iter().map(|row| row.key[index].as_deref()).collect();
+        let texts = texts.with_name(name.into()).into_column();
+        columns.push(if kind.is_primitive_numeric() { texts.cast(kind).map_err(Error::query)? } else { texts });
+    }
+    let mut add = |name: &str, value: &dyn Fn(&Change) -> Option<f64>| {
+        columns.push(rows.iter().map(value).collect::<Float64Chunked>().with_name(name.into()).into_column());
+    };
+    add(&measure.column("before"), &|row| Some(measure.shown(row.amounts[0].value)));
+    add(&measure.column("after"), &|row| Some(measure.shown(row.amounts[1].value)));
+    add(&measure.column("delta"), &|row| Some(measure.shown(delta(&row.amounts))));
+    add("delta_pct", &|row| percent(delta(&row.amounts), row.amounts[0].value));
+    add("share_pct", &|row| percent(delta(&row.amounts), delta(&total.amounts)));
+    let significant: BooleanChunked = rows.iter().map(|row| row.is_significant).collect();
+    columns.push(significant.with_name("significant".into()).into_column());
+    DataFrame::new(rows.len(), columns).map_err(Error::query)
+}

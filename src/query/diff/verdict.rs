@@ -1,0 +1,145 @@
+//! The sentences that lead a comparison: how much longer, doing what, and the largest causes.
+
+use super::causes::{self, Cause, Doing};
+use super::elapsed::{self, Activity};
+use super::pair::Pair;
+use crate::analysis::{State, View, WaitKind};
+use crate::decode::Source;
+use crate::model::{MS, Span, to_ms};
+use crate::text::{duration, grouped};
+
+const MOST_CAUSES: usize = 3;
+/// Two runs are never quite equal, so a change below this share of the longer one is not worth a sentence.
+const SLIGHT: f64 = 0.01;
+/// Whatever a lock's holder does grows by as much as the wait for it, and the lock is what makes that matter.
+const LOCKS_LEAD: f64 = 1.1;
+
+pub fn verdict(pair: &Pair) -> Vec<String> {
+    let spans = pair.views.each_ref().map(elapsed::span);
+    let activities = pair.views.each_ref().map(Activity::of);
+    let has_waits = pair.views.iter().all(|view| view.model.has(Source::Switches));
+    let longest = pair.views.iter().zip(spans).map(|(view, span)| span.unwrap_or(view.scope.elapsed(view.model)));
+    let least = (longest.map(Span::length).max().unwrap_or(0) as f64 * SLIGHT).max(MS as f64);
+    let (mut lines, mut change) = (Vec::new(), None);
+    match spans {
+        [Some(before), Some(after)] => {
+            lines.push(elapsed_line(pair, before.length(), after.length()));
+            lines.extend(has_waits.then(|| split_line(&activities, [before, after])).flatten());
+            change = Some((after.length() - before.length()) as f64).filter(|change| change.abs() >= least);
+        }
+        _ => lines.push(format!(
+            "Elapsed time is not compared, since {} does not start and end within {}.",
+            subject(pair),
+            match spans.map(|span| span.is_some()) {
+                [true, _] => "the trace after",
+                [_, true] => "the trace before",
+                _ => "either trace",
+            }
+        )),
+    }
+    let causes = largest(causes::changed(pair, &activities), change, least);
+    let first = if change.is_some() { "Largest cause" } else { "Largest change" };
+    for (index, (doing, cause)) in causes.iter().enumerate() {
+        lines.push(format!("{}: {}.", if index == 0 { first } else { "Then" }, describe(*doing, cause)));
+    }
+    if causes.first().zip(change).is_some_and(|((_, cause), change)| cause.delta() / change > 1.5) {
+        lines.push("These times are summed over threads, so they can exceed the change in elapsed time.".into());
+    }
+    if causes.is_empty() {
+        lines.push(format!("No change in any one function{} stands out.", if has_waits { " or wait" } else { "" }));
+    }
+    if !has_waits {
+        lines.push("Waiting is not compared: that takes context switches in both traces.".into());
+    }
+    lines
+}
+
+fn subject<'a>(pair: &Pair<'a>) -> &'a str {
+    fn program<'a>(view: &View<'a>) -> Option<&'a str> {
+        let is_whole = !view.scope.names_threads && view.scope.window == Span::ALWAYS;
+        let mut names = view.scope.roots.iter().map(|&root| view.model.process_name(root));
+        names.next().filter(|&first| is_whole && names.all(|name| name == first))
+    }
+    match pair.views.each_ref().map(program) {
+        [Some(before), Some(after)] if before.eq_ignore_ascii_case(after) => after,
+        _ => "the selection",
+    }
+}
+
+fn elapsed_line(pair: &Pair, before: i64, after: i64) -> String {
+    let (who, [was, is, by]) = (subject(pair), [before, after, (after - before).abs()].map(|it| duration(to_ms(it))));
+    let ratio = after as f64 / before.max(1) as f64;
+    let size = match ratio {
+        2.0.. => format!("{} times as long", grouped(ratio, 1)),
+        _ => format!("{:+.1}%", 100.0 * (ratio - 1.0)),
+    };
+    match after - before {
+        0 => format!("No change in elapsed time: {who} took {was}."),
+        1.. => format!("Slower by {by}: {who} took {was} before and {is} after ({size})."),
+        _ => format!("Faster by {by}: {who} took {was} before and {is} after ({size})."),
+    }
+}
+
+fn split_line(activities: &[Activity; 2], spans: [Span; 2]) -> Option<String> {
+    let [before, after] = [0, 1].map(|side| activities[side].split(spans[side]));
+    let parts: [(_, &[State], _); 5] = [
+        ("compute", &[State::Compute], true),
+        ("I/O", &[State::Io], true),
+        ("waiting", &[State::Child, State::Wait], true),
+        ("waiting for a CPU", &[State::Ready], false),
+        ("unknown", &[State::Unknown], false),
+    ];
+    let part = |(name, states, is_always_told): (&str, &[State], bool)| {
+        let delta: i64 = states.iter().map(|&state| after[state as usize] - before[state as usize]).sum();
+        let size = if delta == 0 { "0 ms".into() } else { duration(to_ms(delta)) };
+        (is_always_told || delta.abs() >= MS).then(|| format!("{name} {}{size}", if delta > 0 { "+" } else { "" }))
+    };
+    (before != after).then(|| format!("Of that: {}.", Vec::from_iter(parts.into_iter().filter_map(part)).join(", ")))
+}
+
+/// `change` is that of the elapsed time, if it is known and not slight; then only what pulls the same way is a cause.
+fn largest(mut causes: Vec<(Doing, Cause)>, change: Option<f64>, least: f64) -> Vec<(Doing, Cause)> {
+    let direct = causes.iter().filter(|(_, cause)| cause.is_direct());
+    let explained: f64 = direct.map(|(_, cause)| cause.delta()).sum();
+    let is_unexplained = change.is_some_and(|change| explained / change < 0.5);
+    causes.retain(|(_, cause)| {
+        let pulls_along = change.is_none_or(|change| change * cause.delta() > 0.0);
+        pulls_along && cause.delta().abs() >= least && (cause.is_direct() || is_unexplained)
+    });
+    let rank = |(doing, cause): &(Doing, Cause)| {
+        cause.delta().abs() * if *doing == Doing::Waiting(WaitKind::Lock) { LOCKS_LEAD } else { 1.0 }
+    };
+    causes.sort_by(|a, b| rank(b).total_cmp(&rank(a)));
+    let top = causes.first().map_or(0.0, rank);
+    causes.into_iter().take(MOST_CAUSES).filter(|cause| rank(cause) >= top / 10.0).collect()
+}
+
+fn describe(doing: Doing, cause: &Cause) -> String {
+    let what = match doing {
+        Doing::Computing => "computing",
+        Doing::Ready => "waiting for a free CPU",
+        Doing::Waiting(kind) => match kind {
+            WaitKind::Disk => "waiting for the disk",
+            WaitKind::Paging => "waiting for paging from the disk",
+            WaitKind::File => "waiting for file operations",
+            WaitKind::Child => "waiting for a child process",
+            WaitKind::Lock => "waiting for a lock",
+            WaitKind::Sleep => "sleeping",
+            WaitKind::Network => "waiting for the network",
+            WaitKind::Pipe => "waiting on a pipe",
+            WaitKind::Rpc => "waiting for a call to another process",
+            WaitKind::Ui => "waiting for window messages",
+            WaitKind::Idle => "waiting for work",
+            WaitKind::Other => "waiting",
+        },
+    };
+    let (size, way) = (duration(cause.delta().abs() / 1e6), if cause.delta() > 0.0 { "more" } else { "less" });
+    let place = cause.place.as_ref().map_or(String::new(), |place| format!(" in {place}"));
+    let detail = cause.detail().map_or(String::new(), |words| format!(", mostly {words}"));
+    let novelty = match cause.amounts.map(|amount| amount.value > 0.0) {
+        [false, _] => "; there was none before",
+        [_, false] => "; there is none after",
+        _ => "",
+    };
+    format!("{size} {way} {what}{place}{detail}{novelty}")
+}
