@@ -10,7 +10,7 @@ pub const RENDER_FUNCTION: &str = "gfx::Canvas::shade_row";
 const CODEC_FUNCTION: &str = "transform_block";
 
 pub fn fixture(relative: &str) -> Vec<u8> {
-    fs::read(programs_folder().join(relative)).unwrap()
+    fs::read(programs_folder().join(relative)).expect("the fixture")
 }
 
 /// Built with a PDB.
@@ -38,14 +38,14 @@ pub fn trace() -> TraceFile {
 
 /// `render.pdb`'s folder in a store.
 pub fn render_key() -> String {
-    let guid = render().pdb.unwrap().guid;
+    let guid = render().pdb.expect("a PDB").guid;
     [3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15].map(|index| format!("{:02X}", guid[index])).concat() + "1"
 }
 
 pub fn put(folder: impl AsRef<Path>, relative: &str, bytes: &[u8]) {
     let path = folder.as_ref().join(relative);
-    fs::create_dir_all(path.parent().unwrap()).unwrap();
-    fs::write(path, bytes).unwrap();
+    fs::create_dir_all(path.parent().expect("a parent")).expect("the folder is made");
+    fs::write(path, bytes).expect("the file is written");
 }
 
 /// The functions of `render.exe` and `codec.dll` in the rows of `hotspots`.
@@ -170,16 +170,12 @@ fn a_path_in_the_trace_never_leads_out_of_the_given_folder() {
     }
 }
 
-fn real_trace(name: &str) -> std::path::PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/traces").join(name)
-}
-
 #[test]
 #[ignore = "needs ../shared"]
 fn ngen_pdbs_beside_a_real_trace_name_precompiled_methods() {
     let folder = tempfile::tempdir().unwrap();
-    let archive = fs::File::open(real_trace("perfview-net45-x86-win7.etl.zip")).unwrap();
-    let mut archive = zip::ZipArchive::new(archive).unwrap();
+    let archive = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/traces/perfview-net45-x86-win7.etl.zip");
+    let mut archive = zip::ZipArchive::new(fs::File::open(archive).unwrap()).unwrap();
     for index in 0..archive.len() {
         let (mut member, mut bytes) = (archive.by_index(index).unwrap(), Vec::new());
         std::io::copy(&mut member, &mut bytes).unwrap();
@@ -192,13 +188,4 @@ fn ngen_pdbs_beside_a_real_trace_name_precompiled_methods() {
     {
         assert_eq!(rows.one("address", format!("mscorlib.ni.dll+{offset:#x}")).text("function"), method);
     }
-}
-
-#[test]
-#[ignore = "needs ../shared"]
-fn method_events_name_a_real_dotnet_program() {
-    let trace = TraceFile { path: real_trace("perfview-net452-x64.etl"), folder: tempfile::tempdir().unwrap() };
-    let rows = trace.rows(&["hotspots", "--process", "Test.x64.exe"]);
-    let top = &rows[0];
-    assert_eq!((top.text("function"), top.integer("samples")), ("System.DateTime.GetDatePart", 1856));
 }

@@ -23,8 +23,8 @@ struct Server {
 impl Server {
     /// `answer` gets the path of each request, on a thread of its own.
     fn new(answer: impl Fn(&str, &mut TcpStream) + Send + Sync + 'static) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let url = format!("http://{}/symbols", listener.local_addr().unwrap());
+        let listener = TcpListener::bind("127.0.0.1:0").expect("a port");
+        let url = format!("http://{}/symbols", listener.local_addr().expect("an address"));
         let requests = Arc::<Mutex<Vec<String>>>::default();
         let shared = Arc::new((answer, requests.clone()));
         thread::spawn(move || {
@@ -33,7 +33,7 @@ impl Server {
                 thread::spawn(move || {
                     let lines = BufReader::new(&stream).lines().map_while(Result::ok);
                     let head = lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
-                    shared.1.lock().unwrap().push(head.clone());
+                    shared.1.lock().expect("the log").push(head.clone());
                     shared.0(head.split(' ').nth(1).unwrap_or_default(), &mut stream);
                 });
             }
@@ -51,7 +51,7 @@ impl Server {
     }
 
     fn take_requests(&self) -> Vec<String> {
-        std::mem::take(&mut self.requests.lock().unwrap())
+        std::mem::take(&mut self.requests.lock().expect("the log"))
     }
 }
 
@@ -107,7 +107,9 @@ fn render_function(command: &mut Command) -> String {
 fn stored(folder: impl AsRef<Path>) -> Vec<String> {
     let files = walkdir::WalkDir::new(&folder).sort_by_file_name().into_iter().flatten();
     let files = files.filter(|entry| entry.file_type().is_file());
-    let paths = files.map(|entry| entry.path().strip_prefix(&folder).unwrap().to_str().unwrap().replace('\\', "/"));
+    let paths = files.map(|entry| {
+        entry.path().strip_prefix(&folder).expect("a path below").to_str().expect("UTF-8").replace('\\', "/")
+    });
     paths.filter(|path| !path.starts_with(".misses/")).collect()
 }
 

@@ -85,7 +85,8 @@ fn without_image_ids_the_binary_says_which_pdb() {
 
 #[test]
 fn each_mark_of_another_build_refuses_the_file() {
-    let changes: [(&str, fn(&mut Image), &str); 6] = [
+    type Change = fn(&mut Image);
+    let changes: [(&str, Change, &str); 6] = [
         ("mixed/viewer.exe", |image| image.timestamp = Some(1), "its time stamp is 0x6553f100, not 0x1"),
         ("mixed/viewer.exe", |image| image.checksum = Some(1), "its checksum"),
         ("mixed/viewer.exe", |image| image.size_of_image = Some(0x1000), "its size"),
