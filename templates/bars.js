@@ -31,7 +31,10 @@ class Bar {
   }
 
   blockAt(time) {
-    return Math.min(firstWhere(this.blocks.length, (index) => this.edges[index + 1] > time), this.blocks.length - 1);
+    return Math.min(
+      firstWhere(this.blocks.length, (index) => this.edges[index + 1] > time),
+      this.blocks.length - 1,
+    );
   }
 
   /** Calls `visit(start, end, state, share)` for each state in each block that overlaps `from` to `to`. */
@@ -67,15 +70,17 @@ function drawBars(pen, bars, axis, top, height) {
   const scale = width / (to - from);
   const add = (start, end, state, share) => {
     const [left, right] = [Math.max(0, (start - from) * scale), Math.min(width, (end - from) * scale)];
-    for (let x = Math.floor(left); x < right; x++) shares[state][x] += share * (Math.min(right, x + 1) - Math.max(left, x));
+    for (let x = Math.floor(left); x < right; x++)
+      shares[state][x] += share * (Math.min(right, x + 1) - Math.max(left, x));
   };
   for (const bar of bars) bar.visit(from, to, add);
   const filled = new Float32Array(width);
   shares.forEach((share, state) => {
     pen.fillStyle = colour(STATES[state]);
     for (let x = 0, next; x < width; x = next) {
-      for (next = x + 1; next < width && share[next] === share[x] && filled[next] === filled[x]; ) next++;
-      if (share[x] > 0) pen.fillRect(axis.left + x, top + height * (1 - filled[x] - share[x]), next - x, height * share[x]);
+      for (next = x + 1; next < width && share[next] === share[x] && filled[next] === filled[x];) next++;
+      if (share[x] > 0)
+        pen.fillRect(axis.left + x, top + height * (1 - filled[x] - share[x]), next - x, height * share[x]);
     }
     share.forEach((part, x) => (filled[x] += part));
   });
@@ -135,7 +140,7 @@ class Axis {
 
   /** Round times about a hundred pixels apart, with their labels. */
   ticks() {
-    const rough = Math.max(1, ((this.to - this.from) * 90) / this.width);
+    const rough = Math.max(1, ((this.to - this.from) * 100) / this.width);
     const power = 10 ** Math.floor(Math.log10(rough));
     const step = [1, 2, 5, 10].map((digit) => digit * power).find((step) => step >= rough);
     const [unit, name] = step >= 1e6 ? [1e6, "s"] : [1e3, "ms"];
@@ -147,4 +152,3 @@ class Axis {
     return ticks;
   }
 }
-

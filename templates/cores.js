@@ -58,7 +58,7 @@ class CoreChart {
     pen.textAlign = "center";
     for (const [x, label] of axis.ticks()) {
       pen.fillRect(Math.floor(x), bottom, 1, 4);
-      pen.fillText(label, Math.min(x, width - pen.measureText(label).width / 2), bottom + 13);
+      if (x + pen.measureText(label).width / 2 <= width) pen.fillText(label, x, bottom + 13);
     }
     pen.textAlign = "left";
     pen.fillText(`of ${this.cpus}`, 0, CoreChart.TOP + 22);
@@ -89,4 +89,3 @@ class CoreChart {
     ];
   }
 }
-

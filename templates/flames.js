@@ -2,7 +2,7 @@
 
 class FlameGraph {
   static ROW = 19;
-  static NARROWEST = 1 / 1000;
+  static NARROWEST = 1 / 600;
 
   /** Each row follows its parent. */
   constructor(section, rows) {
@@ -11,7 +11,17 @@ class FlameGraph {
       const parent = path[depth - 1];
       const left = parent?.children.at(-1);
       const start = left ? left.start + left.total : (parent?.start ?? 0);
-      const box = { depth, name: data.texts[name], module: data.texts[module], origin, total, own, parent, start, children: [] };
+      const box = {
+        depth,
+        name: data.texts[name],
+        module: data.texts[module],
+        origin,
+        total,
+        own,
+        parent,
+        start,
+        children: [],
+      };
       parent?.children.push(box);
       return (path[depth] = box);
     });
@@ -45,7 +55,9 @@ class FlameGraph {
     this.area.replaceChildren(...buttons);
     this.area.style.height = `${(deepest + 1) * FlameGraph.ROW}px`;
     const all = this.boxes[0].total;
-    this.found.value = wanted ? `${milliseconds(found)} found, ${percent(found, all)}` : `${milliseconds(all)} in all; click to zoom`;
+    this.found.value = wanted
+      ? `${milliseconds(found)} found, ${percent(found, all)}`
+      : `${milliseconds(all)} in all; click to zoom`;
   }
 
   button(box, left, width) {
@@ -54,7 +66,11 @@ class FlameGraph {
     button.classList.toggle("found", box.isFound);
     button.ariaLabel = box.name;
     button.tabIndex = -1;
-    Object.assign(button.style, { left: `${100 * left}%`, width: `${100 * width}%`, top: `${box.depth * FlameGraph.ROW}px` });
+    Object.assign(button.style, {
+      left: `${100 * left}%`,
+      width: `${100 * width}%`,
+      top: `${box.depth * FlameGraph.ROW}px`,
+    });
     button.onpointermove = (event) => this.describe(box, event.clientX, event.clientY);
     button.onfocus = () => {
       const { left, top } = button.getBoundingClientRect();

@@ -32,7 +32,12 @@ class Lanes {
   }
 
   layOut() {
-    this.rows = this.path ? [{ bars: [this.path], label: "Critical path", band: 0 }, { bars: [], band: 0 }] : [];
+    this.rows = this.path
+      ? [
+          { bars: [this.path], label: "Critical path", band: 0 },
+          { bars: [], band: 0 },
+        ]
+      : [];
     let band = 0;
     for (const [name, rows] of this.rowsOfTools) {
       band += rows.length ? 1 : 0;
@@ -52,7 +57,10 @@ class Lanes {
   /** Those of `spans`, which are in order, that are in view. */
   inView(spans) {
     const first = firstWhere(spans.length, (index) => spans[index].end > this.axis.from);
-    return spans.slice(first, firstWhere(spans.length, (index) => spans[index].start >= this.axis.to));
+    return spans.slice(
+      first,
+      firstWhere(spans.length, (index) => spans[index].start >= this.axis.to),
+    );
   }
 
   draw(width, chosen) {
@@ -102,7 +110,13 @@ class Lanes {
 
   nameSteps(pen, top) {
     pen.fillStyle = colour("faint");
+    const visits = [];
     for (const step of this.inView(this.path.steps)) {
+      const last = visits.at(-1);
+      if (last?.end === step.start && last.process === step.process && last.name === step.name) last.end = step.end;
+      else visits.push({ ...step });
+    }
+    for (const step of visits) {
       const [left, right] = [this.axis.x(step.start), this.axis.x(step.end)];
       if (right - left < 40) continue;
       pen.fillRect(Math.floor(left), top - 4, 1, 15);
@@ -128,7 +142,8 @@ class Lanes {
   /** `time` is where the pointer is, if it is on the bar. */
   linesFor(bar, time) {
     const span = ({ start, end }) => `${milliseconds(end - start)}, from ${milliseconds(start)}`;
-    const command = (process) => (data.texts[process?.command] ? [element("code", "", data.texts[process.command])] : []);
+    const command = (process) =>
+      data.texts[process?.command] ? [element("code", "", data.texts[process.command])] : [];
     const here = time === undefined ? [] : [tip.line(bar.describeAt(time))];
     if (bar.isPath) {
       const step = bar.steps[firstWhere(bar.steps.length, (index) => bar.steps[index].end > time)];
@@ -142,9 +157,15 @@ class Lanes {
     }
     const facts = [span(bar)];
     if (bar.parent !== null) facts.push(`started by ${Lanes.processLabel(this.processes[bar.parent])}`);
-    if (bar.exitCode) facts.push(`exit code ${bar.exitCode > 0xffff ? `0x${bar.exitCode.toString(16)}` : bar.exitCode}`);
+    if (bar.exitCode)
+      facts.push(`exit code ${bar.exitCode > 0xffff ? `0x${bar.exitCode.toString(16)}` : bar.exitCode}`);
     if (!bar.threads.length) facts.push("its threads are not drawn");
-    return [tip.line(Lanes.processLabel(bar)), ...command(bar), tip.line(facts.join("; ")), ...bar.totalLines(), ...here];
+    return [
+      tip.line(Lanes.processLabel(bar)),
+      ...command(bar),
+      tip.line(facts.join("; ")),
+      ...bar.totalLines(),
+      ...here,
+    ];
   }
 }
-

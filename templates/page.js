@@ -84,4 +84,3 @@ function sortBy(heading) {
 
 for (const heading of document.querySelectorAll("th")) heading.addEventListener("click", () => sortBy(heading));
 for (const cell of document.querySelectorAll("td")) cell.classList.toggle("long", cell.textContent.length > 40);
-

@@ -56,9 +56,12 @@ class Timeline {
       const bar = barAt(event);
       if (this.drag) {
         tip.hide();
-        this.change(() => Object.assign(this.drag, { to: event.offsetX, hasMoved: Math.abs(event.offsetX - this.drag.from) > 4 }));
+        this.change(() =>
+          Object.assign(this.drag, { to: event.offsetX, hasMoved: Math.abs(event.offsetX - this.drag.from) > 4 }),
+        );
       } else if (bar) tip.show(lanes.linesFor(bar, time), event.clientX, event.clientY);
-      else if (canvas.id === "cores" && time !== undefined) tip.show(this.cores.linesAt(time), event.clientX, event.clientY);
+      else if (canvas.id === "cores" && time !== undefined)
+        tip.show(this.cores.linesAt(time), event.clientX, event.clientY);
       else tip.hide();
     });
     canvas.addEventListener("pointerup", (event) => {
@@ -146,7 +149,8 @@ class Timeline {
   }
 
   showStall(tid, start, length) {
-    const isIt = (thread) => thread.tid === tid && thread.start <= start + length / 2 && start + length / 2 <= thread.end;
+    const isIt = (thread) =>
+      thread.tid === tid && thread.start <= start + length / 2 && start + length / 2 <= thread.end;
     const thread = this.lanes.processes.flatMap((process) => process.threads).find(isIt);
     if (thread) thread.process.isOpen = true;
     this.lanes.layOut();
@@ -158,4 +162,3 @@ class Timeline {
 }
 
 if (data.timeline) new Timeline();
-

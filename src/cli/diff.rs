@@ -116,14 +116,10 @@ pub fn run(args: DiffArgs) -> Result<ExitCode> {
     if name.eq_ignore_ascii_case("flamegraph") || is_svg && name.eq_ignore_ascii_case("hotspots") {
         return match fail_above {
             Some(_) => Err(Error::usage("--fail-above is for tables, not for a flame graph")),
-            None => flame_graph(&job),
+            None => super::pictures::change(&job),
         };
     }
     table(&Query::find(&name, job.options[0].by.as_deref())?, &job, fail_above)
-}
-
-fn flame_graph(_job: &DiffJob) -> Result<ExitCode> {
-    Err(Error::usage("diff cannot draw a flame graph"))
 }
 
 fn table(query: &Query, job: &DiffJob, limit: Option<Limit>) -> Result<ExitCode> {

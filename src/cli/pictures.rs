@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use super::analyze::Job;
 use super::args::OutputArgs;
+use super::diff::DiffJob;
 use super::printer::{Printer, tell};
 use crate::analysis::{TimeKind, View};
 use crate::decode::Needs;
@@ -15,7 +16,8 @@ use crate::output::Destination;
 use crate::output::flamegraph::{self, FlameTree};
 use crate::output::html::Page;
 use crate::output::timeline::Timeline;
-use crate::query::Query;
+use crate::query::diff::{Pair, by_side, on_both};
+use crate::query::{Options, Query};
 
 const REPORT_ROWS: usize = 200;
 /// Chrome's viewer cannot load a longer file.
@@ -25,22 +27,34 @@ fn extension(output: &OutputArgs) -> Option<String> {
     Some(output.output.as_ref()?.extension()?.to_string_lossy().to_lowercase())
 }
 
-/// Refuses the options that a picture would ignore, and a file name that promises another format.
 fn printer(job: &Job, name: &str, extensions: &[&str]) -> Result<Printer> {
+    if job.argument.is_some() {
+        return Err(Error::usage(format!("{name} takes no argument; name its file with -o")));
+    }
+    checked_printer(&job.options, &job.output, &job.inputs(), name, extensions)
+}
+
+/// Refuses the options that a picture would ignore, and a file name that promises another format.
+fn checked_printer(
+    options: &Options,
+    output: &OutputArgs,
+    inputs: &[&Path],
+    name: &str,
+    extensions: &[&str],
+) -> Result<Printer> {
     let unwanted = [
-        (job.argument.is_some(), "argument (name the file with -o)"),
-        (job.options.by.is_some(), "--by"),
-        (job.output.format.is_some(), "--format"),
-        (job.output.top.is_some() && name != "report", "--top"),
-        (job.options.params.time != TimeKind::Cpu && name != "flamegraph", "--time"),
-        (job.options.params.bottom_up && name != "flamegraph", "--bottom-up"),
+        (options.by.is_some(), "--by"),
+        (output.format.is_some(), "--format"),
+        (output.top.is_some() && name != "report", "--top"),
+        (options.params.time != TimeKind::Cpu && name != "flamegraph", "--time"),
+        (options.params.bottom_up && name != "flamegraph", "--bottom-up"),
     ];
     if let Some((_, option)) = unwanted.into_iter().find(|(is_given, _)| *is_given) {
         return Err(Error::usage(format!("{name} takes no {option}")));
     }
-    let printer = Printer::for_any_file(&job.output, &job.inputs())?;
+    let printer = Printer::for_any_file(output, inputs)?;
     let is_terminal = matches!(printer.destination, Destination::Stdout) && std::io::stdout().is_terminal();
-    if is_terminal || extension(&job.output).is_some_and(|extension| !extensions.contains(&extension.as_str())) {
+    if is_terminal || extension(output).is_some_and(|extension| !extensions.contains(&extension.as_str())) {
         return Err(Error::usage(format!("{name} needs -o FILE.{}", extensions.join(" or -o FILE."))));
     }
     Ok(printer)
@@ -91,6 +105,26 @@ pub fn flamegraph(job: &Job) -> Result<ExitCode> {
     })?;
     tell_notes(&job.output, &query.picture_notes(&view, needs));
     Ok(printer.finish(&query.warnings(&view, needs)))
+}
+
+/// `etl-analyze diff BEFORE AFTER -o FILE.svg`
+pub fn change(job: &DiffJob) -> Result<ExitCode> {
+    let ([options, _], query) = (&job.options, flame_query()?);
+    let printer = checked_printer(options, &job.output, &job.inputs(), "flamegraph", &["svg"])?;
+    let needs = query.needs(options)? | Pair::NEEDS;
+    let traces = job.load(needs)?;
+    let sides = traces.sides(&job.options);
+    on_both(|side| query.check_recorded(&sides[side].trace.model, options.params.time))?;
+    let pair = Pair::new(sides, needs)?;
+    let (tree, [_, after]) = (FlameTree::of_change(&pair.views), &pair.views);
+    check_not_empty(&tree, after).map_err(|error| Error::no_match(format_args!("after: {error}")))?;
+    printer
+        .destination
+        .write(|out| flamegraph::write_change_svg(&tree, time_in_words(after), &after.scope.description, out))?;
+    let notes = by_side(pair.views.each_ref().map(|view| query.picture_notes(view, needs)));
+    tell_notes(&job.output, &[pair.describe_scopes().into(), pair.notes(), notes].concat());
+    let warnings = by_side(pair.views.each_ref().map(|view| query.warnings(view, needs)));
+    Ok(printer.finish(&[pair.warnings(), warnings].concat()))
 }
 
 pub fn timeline(job: &Job) -> Result<ExitCode> {

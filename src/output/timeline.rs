@@ -15,8 +15,14 @@ const FIRST_MADE_UP_ID: u32 = 1_000_000_000;
 /// Holds what belongs to no one process.
 const OVERVIEW: u32 = FIRST_MADE_UP_ID - 1;
 
+/// To the nearest eighth, which floats hold exactly. Otherwise a viewer's `ts + dur` can pass the next slice's start,
+/// and it takes that slice for a child.
 fn microseconds(ns: i64) -> f64 {
-    ns as f64 / US as f64
+    (ns as f64 * 8.0 / US as f64).round() / 8.0
+}
+
+fn start_and_length(span: Span) -> (f64, f64) {
+    (microseconds(span.start), microseconds(span.end) - microseconds(span.start))
 }
 
 /// A round length that cuts `length` into more steps than a screen has pixels, but not many more.
@@ -56,7 +62,10 @@ impl Events<'_> {
     }
 
     fn slice(&mut self, [pid, tid]: [u32; 2], span: Span, name: &str, state: State, args: Value) -> io::Result<()> {
-        let (ts, dur) = (microseconds(span.start), microseconds(span.length()));
+        let (ts, dur) = start_and_length(span);
+        if dur == 0.0 {
+            return Ok(());
+        }
         // Chrome's names for colours.
         let colour = match state {
             State::Compute => "thread_state_running",
@@ -136,7 +145,7 @@ impl<'a, 'v> Timeline<'a, 'v> {
         events.describe("thread", [OVERVIEW; 2], "critical path", 0)?;
         for step in steps {
             let (process, name) = (&model.processes[step.process], printable(model.process_name(step.process)));
-            let (ts, dur) = (microseconds(step.span.start), microseconds(step.span.length()));
+            let (ts, dur) = start_and_length(step.span);
             let args = json!({"pid": process.pid, "command_line": process.command_line});
             events.add(json!({"ph": "X", "cat": "path", "name": name, "pid": OVERVIEW, "tid": OVERVIEW, "ts": ts,
                 "dur": dur, "args": args}))?;

@@ -1,6 +1,7 @@
 //! Tests of the real binary, a module per topic. They share one test binary because each would link polars anew.
 
 mod bundle;
+mod pictures;
 mod real_traces;
 mod record;
 mod support;

@@ -4,7 +4,7 @@ mod tree;
 
 use std::io::{self, Write};
 
-use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
+use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap, StrokeColor};
 use inferno::flamegraph::{Options, TextTruncateDirection};
 pub use tree::{Flame, FlameTree, Origin};
 
@@ -94,6 +94,7 @@ fn draw(
     options.name_type = String::new();
     options.text_truncate_direction = TextTruncateDirection::Right;
     options.bgcolors = Some(BackgroundColor::Flat(Color::new(255, 255, 255)));
+    options.stroke_color = StrokeColor::Color(Color::new(255, 255, 255));
     options.palette_map = Some(&mut palette);
     options.deterministic = true;
     // A flame chart keeps the order of its lines, from the last to the first.
@@ -106,4 +107,32 @@ pub fn write_svg(tree: &FlameTree, what: &str, scope: &str, out: &mut dyn Write)
     let title = format!("{} of {what}: {scope}", duration(to_ms(tree.total())));
     let key = "Width is time. Orange is your own code, blue is the system's. Click to zoom.";
     draw(tree, [&title, key], frame_name, colour, out)
+}
+
+/// Red for more time and blue for less, the deeper the larger a part of `largest` the change is.
+fn change_colour(change: i64, largest: i64) -> Color {
+    let strength = (change.abs() as f64 / largest.max(1) as f64).min(1.0).sqrt();
+    let deepest = if change > 0 { [240.0, 110.0, 80.0] } else { [90.0, 160.0, 230.0] };
+    let [red, green, blue] = deepest.map(|deepest| (232.0 + (deepest - 232.0) * strength) as u8);
+    Color::new(red, green, blue)
+}
+
+/// Of a [`FlameTree::of_change`]. Inferno's own mode for this would show only each box's own change, and as a share.
+pub fn write_change_svg(tree: &FlameTree, what: &str, scope: &str, out: &mut dyn Write) -> io::Result<()> {
+    let [before, after, vanished] = [tree.total_before(), tree.total(), tree.vanished()].map(|ns| duration(to_ms(ns)));
+    let title = format!("From {before} to {after} of {what}: {scope}");
+    let mut key = "Width is time after. Red grew, blue shrank. Click to zoom.".to_owned();
+    key.extend((tree.vanished() > 0).then(|| format!(" Not drawn: {vanished} in calls made only before.")));
+    let change = |flame: &Flame| flame.total - flame.before;
+    let largest = tree.flames(tree.total() / NARROWEST).iter().map(|flame| change(flame).abs()).max().unwrap_or(0);
+    let name = |flame: &Flame| {
+        let (sign, new) = (if change(flame) > 0 { "+" } else { "" }, if flame.before == 0 { ", new" } else { "" });
+        match change(flame) {
+            0 => frame_name(flame),
+            change => format!("{} {sign}{}{new}", frame_name(flame), duration(to_ms(change))),
+        }
+    };
+    // A small change must not look alarming for want of a larger one.
+    let largest = largest.max(tree.total() / 4);
+    draw(tree, [&title, &key], name, |flame| change_colour(change(flame), largest), out)
 }

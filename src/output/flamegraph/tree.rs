@@ -23,10 +23,18 @@ pub struct Label {
 }
 
 impl Label {
-    pub fn of_function(view: &View, function: FunctionId) -> Self {
+    fn of_function(view: &View, function: FunctionId) -> Self {
         let names = view.names();
         let module = names.functions[function].is_named.then(|| names.module_name(function).to_owned());
         Self { name: names.function_name(function).to_owned(), module }
+    }
+
+    /// File names match in any letter case.
+    fn key(&self) -> Self {
+        match &self.module {
+            Some(module) => Self { name: self.name.clone(), module: Some(module.to_lowercase()) },
+            None => Self { name: self.name.to_lowercase(), module: None },
+        }
     }
 }
 
@@ -72,8 +80,32 @@ impl FlameTree {
 
     pub fn of(view: &View) -> Self {
         let mut tree = Self::empty();
-        tree.add(view, true, |function| Label::of_function(view, function), |node| &mut node.total);
+        tree.add(view, true, |node| &mut node.total);
         tree
+    }
+
+    /// The second view's tree, with the first's times beside its own.
+    pub fn of_change([before, after]: &[View; 2]) -> Self {
+        let has_one_tool = |view: &View| {
+            let mut tools = view.stack_weights().iter().map(|weight| view.model.process_of(weight.thread).tool);
+            tools.next().is_none_or(|first| tools.all(|tool| tool == first))
+        };
+        // One program on each side is the same program, whatever it is called.
+        let under_tools = !has_one_tool(before) || !has_one_tool(after);
+        let mut tree = Self::empty();
+        tree.add(after, under_tools, |node| &mut node.total);
+        tree.add(before, under_tools, |node| &mut node.before);
+        tree
+    }
+
+    pub fn total_before(&self) -> i64 {
+        self.nodes[0].before
+    }
+
+    /// The earlier time of the calls that have none now.
+    pub fn vanished(&self) -> i64 {
+        let children = self.nodes.iter().filter(|node| node.total > 0).flat_map(|node| &node.children);
+        children.map(|&child| &self.nodes[child]).filter(|node| node.total == 0).map(|node| node.before).sum()
     }
 
     pub fn total(&self) -> i64 {
@@ -81,8 +113,8 @@ impl FlameTree {
     }
 
     fn label_id(&mut self, label: Label, origin: Origin) -> usize {
-        *self.label_ids.entry(label).or_insert_with_key(|label| {
-            self.labels.push((label.clone(), origin));
+        *self.label_ids.entry(label.key()).or_insert_with(|| {
+            self.labels.push((label, origin));
             self.labels.len() - 1
         })
     }
@@ -96,13 +128,7 @@ impl FlameTree {
         })
     }
 
-    fn add(
-        &mut self,
-        view: &View,
-        under_tools: bool,
-        label: impl Fn(FunctionId) -> Label,
-        sum: fn(&mut Node) -> &mut i64,
-    ) {
+    fn add(&mut self, view: &View, under_tools: bool, sum: fn(&mut Node) -> &mut i64) {
         let (model, names) = (view.model, view.names());
         let (mut reader, mut functions, mut path) = (FrameReader::new(model, names), Vec::new(), Vec::new());
         let (mut of_function, mut of_tool) = (vec![None; names.functions.len()], vec![None; model.tools.len()]);
@@ -119,7 +145,8 @@ impl FlameTree {
             }
             for &function in &functions {
                 let origin = if names.functions[function].is_own { Origin::Own } else { Origin::System };
-                let id = *of_function[function].get_or_insert_with(|| self.label_id(label(function), origin));
+                let id = *of_function[function]
+                    .get_or_insert_with(|| self.label_id(Label::of_function(view, function), origin));
                 // Forty nameless frames of one module tell no more than one does.
                 if path.last() != Some(&id) || self.labels[id].0.module.is_some() {
                     path.push(id);

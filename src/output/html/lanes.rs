@@ -15,9 +15,9 @@ use crate::output::timeline::fine_step;
 use crate::query::{Report, rows};
 use crate::text::{duration, grouped};
 
-// These limits keep the page under 10 MB, whatever the trace.
+// These limits keep the timeline to about 7 MB, however large the trace.
 const MOST_PROCESSES: usize = 30_000;
-const MOST_THREADS: usize = 30_000;
+const MOST_THREADS: usize = 40_000;
 const MOST_STEPS: usize = 15_000;
 const MOST_MARKS: usize = 1_000;
 const NUMBERS_FOR_STATES: i64 = 300_000;

@@ -14,7 +14,7 @@ mod threads;
 mod verdict;
 
 pub use gate::Limit;
-pub use pair::{Pair, Side, Traces};
+pub use pair::{Pair, Side, Traces, by_side, on_both};
 
 use super::{Layout, Options, Query, Report, context};
 use crate::decode::Needs;

@@ -1,0 +1,282 @@
+//! The report, flame graphs and the timeline, as files. `tests/browser` opens them in real viewers.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::support::{TraceFile, assert_near};
+use crate::synthetic::simulator::{Program, Script, Workload};
+use crate::synthetic::{Image, MS, Process, Thread, Trace, US, reason};
+
+const MARKUP: &str = r#"<img src=x onerror=alert(1)>"'&<!--<script>]]>"#;
+
+/// The browser's tests need some of these traces too, and name a folder to leave them in.
+fn shared_with_browser(name: &str, bytes: Vec<u8>) -> TraceFile {
+    if let Some(folder) = std::env::var_os("PICTURE_TRACES") {
+        std::fs::write(std::path::Path::new(&folder).join(name), &bytes).unwrap();
+    }
+    TraceFile::named(name, bytes)
+}
+
+fn draw(trace: &TraceFile, args: &[&str], name: &str) -> String {
+    let path = trace.scratch(name);
+    trace.run(&[args, &["-o", &path]].concat()).success();
+    std::fs::read_to_string(path).unwrap()
+}
+
+fn data_of(page: &str) -> Value {
+    let (_, rest) = page.split_once(r#"<script id="data" type="application/json">"#).unwrap();
+    serde_json::from_str(rest.split_once('<').unwrap().0).unwrap()
+}
+
+fn events_of(trace: &TraceFile, args: &[&str]) -> Vec<Value> {
+    let file: Value = serde_json::from_str(&draw(trace, &[&["timeline"], args].concat(), "timeline.json")).unwrap();
+    file["traceEvents"].as_array().unwrap().clone()
+}
+
+/// Samples of 1 ms: three in `a` and two in `b`, both called by `main`, and one in a library that has no names.
+fn profile(extra_in_a: usize) -> TraceFile {
+    let (app, library) =
+        (Image::new(r"C:\app\app.exe", 0x40_0000, 0x1000), Image::new(r"C:\app\z.dll", 0x50_0000, 0x1000));
+    let [main, a, b] = [0x60_0000, 0x60_1000, 0x60_2000];
+    let mut trace = Trace::new();
+    trace.existing(Process::new(100, "app.exe"), &[101], &[&app, &library]);
+    trace.at(0).sampling_starts(MS);
+    for (address, name) in [(main, "main"), (a, "a;1"), (b, "b")] {
+        trace.at(1).by(101).method_loaded(address..address + 0x100, "App", name);
+    }
+    let [main, a, b, start] = [main + 8, a + 8, b + 8, app.at(0x10)];
+    let stacks = [
+        vec![vec![a, main, start]; 3 + extra_in_a],
+        vec![vec![b, main, start]; 2],
+        vec![vec![library.at(0x10), library.at(0x20), library.at(0x30), main, start]],
+    ];
+    for (time, stack) in (1..).zip(stacks.concat()) {
+        trace.at(time * MS).sample_with_stack(101, &stack);
+    }
+    TraceFile::new(trace.finish(100 * MS))
+}
+
+/// The frames of each folded stack, without their modules, and its microseconds.
+fn stacks_of(folded: &str) -> Vec<(Vec<&str>, u64)> {
+    let parse = |line| {
+        let (stack, time) = str::rsplit_once(line, ' ').unwrap();
+        (stack.split(';').map(|frame| frame.split(" [").next().unwrap()).collect(), time.parse().unwrap())
+    };
+    folded.lines().map(parse).collect()
+}
+
+#[test]
+fn folded_stacks_run_from_the_tool_to_the_innermost_function() {
+    let folded = draw(&profile(0), &["flamegraph"], "stacks.folded");
+    let stack = |innermost| vec!["app.exe", "[app.exe]", "App.main", innermost];
+    assert_eq!(stacks_of(&folded), [(stack("App.a:1"), 3000), (stack("App.b"), 2000), (stack("[z.dll]"), 1000)]);
+}
+
+#[test]
+fn a_flame_graph_gives_each_box_its_total() {
+    let svg = draw(&profile(0), &["flamegraph"], "flames.svg");
+    for text in ["6.0 ms of CPU time", "all (6,000 µs, 100%)", "(3,000 µs, 50.00%)", "[z.dll] (1,000 µs, 16.67%)"] {
+        assert!(svg.contains(text), "no {text}");
+    }
+}
+
+#[test]
+fn flame_graphs_count_the_time_that_is_asked_for() {
+    let main = Script::new().function(1).compute(30 * MS).function(2).sleep(50 * MS).compute(MS / 10);
+    let trace = TraceFile::new(Workload::new(1).launch(Program::new(r"C:\app\app.exe", main)).play().0);
+    for (time, expected) in [("cpu", 30.0), ("wait", 50.0), ("wall", 80.0)] {
+        let folded = draw(&trace, &["flamegraph", "--process", "app", "--time", time], "stacks.folded");
+        let total: u64 = stacks_of(&folded).iter().map(|(_, time)| time).sum();
+        assert_near(total as f64 / 1000.0, expected, 1.5);
+    }
+}
+
+#[test]
+fn the_timeline_shows_a_stall_its_cause_and_its_waker() {
+    let events = events_of(&TraceFile::sample("packets.etl"), &[]);
+    let tid = |name: &str| {
+        &events.iter().find(|it| it["name"] == "thread_name" && it["args"]["name"] == name).unwrap()["tid"]
+    };
+    let number = |event: &Value, field: &str| event[field].as_f64().unwrap();
+    let longest = |thread: &str, name: &str| {
+        let tid = tid(thread);
+        let found = events.iter().filter(|it| &it["tid"] == tid && it["name"] == name);
+        found.max_by(|a, b| number(a, "dur").total_cmp(&number(b, "dur"))).unwrap()
+    };
+    let (stall, write) = (longest("receiver", "waiting: lock"), longest("logger", "waiting: disk"));
+    assert_near(number(write, "dur"), 180_000.0, 100.0);
+    assert_near(number(stall, "dur"), 178_000.0, 2_100.0);
+    assert_eq!(write["args"]["path"], r"C:\ProgramData\packetd\packets.log");
+    let end = number(stall, "ts") + number(stall, "dur");
+    let arrow = events.iter().filter(|it| it["cat"] == "wakeup" && number(it, "ts") == end);
+    let arrow: Vec<_> = arrow.map(|it| (it["ph"].as_str().unwrap(), &it["tid"])).collect();
+    assert_eq!(arrow, [("s", tid("logger")), ("f", tid("receiver"))]);
+    let request: Vec<_> = events.iter().filter(|it| it["name"] == "disk write").map(|it| number(it, "ts")).collect();
+    assert_near(request[1] - request[0], 180_000.0, 100.0);
+}
+
+/// Processes that reuse 16 pids, one after another on each of 8 CPUs, each running ten times for 100 µs.
+fn build_of(processes: u64) -> Vec<u8> {
+    let mut trace = Trace::new();
+    trace.existing(Process::new(8, "make.exe"), &[12], &[]);
+    for index in 0..processes {
+        let (cpu, start) = ((index % 8) as u16, (1 + index / 8 * 3) * MS);
+        let (pid, tid) = (100 + index as u32 % 16 * 4, 1000 + index as u32 % 16 * 12);
+        let command = format!(r"cc.exe {}-c C:\src\{index}.c", r"-IC:\some\folder\of\headers ".repeat(12));
+        trace.at(start).cpu(cpu).by(12).start_process(Process::new(pid, "cc.exe").parent(8).command_line(&command));
+        for tid in [tid, tid + 4, tid + 8] {
+            trace.at(start).cpu(cpu).by(12).start_thread(Thread::new(pid, tid));
+            trace.at(start + 2_900 * US).cpu(cpu).end_thread(tid);
+        }
+        for turn in 0..10 {
+            trace.at(start + (100 + turn * 250) * US).cpu(cpu).runs(tid);
+            trace.at(start + (200 + turn * 250) * US).cpu(cpu).blocks(tid, reason::DELAY_EXECUTION);
+        }
+        trace.at(start + 2_950 * US).cpu(cpu).end_process(pid, 0);
+    }
+    trace.finish((5 + processes / 8 * 3) * MS)
+}
+
+#[test]
+fn the_timeline_keeps_processes_with_one_pid_apart_and_counts_their_cores() {
+    let events = events_of(&TraceFile::new(build_of(40)), &["--process", "cc"]);
+    let running: Vec<_> = events.iter().filter(|it| it["name"] == "running").collect();
+    assert_eq!(running.len(), 400);
+    assert_eq!(running.iter().map(|it| it["pid"].as_u64()).collect::<BTreeSet<_>>().len(), 40);
+    assert_eq!(events.iter().filter(|it| it["args"]["name"] == "cc.exe (100)").count(), 2);
+    let cores = events.iter().filter(|it| it["name"] == "busy cores");
+    let cores: Vec<_> = cores.map(|it| (it["ts"].as_f64().unwrap(), it["args"]["average"].as_f64().unwrap())).collect();
+    assert_near(cores.windows(2).map(|pair| pair[0].1 * (pair[1].0 - pair[0].0)).sum(), 40_000.0, 0.01);
+}
+
+#[test]
+fn the_timeline_is_clipped_to_the_window() {
+    let events = events_of(&TraceFile::new(build_of(8)), &["--from", "1.15", "--to", "1.375"]);
+    let running = events.iter().filter(|it| it["name"] == "running");
+    let spans: Vec<_> = running.map(|it| (it["ts"].as_f64().unwrap(), it["dur"].as_f64().unwrap())).collect();
+    assert_eq!(spans, [(1150.0, 50.0), (1350.0, 25.0)].repeat(8));
+}
+
+#[test]
+fn a_report_of_20000_processes_is_small_keeps_their_totals_and_says_what_it_merged() {
+    let page = draw(&shared_with_browser("large.etl", build_of(20_000)), &["report", "--process", "cc"], "report.html");
+    assert!(page.len() < 10_000_000, "{} bytes", page.len());
+    assert!(
+        page.contains("are merged") && page.contains("Command lines are cut") && page.contains("Of 60,000 threads")
+    );
+    let data = data_of(&page);
+    let processes = data["timeline"]["processes"].as_array().unwrap();
+    assert_eq!(processes.len(), 20_000);
+    let computing = |block: &Value| match block.as_u64() {
+        Some(plain) => {
+            if plain % 32 == 0 {
+                plain / 32
+            } else {
+                0
+            }
+        }
+        None => block[0].as_u64().unwrap(),
+    };
+    for process in processes {
+        assert_eq!(process[6].as_array().unwrap().iter().map(computing).sum::<u64>(), 1000, "{process}");
+    }
+}
+
+#[test]
+fn names_that_are_markup_stay_text() {
+    let path = format!(r"C:\{MARKUP}.txt");
+    let main = Script::named(&format!("</script>{MARKUP}\u{1b}\u{202e}")).mark(MARKUP).function(1).compute(20 * MS);
+    let main = main
+        .open(&path)
+        .repeat(8, |main, turn| main.read(&path, 100, if turn == 7 { 90 * MS } else { MS }).compute(MS));
+    let program = Program::new(&format!("C:\\{MARKUP}\u{ffff}\u{1}.exe"), main.close(&path));
+    let program = program.command_line(&format!("</script><script>alert(1)</script>{MARKUP}"));
+    let trace = shared_with_browser("markup.etl", Workload::new(1).launch(program).play().0);
+    let (page, svg) = (draw(&trace, &["report"], "report.html"), draw(&trace, &["flamegraph"], "flames.svg"));
+    for (file, scripts) in [(&page, 2), (&svg, 1)] {
+        assert!(file.contains("img src=x onerror=alert(1)"));
+        assert!(!file.contains("<img") && !file.contains(['\u{1}', '\u{1b}', '\u{202e}']));
+        assert_eq!((file.matches("<script").count(), file.matches("</script").count()), (scripts, scripts));
+    }
+    let texts = data_of(&page)["texts"].clone();
+    assert!(texts.as_array().unwrap().contains(&format!("</script><script>alert(1)</script>{MARKUP}").into()));
+}
+
+#[test]
+fn a_section_that_the_trace_cannot_fill_says_what_to_record() {
+    let page = draw(&profile(0), &["report"], "report.html");
+    let section = |id: &str| page.split("<section ").find(|it| it.starts_with(&format!("id=\"{id}\""))).unwrap();
+    for (id, flag) in [("waits", "CSWITCH"), ("stalls", "CSWITCH"), ("wait-flames", "CSWITCH"), ("files", "FILE_IO")] {
+        assert!(section(id).contains(flag) && !section(id).contains("<table"), "{}", section(id));
+    }
+    assert!(section("hotspots").contains("<td>App.a;1</td>") && section("hotspots").contains(">50.0<"));
+}
+
+#[test]
+fn a_trace_with_nothing_to_draw_gets_a_report_but_no_other_picture() {
+    let trace = shared_with_browser("empty.etl", Trace::new().finish(MS));
+    assert!(draw(&trace, &["report"], "report.html").contains("cannot tell where time went"));
+    for (picture, name) in [("flamegraph", "flames.svg"), ("timeline", "timeline.json")] {
+        trace.run(&[picture, "-o", &trace.scratch(name)]).failure(1, &[picture, "record with"]);
+        assert!(!trace.folder.path().join(name).exists());
+    }
+    profile(0).run(&["flamegraph", "--from", "50", "-o", &trace.scratch("flames.svg")]).failure(1, &["no CPU time"]);
+}
+
+#[test]
+fn wrong_usage_is_refused() {
+    let trace = profile(0);
+    trace.run(&["report", "-o", &trace.scratch("report.pdf")]).failure(2, &[".html"]);
+    trace.run(&["flamegraph", "-o", &trace.scratch("flames.png")]).failure(2, &[".svg", ".folded"]);
+    trace.run(&["report", "report.html"]).failure(2, &["-o"]);
+    trace.run(&["report", "--time", "wait"]).failure(2, &["--time"]);
+    trace.run(&["timeline", "--format", "csv"]).failure(2, &["--format"]);
+    trace.run(&["report", "-o", trace.path.to_str().unwrap()]).failure(2, &["input"]);
+}
+
+#[test]
+fn pictures_are_the_same_bytes_for_any_number_of_jobs() {
+    let trace = TraceFile::sample("build.etl");
+    for picture in ["report", "flamegraph", "timeline"] {
+        let [one, three] = ["1", "3"].map(|jobs| trace.run(&[picture, "--jobs", jobs]).success().stdout);
+        assert!(one == three && one.contains("cc1.exe"), "{picture}");
+    }
+}
+
+fn draw_change(before: &TraceFile, after: &TraceFile, args: &[&str]) -> String {
+    let (file, paths) = (after.scratch("change.svg"), [before, after].map(|it| it.path.to_str().unwrap()));
+    crate::support::run([&["diff", paths[0], paths[1], "-o", &file], args].concat()).success();
+    std::fs::read_to_string(file).unwrap()
+}
+
+/// Of the first box whose name starts so: the rest of its title, and how much redder than blue it is.
+fn box_of<'a>(svg: &'a str, name: &str) -> (&'a str, i32) {
+    let (title, rest) = svg.split_once(&format!("<title>{name}")).unwrap().1.split_once("</title>").unwrap();
+    let colour = rest.split_once("rgb(").unwrap().1.split_once(')').unwrap().0;
+    let colour: Vec<i32> = colour.split(',').map(|part| part.parse().unwrap()).collect();
+    (title, colour[0] - colour[2])
+}
+
+#[test]
+fn a_differential_flame_graph_names_and_colours_each_change() {
+    let (fast, slow) = (profile(0), profile(20));
+    for (svg, change, sign) in
+        [(draw_change(&fast, &slow, &[]), "+20 ms", 1), (draw_change(&slow, &fast, &[]), "-20 ms", -1)]
+    {
+        for name in ["App.main", "App.a:1"] {
+            let (title, redness) = box_of(&svg, name);
+            assert!(title.contains(change) && redness * sign > 100, "{name}{title}: {redness}");
+        }
+        let (title, redness) = box_of(&svg, "App.b");
+        assert!(!title.contains(" ms") && redness == 0, "{title}: {redness}");
+    }
+}
+
+#[test]
+fn a_differential_flame_graph_tells_of_calls_on_one_side_only() {
+    let trace = profile(0);
+    let svg = draw_change(&trace, &trace, &["--before-to", "3.5", "--after-from", "3.5"]);
+    assert!(svg.contains("Not drawn: 3.0 ms in calls made only before"));
+    assert!(box_of(&svg, "App.b").0.contains("+2.0 ms, new"));
+}
