@@ -14,6 +14,17 @@ pub enum Place {
     Unknown(u64),
 }
 
+impl Place {
+    #[inline]
+    pub(super) fn plus(self, bytes: u8) -> Self {
+        match self {
+            Self::Image(image, offset) => Self::Image(image, offset.saturating_add(bytes.into())),
+            Self::Method(method, offset) => Self::Method(method, offset.saturating_add(bytes.into())),
+            Self::Unknown(address) => Self::Unknown(address.saturating_add(bytes.into())),
+        }
+    }
+}
+
 const RETURN: u64 = 1 << 61;
 const REST: u64 = RETURN - 1;
 

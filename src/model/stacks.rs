@@ -52,7 +52,9 @@ impl Stacks {
             let in_kernel = address >= modules.kernel_start;
             // Where the kernel was entered may be an interrupted instruction and not a return address.
             let is_return = from_kernel.replace(in_kernel).is_some_and(|from_kernel| in_kernel || !from_kernel);
-            Location::new(modules.place(process, address, time), is_return)
+            // A call can be the last instruction of its module or method.
+            let past_call = u8::from(is_return && address > 0);
+            Location::new(modules.place(process, address - u64::from(past_call), time).plus(past_call), is_return)
         };
         for half in [halves.inner, halves.user].into_iter().flatten() {
             locations.extend(self.raw[half].addresses.iter().map(|&address| locate(address)));
