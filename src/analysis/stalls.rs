@@ -15,6 +15,7 @@ const TIMES_USUAL: i64 = 10;
 const SHORTEST: i64 = 2 * MS;
 /// A place seen less often than this has no usual time of its own.
 const ENOUGH_VISITS: usize = 5;
+const ROUTINE_RUNS: usize = 10;
 /// A run is still unbroken after a preemption shorter than this.
 const BRIEF_PREEMPTION: i64 = 5 * MS;
 
@@ -54,6 +55,11 @@ impl Usual {
         }
         usual.by_place.values_mut().chain(&mut usual.by_state).for_each(|lengths| lengths.sort_unstable());
         usual
+    }
+
+    /// Whether the thread has run often enough to have habits. A tool that starts, works and exits has none.
+    fn has_routine(&self) -> bool {
+        self.by_state[ThreadState::Running as usize].len() >= ROUTINE_RUNS
     }
 
     /// The median of the others: those at its place if there are enough, else those of its state, else the runs.
@@ -118,14 +124,26 @@ impl<'a> View<'a> {
         if candidates.iter().all(|candidate| candidate.span.length() < shortest) {
             return Vec::new();
         }
-        let usual = Usual::new(&candidates);
+        let habits = Usual::new(&candidates);
         let stall = |candidate: &Candidate| {
             let Candidate { first, span, .. } = *candidate;
-            let usual = usual.of(candidate);
+            let usual = habits.of(candidate);
             let is_unusual = usual.is_some_and(|usual| span.length() >= TIMES_USUAL * usual);
             let clipped = span.clip(self.scope.window).filter(|_| is_unusual || self.params.min.is_some())?;
             let cause = (first.state == ThreadState::Waiting).then(|| self.cause(thread, first));
             if cause.is_some_and(|cause| cause.kind == WaitKind::Idle) && !self.params.include_idle {
+                return None;
+            }
+            let is_ongoing = span.end >= self.model.info.span.end && !self.model.threads[thread].ended;
+            let is_background = self.background_threads()[thread.index()];
+            // Computing, waiting for a child and a helper's listening are such a thread's job, however long they take.
+            let is_its_job = !habits.has_routine()
+                && match cause.map(|cause| cause.kind) {
+                    None => first.state == ThreadState::Running,
+                    Some(WaitKind::Child) => true,
+                    Some(kind) => kind == WaitKind::Pipe && is_background,
+                };
+            if is_its_job && !is_ongoing && self.params.min.is_none() {
                 return None;
             }
             let (kind, chain) = match (cause, first.state) {
@@ -133,8 +151,6 @@ impl<'a> View<'a> {
                 (_, ThreadState::Ready) => ("ready", self.ready_chain(first, cpu_runs.get_or_init(|| self.cpu_runs()))),
                 _ => ("compute", "compute".into()),
             };
-            let is_ongoing = span.end >= self.model.info.span.end && !self.model.threads[thread].ended;
-            let is_background = self.background_threads()[thread.index()];
             let (stack, waker) = (first.stack, first.waker);
             Some(Stall { thread, span: clipped, usual, kind, cause, stack, waker, chain, is_ongoing, is_background })
         };
