@@ -2,11 +2,27 @@
 
 mod bundle;
 mod pictures;
+mod critical_path;
+mod cygwin_build;
+mod formats;
+mod identity;
+mod io_reports;
+mod missing_events;
+mod named_profiles;
+mod random_workloads;
+mod reader;
 mod real_traces;
 mod record;
+mod sampling;
+mod scenes;
+mod scope;
+mod stacks;
+mod stalls;
 mod support;
 mod symbol_files;
 mod symbol_server;
 #[path = "../synthetic/mod.rs"]
 mod synthetic;
 mod testdata;
+mod thread_states;
+mod wait_kinds;

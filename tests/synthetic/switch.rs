@@ -12,6 +12,7 @@ pub mod reason {
     pub const WINDOW_MESSAGE: u8 = 13;
     pub const QUEUE: u8 = 15;
     pub const RPC_REPLY: u8 = 17;
+    pub const KEYED_EVENT: u8 = 21;
     pub const TERMINATED: u8 = 22;
     pub const QUANTUM_END: u8 = 30;
     pub const PREEMPTED: u8 = 32;

@@ -42,7 +42,8 @@ impl Machine<'_> {
             Action::Lock(lock) => {
                 // A lock is an event that starts with one signal.
                 self.events(process, lock).entry(lock.clone()).or_insert(Event { signals: 1, ..Event::default() });
-                self.wait(thread, lock, reason::ALERT_BY_THREAD_ID, "lock");
+                let reason = self.workload.options.version(reason::KEYED_EVENT, reason::ALERT_BY_THREAD_ID);
+                self.wait(thread, lock, reason, "lock");
             }
             Action::Signal(event) => self.signal(process, event, thread),
             Action::FileStarts(path, call) => self.start_file_call(thread, path, *call),

@@ -158,6 +158,16 @@ impl Truth {
         self.threads.iter().filter(|thread| processes.contains(&thread.process)).collect()
     }
 
+    /// Forgets what threads did outside a span of time.
+    pub fn clip(&mut self, from: u64, to: u64) {
+        for thread in &mut self.threads {
+            thread.intervals.retain_mut(|interval| {
+                (interval.start, interval.end) = (interval.start.max(from), interval.end.min(to));
+                interval.start < interval.end
+            });
+        }
+    }
+
     /// From the first start to the last end.
     pub fn span(&self, processes: &[usize]) -> (u64, u64) {
         let threads = self.threads_of(processes);
