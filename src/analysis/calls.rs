@@ -120,7 +120,7 @@ impl View<'_> {
     pub(super) fn find_function(&self, typed: &str) -> Result<Vec<FunctionId>> {
         let names = self.names();
         let mut totals: BTreeMap<FunctionId, i64> = BTreeMap::new();
-        for (_, function, sums) in self.profile(|frames, keys| keys.extend(frames.iter().map(|frame| frame.function))) {
+        for (_, function, sums) in self.function_profile() {
             *totals.entry(function).or_default() += sums.total;
         }
         let (module, wanted) = match typed.split_once('!').filter(|(module, _)| !module.ends_with("operator")) {

@@ -6,7 +6,7 @@ use std::hash::Hash;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{Frame, FrameReader, StackWeight, View, Weight};
+use super::{Frame, FrameReader, FunctionId, StackWeight, View, Weight};
 use crate::model::ToolId;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -38,6 +38,10 @@ impl View<'_> {
             sums
         };
         chunks.map(sum).collect()
+    }
+
+    pub fn function_profile(&self) -> Vec<(ToolId, FunctionId, Totals)> {
+        self.profile(|frames, keys| keys.extend(frames.iter().map(|frame| frame.function)))
     }
 
     /// `keys` lists a stack's keys from the innermost out.

@@ -45,7 +45,7 @@ pub fn thread_weights(view: &View) -> Result<Described> {
 }
 
 pub fn function_weights(view: &View) -> Result<Described> {
-    let rows = view.profile(|frames, keys| keys.extend(frames.iter().map(|frame| frame.function)));
+    let rows = view.function_profile();
     Columns::of(&rows).function(view.names(), |row| row.1).totals(view)
 }
 
