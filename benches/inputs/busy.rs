@@ -54,7 +54,7 @@ fn describe_machine(trace: &mut Trace) {
 pub fn busy(out: &Path, size: u64, compress: bool) -> io::Result<u64> {
     let mut trace = Trace::streaming(options(compress), File::create(out)?);
     describe_machine(&mut trace);
-    let distinct = (size / BYTES_PER_DISTINCT_STACK).max(64);
+    let distinct = (size / BYTES_PER_DISTINCT_STACK / u64::from(PROCESSES)).max(64);
     let rounds = size / BYTES_PER_SAMPLE / u64::from(CPUS);
     let mut frames = Vec::new();
     for round in 0..rounds {
@@ -66,7 +66,10 @@ pub fn busy(out: &Path, size: u64, compress: bool) -> io::Result<u64> {
             }
             // Half of the samples go to a hot sixty-fourth of the stacks.
             let dice = scramble(round << 8 | u64::from(cpu));
-            stack((dice >> 1) % if dice & 1 == 0 { distinct } else { distinct / 64 }, &mut frames);
+            let number = (dice >> 1) % if dice & 1 == 0 { distinct } else { distinct / 64 };
+            // Programs do not share their stacks.
+            let process = turn % THREADS_PER_CPU * 2 + u64::from(cpu / (CPUS / 2));
+            stack(process * distinct + number, &mut frames);
             trace.at(time + 500 * US).cpu(cpu).sample_with_stack(tid(cpu, turn), &frames);
         }
     }

@@ -77,20 +77,16 @@ impl View<'_> {
     /// The time of the stacks in which one function calls another. With `around`, only calls by or of those.
     pub fn call_edges(&self, around: Option<&[FunctionId]>) -> BTreeMap<(FunctionId, FunctionId), i64> {
         type Sums = (FxHashMap<(FunctionId, FunctionId), i64>, Vec<FunctionId>);
-        let sums = self.fold_stacks(
-            |weight| weight.thread,
-            |(sums, path): &mut Sums, thread, weight, reader| {
-                reader.read_rooted(weight.stack, thread, path);
-                let edges = path.array_windows().map(|&[callee, caller]| (caller, callee));
-                let is_wanted = |(caller, callee): &_| {
-                    around.is_none_or(|around| around.contains(caller) || around.contains(callee))
-                };
-                let mut edges: Vec<_> = edges.filter(is_wanted).collect();
-                edges.sort_unstable();
-                edges.dedup();
-                edges.into_iter().for_each(|edge| *sums.entry(edge).or_default() += weight.weight.time);
-            },
-        );
+        let sums = self.fold_stacks(self.stack_weights(), |(sums, path): &mut Sums, weight, reader| {
+            reader.read_rooted(weight.stack, weight.thread, path);
+            let edges = path.array_windows().map(|&[callee, caller]| (caller, callee));
+            let is_wanted =
+                |(caller, callee): &_| around.is_none_or(|around| around.contains(caller) || around.contains(callee));
+            let mut edges: Vec<_> = edges.filter(is_wanted).collect();
+            edges.sort_unstable();
+            edges.dedup();
+            edges.into_iter().for_each(|edge| *sums.entry(edge).or_default() += weight.weight.time);
+        });
         let mut edges = BTreeMap::new();
         sums.into_iter().flat_map(|(sums, _)| sums).for_each(|(edge, time)| *edges.entry(edge).or_default() += time);
         edges
@@ -102,8 +98,8 @@ impl View<'_> {
             (sum.time, sum.whole_time) = (sum.time + part.time, sum.whole_time + part.whole_time);
         };
         let sums = self.fold_stacks(
-            |weight| weight.thread,
-            |sums: &mut FxHashMap<ProcessId, StackCoverage>, thread, &StackWeight { stack, weight, .. }, reader| {
+            self.stack_weights(),
+            |sums: &mut FxHashMap<ProcessId, StackCoverage>, &StackWeight { thread, stack, weight }, reader| {
                 reader.read(stack);
                 let whole = i64::from(stack.is_some_and(|stack| !reader.is_cut(stack, thread)));
                 let (samples, time) = (weight.samples, weight.time);

@@ -20,21 +20,17 @@ pub struct Totals {
 }
 
 impl View<'_> {
-    /// Calls `add` for each stack and group of threads, in parallel, and gives each worker's sums.
-    pub fn fold_stacks<G: PartialEq, Sums: Default + Send>(
+    /// Calls `add` for each of `weights`, in parallel, and gives each worker's sums.
+    pub fn fold_stacks<Sums: Default + Send>(
         &self,
-        group: impl Fn(&StackWeight) -> G + Sync,
-        add: impl Fn(&mut Sums, G, &StackWeight, &mut FrameReader) + Sync,
+        weights: &[StackWeight],
+        add: impl Fn(&mut Sums, &StackWeight, &mut FrameReader) + Sync,
     ) -> Vec<Sums> {
-        let (weights, names) = (self.stack_weights(), self.names());
+        let names = self.names();
         let chunks = weights.par_chunks(weights.len().div_ceil(4 * rayon::current_num_threads()).max(1024));
         let sum = |chunk: &[StackWeight]| {
             let (mut sums, mut reader) = (Sums::default(), FrameReader::new(self.model, names));
-            for same in chunk.chunk_by(|a, b| a.stack == b.stack && group(a) == group(b)) {
-                let Some((&(mut merged), rest)) = same.split_first() else { continue };
-                rest.iter().for_each(|other| merged.weight += other.weight);
-                add(&mut sums, group(&merged), &merged, &mut reader);
-            }
+            chunk.iter().for_each(|weight| add(&mut sums, weight, &mut reader));
             sums
         };
         chunks.map(sum).collect()
@@ -51,8 +47,9 @@ impl View<'_> {
     ) -> Vec<(ToolId, K, Totals)> {
         type Sums<K> = (FxHashMap<(ToolId, K), Totals>, Vec<K>, usize);
         let sums = self.fold_stacks(
-            |weight| self.model.process_of(weight.thread).tool,
-            |(sums, list, serial): &mut Sums<K>, tool, &StackWeight { stack, weight, .. }, reader| {
+            self.process_weights(),
+            |(sums, list, serial): &mut Sums<K>, &StackWeight { thread, stack, weight }, reader| {
+                let tool = self.model.process_of(thread).tool;
                 list.clear();
                 *serial += 1;
                 keys(reader.read(stack), list);

@@ -70,6 +70,7 @@ pub struct View<'a> {
     names: OnceLock<Names>,
     sites: OnceLock<Vec<Site>>,
     stack_weights: OnceLock<Vec<StackWeight>>,
+    process_weights: OnceLock<Vec<StackWeight>>,
     background: OnceLock<Vec<bool>>,
     critical_path: OnceLock<Result<CriticalPath>>,
     subject: OnceLock<Result<Vec<FunctionId>>>,
@@ -106,6 +107,7 @@ impl<'a> View<'a> {
             names: OnceLock::new(),
             sites: OnceLock::new(),
             stack_weights: OnceLock::new(),
+            process_weights: OnceLock::new(),
             background: OnceLock::new(),
             critical_path: OnceLock::new(),
             subject: OnceLock::new(),
@@ -239,6 +241,10 @@ impl<'a> View<'a> {
         self.stack_weights.get_or_init(|| self.sum_stack_weights())
     }
 
+    pub fn process_weights(&self) -> &[StackWeight] {
+        self.process_weights.get_or_init(|| self.sum_process_weights())
+    }
+
     pub fn background_threads(&self) -> &[bool] {
         self.background.get_or_init(|| self.find_background_threads())
     }
@@ -261,7 +267,9 @@ impl<'a> View<'a> {
             report.problems.iter().for_each(|problem| diagnostics.add(Code::SymbolProblem, 1, || problem.clone()));
             diagnostics.count(Code::NoSymbols, (!report.found).into());
         }
-        if self.stack_weights.get().is_some() && self.scope.process_ids().any(|id| self.model.processes[id].is_32_bit) {
+        if self.stack_weights.get().or(self.process_weights.get()).is_some()
+            && self.scope.process_ids().any(|id| self.model.processes[id].is_32_bit)
+        {
             let mut coverage: Vec<_> = self.stack_coverage().into_iter().collect();
             let samples: i64 = coverage.iter().map(|(_, stacks)| stacks.samples).sum();
             coverage.sort_by_key(|(_, stacks)| stacks.whole_samples - stacks.samples);

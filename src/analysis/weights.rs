@@ -3,9 +3,10 @@
 use std::ops::AddAssign;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::{TimeKind, View};
-use crate::model::{StackId, ThreadId, ThreadState};
+use crate::model::{Sample, StackId, ThreadId, ThreadState};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Weight {
@@ -35,58 +36,74 @@ pub struct StackWeight {
     pub weight: Weight,
 }
 
-/// One sample or wait, as small as it can be for sorting.
-#[derive(Clone, Copy)]
-struct Item {
-    stack: Option<StackId>,
-    thread: ThreadId,
-    /// The time, above two bits that say what it is.
-    packed: i64,
-}
-
-const SAMPLE: i64 = 0;
-const INTERRUPT: i64 = 1;
-const OFF_CPU: i64 = 2;
-
-impl Item {
-    fn weight(&self) -> Weight {
-        let (time, what) = (self.packed >> 2, self.packed & 3);
-        let time_if = |wanted| if what == wanted { time } else { 0 };
-        Weight { samples: (what != OFF_CPU).into(), time, interrupt: time_if(INTERRUPT), waiting: time_if(OFF_CPU) }
+impl Weight {
+    #[inline]
+    fn of_sample(sample: &Sample) -> Self {
+        let time = i64::from(sample.weight);
+        Self { samples: 1, time, interrupt: if sample.in_interrupt { time } else { 0 }, waiting: 0 }
     }
 }
 
 impl View<'_> {
-    /// In order of stack, then thread.
-    pub(super) fn sum_stack_weights(&self) -> Vec<StackWeight> {
-        let mut items = Vec::new();
+    /// Calls `add` for each sample and each spell off the CPU that `--time` counts.
+    fn each_weight(&self, mut add: impl FnMut(StackWeight)) {
         if self.params.time != TimeKind::Wait {
-            items.reserve_exact(self.model.samples.iter().map(Vec::len).sum());
-            items.extend(self.samples().map(|sample| {
-                let packed = i64::from(sample.weight) << 2 | if sample.in_interrupt { INTERRUPT } else { SAMPLE };
-                Item { stack: sample.stack, thread: sample.thread, packed }
-            }));
+            for sample in self.samples() {
+                add(StackWeight { thread: sample.thread, stack: sample.stack, weight: Weight::of_sample(sample) });
+            }
         }
         if self.params.time != TimeKind::Cpu {
             self.prepare_waits();
             let (off_cpu, left_out): (Vec<_>, Vec<i64>) = self.par_threads().map(|thread| self.off_cpu(thread)).unzip();
-            items.extend(off_cpu.into_iter().flatten());
+            for (thread, stack, time) in off_cpu.into_iter().flatten() {
+                add(StackWeight { thread, stack, weight: Weight { time, waiting: time, ..Weight::default() } });
+            }
             self.note_left_out(left_out.iter().sum());
         }
-        items.par_sort_unstable_by_key(|item| (item.stack, item.thread));
-        let groups = items.par_chunk_by(|a, b| (a.stack, a.thread) == (b.stack, b.thread));
-        let sum = |group: &[Item]| {
-            let mut weight = Weight::default();
-            group.iter().for_each(|item| weight += item.weight());
-            group.first().map(|item| StackWeight { thread: item.thread, stack: item.stack, weight })
+    }
+
+    /// In order of thread, then stack.
+    pub(super) fn sum_stack_weights(&self) -> Vec<StackWeight> {
+        let mut by_thread: Vec<FxHashMap<Option<StackId>, Weight>> =
+            vec![FxHashMap::default(); self.model.threads.len()];
+        self.each_weight(|part| *by_thread[part.thread].entry(part.stack).or_default() += part.weight);
+        let sorted = |(thread, sums): (usize, FxHashMap<_, _>)| {
+            let thread = ThreadId::new(thread);
+            let mut sums: Vec<_> =
+                sums.into_iter().map(|(stack, weight)| StackWeight { thread, stack, weight }).collect();
+            sums.sort_unstable_by_key(|sum| sum.stack);
+            sums
         };
-        groups.filter_map(sum).collect()
+        by_thread.into_par_iter().enumerate().flat_map_iter(sorted).collect()
+    }
+
+    /// The same over all threads of a process, which is far less work. Each has just one of its threads.
+    pub(super) fn sum_process_weights(&self) -> Vec<StackWeight> {
+        // A stack belongs to one process. The time with no stack follows, for each process.
+        let (stacks, threads) = (self.model.stacks.len(), &self.model.threads);
+        let unused = StackWeight { thread: ThreadId::new(0), stack: None, weight: Weight::default() };
+        let mut sums = vec![unused; stacks + self.model.processes.len()];
+        self.each_weight(|part| {
+            let sum =
+                &mut sums[part.stack.map_or_else(|| stacks + threads[part.thread].process.index(), StackId::index)];
+            (sum.thread, sum.stack) = (part.thread, part.stack);
+            sum.weight += part.weight;
+        });
+        sums.retain(|sum| sum.weight != Weight::default());
+        sums
+    }
+
+    /// For each thread.
+    pub fn thread_weights(&self) -> Vec<Weight> {
+        let mut sums = vec![Weight::default(); self.model.threads.len()];
+        self.each_weight(|part| sums[part.thread] += part.weight);
+        sums
     }
 
     /// Also gives the time that was left out.
-    fn off_cpu(&self, thread: ThreadId) -> (Vec<Item>, i64) {
+    fn off_cpu(&self, thread: ThreadId) -> (Vec<(ThreadId, Option<StackId>, i64)>, i64) {
         let (mut items, mut left_out) = (Vec::new(), 0);
-        let mut add = |stack, time: i64| items.push(Item { stack, thread, packed: time << 2 | OFF_CPU });
+        let mut add = |stack, time: i64| items.push((thread, stack, time));
         for wait in self.waits(thread) {
             if self.counts(&wait) { add(wait.spell.stack, wait.length) } else { left_out += wait.length }
         }

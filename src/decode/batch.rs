@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::profile::{Owner, SampleGaps};
-use super::{CpuEvents, Extent, Interners, Needs, Rows, Sighting, Text};
+use super::{CpuEvents, Extent, FileRow, Interners, Needs, Rows, Sighting, Source, Text};
 use crate::diagnostics::Code;
 use crate::etl::{Buffer, Clock, EtlFile, EventKey, Record, Records, WideStr};
 use crate::events::provider::{self, *};
@@ -20,6 +20,8 @@ pub(super) struct Batch<'a> {
     pub rows: Rows,
     pub cpu: u16,
     pub cpu_events: CpuEvents,
+    pub file_rows: Vec<FileRow>,
+    kernel_extent: Extent,
     /// The last event on this CPU that a stack may belong to.
     pub owner: Owner,
     /// Of the last record on this CPU that was not a stack.
@@ -48,6 +50,8 @@ impl<'a> Batch<'a> {
             rows: Rows::default(),
             cpu: 0,
             cpu_events: CpuEvents::default(),
+            file_rows: Vec::new(),
+            kernel_extent: Extent::default(),
             owner: Owner::default(),
             last_timestamp: 0,
             sample_gaps: SampleGaps::default(),
@@ -63,48 +67,59 @@ impl<'a> Batch<'a> {
         (self.cpu, self.owner, self.last_timestamp) = (buffer.cpu, Owner::default(), 0);
         self.recent_tids = [None; RECENT_TIDS];
         self.sample_gaps.start_buffer();
-        let (mut extent, mut kernel_extent) = (Extent::default(), Extent::default());
-        for record in Records::new(body) {
-            let Ok(record) = record else {
+        let mut records = Records::new(body);
+        loop {
+            while let Some(record) = records.next_common() {
+                self.add_record(&record, record.key, buffer);
+            }
+            match records.next() {
+                Some(Ok(record)) => self.add_rarer_record(&record, buffer),
                 // A buffer that the file's end cuts short has been reported as that.
-                if !buffer.is_cut_short(body) {
-                    self.rows.diagnostics.at_offset(Code::CorruptRecord, buffer.file_offset);
-                }
-                break;
-            };
-            let key = provider::canonical(record.key);
-            self.rows.records += 1;
-            if self.needs.has(Needs::EVENT_COUNTS) {
-                *self.rows.event_counts.entry((key, record.version)).or_default() += 1;
-            }
-            let time = if record.timestamp == 0 { 0 } else { self.clock.time_ns(record.timestamp) };
-            if !self.times.contains(&time) {
-                self.rows.diagnostics.at_offset(Code::BadTimestamp, buffer.file_offset);
-                continue;
-            }
-            let decoded = match key {
-                EventKey::Kernel { group: HEADER, .. } => Some(()),
-                EventKey::Kernel { group, opcode } => {
-                    kernel_extent.include(time);
-                    self.kernel_event(&record, group, opcode, time)
-                }
-                _ => {
-                    extent.include(time);
-                    self.other_event(&record, key, time)
-                }
-            };
-            if decoded.is_none() {
-                self.rows.diagnostics.at_offset(Code::MalformedEvent, buffer.file_offset);
+                Some(Err(_)) if buffer.is_cut_short(body) => {}
+                Some(Err(_)) => self.rows.diagnostics.at_offset(Code::CorruptRecord, buffer.file_offset),
+                None => break,
             }
         }
-        extent.merge(kernel_extent);
-        self.rows.extent.merge(extent);
+        let kernel_extent = std::mem::take(&mut self.kernel_extent);
+        self.rows.extent.merge(kernel_extent);
         self.rows.cpu_extents.entry(self.cpu).or_default().merge(kernel_extent);
-        self.end_cpu_events();
+        self.end_buffer();
+    }
+
+    #[inline(never)]
+    fn add_rarer_record(&mut self, record: &Record, buffer: &Buffer) {
+        self.add_record(record, provider::canonical(record.key), buffer);
+    }
+
+    /// What is not inlined gets a copy of the record, so that the common ones can stay in registers.
+    #[inline(always)]
+    fn add_record(&mut self, record: &Record, key: EventKey, buffer: &Buffer) {
+        self.rows.records += 1;
+        if self.needs.has(Needs::EVENT_COUNTS) {
+            *self.rows.event_counts.entry((key, record.version)).or_default() += 1;
+        }
+        let time = if record.timestamp == 0 { 0 } else { self.clock.time_ns(record.timestamp) };
+        if time < *self.times.start() || time > *self.times.end() {
+            return self.rows.diagnostics.at_offset(Code::BadTimestamp, buffer.file_offset);
+        }
+        let decoded = match key {
+            EventKey::Kernel { group, opcode } if group != HEADER => {
+                self.kernel_extent.include(time);
+                self.kernel_event(record, group, opcode, time)
+            }
+            _ => self.other_event(&{ *record }, key, time),
+        };
+        if decoded.is_none() {
+            self.rows.diagnostics.at_offset(Code::MalformedEvent, buffer.file_offset);
+        }
     }
 
     /// Copies to lists of the exact size, since these rows are most of a trace's memory.
-    fn end_cpu_events(&mut self) {
+    fn end_buffer(&mut self) {
+        if !self.file_rows.is_empty() {
+            self.rows.files.push(self.file_rows.clone());
+            self.file_rows.clear();
+        }
         let CpuEvents { switches, readies, .. } = &mut self.cpu_events;
         if !switches.is_empty() || !readies.is_empty() {
             self.rows.cpu_events.push(CpuEvents {
@@ -121,7 +136,7 @@ impl<'a> Batch<'a> {
         self.sample_gaps.add_to(&mut self.rows.sample_gaps);
         self.rows.samples.iter_mut().for_each(Vec::shrink_to_fit);
         self.rows.loose_stacks.iter_mut().for_each(Vec::shrink_to_fit);
-        self.rows.files.shrink_to_fit();
+        self.rows.images.iter_mut().for_each(Vec::shrink_to_fit);
         self.rows
     }
 
@@ -133,9 +148,9 @@ impl<'a> Batch<'a> {
             (THREAD, 36) => self.switch(record, time),
             (THREAD, 50) => self.ready(record, time),
             (PERF_INFO, 50 | 66..=69) => self.interrupt(record, opcode, time),
-            (STACK_WALK, 37 | 38) => return self.key_reference(record, opcode, time),
-            (STACK_WALK, 35 | 36) => return self.key_definition(record, time),
-            _ => self.rarer_kernel_event(record, group, opcode, time),
+            (STACK_WALK, 37 | 38) => return self.key_reference(&{ *record }, opcode, time),
+            (STACK_WALK, 35 | 36) => return self.key_definition(&{ *record }, time),
+            _ => self.rarer_kernel_event(&{ *record }, group, opcode, time),
         };
         self.last_timestamp = record.timestamp;
         decoded
@@ -166,6 +181,11 @@ impl<'a> Batch<'a> {
     #[inline(never)]
     fn other_event(&mut self, record: &Record, key: EventKey, time: i64) -> Option<()> {
         match key {
+            EventKey::Kernel { opcode: 5 | 32, .. } => self.enable(system::enable_flags(record).unwrap_or(0)),
+            EventKey::Kernel { .. } => {}
+            _ => self.rows.extent.include(time),
+        }
+        match key {
             EventKey::Classic { provider: IMAGE_ID, opcode: opcode @ (0 | 36 | 38) } => {
                 self.identity(record, opcode, time)?;
             }
@@ -181,6 +201,18 @@ impl<'a> Batch<'a> {
             _ => {}
         }
         Some(())
+    }
+
+    fn enable(&mut self, flags: u32) {
+        let sources = [
+            (system::DISK_IO, Source::Disk),
+            (system::HARD_FAULTS, Source::HardFaults),
+            (system::NETWORK, Source::Network),
+        ];
+        sources
+            .into_iter()
+            .filter(|(flag, _)| flags & flag != 0)
+            .for_each(|(_, source)| self.rows.enabled.insert(source));
     }
 
     /// Every thread id that a row holds must be sighted, so that the model has a thread for it.

@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 use std::num::NonZeroU32;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
@@ -49,22 +50,51 @@ struct Shard<T> {
     values: Vec<T>,
 }
 
-pub struct Interner<T>([Mutex<Shard<T>>; SHARDS]);
+pub struct Interner<T> {
+    shards: [Mutex<Shard<T>>; SHARDS],
+    /// Answers most lookups with no lock, whose cache line would travel between cores. Each of an entry's words holds
+    /// the key and half of a tag, so an entry that two threads wrote at once matches nothing.
+    recent: Box<[[AtomicU64; 2]]>,
+}
 
 impl<T> Default for Interner<T> {
     fn default() -> Self {
-        Self(std::array::from_fn(|_| Mutex::new(Shard { keys: FxHashMap::default(), values: Vec::new() })))
+        Self::for_about(0)
     }
 }
 
 impl<T> Interner<T> {
+    /// `values` is a guess at how many distinct ones there will be.
+    pub fn for_about(values: usize) -> Self {
+        let entries = values.clamp(1 << 12, 1 << 22).next_power_of_two();
+        Self {
+            shards: std::array::from_fn(|_| Mutex::new(Shard { keys: FxHashMap::default(), values: Vec::new() })),
+            recent: std::iter::repeat_with(Default::default).take(entries).collect(),
+        }
+    }
+
     /// `bytes` and `seed` together must decide what `make` gives.
+    #[inline]
     pub fn intern(&self, bytes: &[u8], seed: u64, make: impl FnOnce() -> T) -> Key<T> {
         let hash = xxh3_128_with_seed(bytes, seed);
-        let shard_index = hash as usize % SHARDS;
-        let mut shard = self.0[shard_index].lock().unwrap_or_else(PoisonError::into_inner);
+        let (low, tag) = (hash as u64, (hash >> 64) as u64);
+        let entry = &self.recent[(low >> 8) as usize & (self.recent.len() - 1)];
+        let words = |number: u32| [tag << 32, tag >> 32 << 32].map(|half| half | u64::from(number));
+        let found = entry.each_ref().map(|word| word.load(Relaxed));
+        if let Some(number) = NonZeroU32::new(found[0] as u32).filter(|number| words(number.get()) == found) {
+            return Key(number, PhantomData);
+        }
+        let key = self.intern_in_shard(low, tag, make);
+        entry.iter().zip(words(key.0.get())).for_each(|(word, value)| word.store(value, Relaxed));
+        key
+    }
+
+    #[inline(never)]
+    fn intern_in_shard(&self, low: u64, high: u64, make: impl FnOnce() -> T) -> Key<T> {
+        let shard_index = low as usize % SHARDS;
+        let mut shard = self.shards[shard_index].lock().unwrap_or_else(PoisonError::into_inner);
         let Shard { keys, values } = &mut *shard;
-        *keys.entry((hash as u64, (hash >> 64) as u64)).or_insert_with(|| {
+        *keys.entry((low, high)).or_insert_with(|| {
             let number = values.len() * SHARDS + shard_index;
             values.push(make());
             Key(NonZeroU32::MIN.saturating_add(number as u32), PhantomData)
@@ -72,7 +102,7 @@ impl<T> Interner<T> {
     }
 
     pub fn finish(self) -> Interned<T> {
-        Interned(self.0.map(|shard| shard.into_inner().unwrap_or_else(PoisonError::into_inner).values))
+        Interned(self.shards.map(|shard| shard.into_inner().unwrap_or_else(PoisonError::into_inner).values))
     }
 }
 

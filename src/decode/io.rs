@@ -57,7 +57,7 @@ impl Batch<'_> {
         if opcode == OPERATION_END {
             let FileEndEvent { irp, information, status } = FileEndEvent::parse(record)?;
             let step = FileStep::End { bytes: u32::try_from(information).unwrap_or(0), status };
-            self.rows.files.extend(wanted.then_some(FileRow { time, irp, step }));
+            self.file_rows.extend(wanted.then_some(FileRow { time, irp, step }));
             return Some(());
         }
         let FileEvent { operation, irp, object, key, tid, path } = FileEvent::parse(record, opcode)?;
@@ -68,7 +68,7 @@ impl Batch<'_> {
                 FileOperation::Open => FileStep::Open { object, tid, path: self.text(path) },
                 _ => FileStep::Use { object, key, tid, operation },
             };
-            self.rows.files.push(FileRow { time, irp, step });
+            self.file_rows.push(FileRow { time, irp, step });
         }
         Some(())
     }

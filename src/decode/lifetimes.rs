@@ -45,7 +45,10 @@ impl Batch<'_> {
             let seed = (u64::from(checksum) << 32 | u64::from(timestamp)) ^ size.wrapping_mul(0x9e37_79b9_7f4a_7c15);
             let make = || ImageFile { path: path.decode(), size, checksum, timestamp };
             let file = self.interners.image_files.intern(path.bytes(), seed, make);
-            block(&mut self.rows.images).push(ImageRow { time, base, pid, file, phase });
+            let before =
+                block(&mut self.rows.identities).pop_if(|row| (row.time, row.base, row.pid) == (time, base, pid));
+            let identities = before.map_or([None; 3], |row| row.identities);
+            block(&mut self.rows.images).push(ImageRow { time, base, pid, file, phase, identities });
         }
         Some(())
     }
@@ -56,20 +59,24 @@ impl Batch<'_> {
             return Some(());
         }
         let interner = &self.interners.identities;
-        let identity = match identity {
+        let (kind, identity) = match identity {
             Identity::Header { size_of_image, timestamp } => {
                 let make = || ImageIdentity::Header { size_of_image, timestamp };
-                interner.intern(&size_of_image.to_le_bytes(), timestamp.into(), make)
+                (0, interner.intern(&size_of_image.to_le_bytes(), timestamp.into(), make))
             }
             Identity::DebugEntry { timestamp } => {
-                interner.intern(&[], timestamp.into(), || ImageIdentity::DebugEntry { timestamp })
+                (1, interner.intern(&[], timestamp.into(), || ImageIdentity::DebugEntry { timestamp }))
             }
             Identity::Pdb { guid, age, path } => {
                 let make = || ImageIdentity::Pdb { guid, age, path: String::from_utf8_lossy(path).into_owned() };
-                interner.intern(record.payload.get(record.pointer_size + 4..)?, 0, make)
+                (2, interner.intern(record.payload.get(record.pointer_size + 4..)?, 0, make))
             }
         };
-        block(&mut self.rows.identities).push(IdentityRow { time, base, pid, identity });
+        let rows = block(&mut self.rows.identities);
+        if rows.last().is_none_or(|row| (row.time, row.base, row.pid) != (time, base, pid)) {
+            rows.push(IdentityRow { time, base, pid, identities: [None; 3] });
+        }
+        rows.last_mut()?.identities[kind].get_or_insert(identity);
         Some(())
     }
 

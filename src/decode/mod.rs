@@ -7,6 +7,7 @@ mod lifetimes;
 mod needs;
 mod profile;
 mod rows;
+mod time_order;
 
 use std::ops::RangeInclusive;
 
@@ -15,6 +16,7 @@ use rayon::prelude::*;
 pub use interner::{Interned, Interner, Key};
 pub use needs::{Needs, Recorded, Source};
 pub use rows::*;
+pub use time_order::in_time_order;
 
 use crate::error::Result;
 use crate::etl::{Buffer, BufferSpace, EtlFile};
@@ -47,7 +49,12 @@ pub struct Decoded {
 
 /// Decodes the files of one recording, whose clocks share a zero. `advance` is told of bytes as they are read.
 pub fn decode(files: &[EtlFile], needs: Needs, advance: &(dyn Fn(u64) + Sync)) -> Result<Decoded> {
-    let interners = Interners::default();
+    let bytes: usize = files.iter().flat_map(|file| &file.buffers).map(|buffer| buffer.filled as usize).sum();
+    let interners = Interners {
+        stacks: Interner::for_about(if needs.has_stacks() { bytes / 1100 } else { 0 }),
+        texts: Interner::for_about(bytes / 20_000),
+        ..Interners::default()
+    };
     let times = plausible_times(files);
     let batches: Vec<_> = files.iter().flat_map(|file| batches(file).map(move |buffers| (file, buffers))).collect();
     let decoded = batches.into_par_iter().map_init(BufferSpace::default, |space, (file, buffers)| {

@@ -55,9 +55,10 @@ impl SampleGaps {
     }
 }
 
+#[inline(always)]
 fn part_of(addresses: Addresses) -> Option<StackPart> {
     let is_kernel = |address| is_kernel_address(address, addresses.pointer_size);
-    Some(match (addresses.iter().next().map(is_kernel)?, addresses.iter().next_back().map(is_kernel)?) {
+    Some(match (addresses.innermost().map(is_kernel)?, addresses.outermost().map(is_kernel)?) {
         (_, true) => StackPart::Kernel,
         (true, false) => StackPart::Whole,
         (false, false) => StackPart::User,
@@ -74,7 +75,15 @@ impl Batch<'_> {
         if tid != 0 || in_interrupt {
             self.sight(tid, None, time);
             self.owner = Owner { kind: OwnerKind::Sample, timestamp: record.timestamp, tid };
-            let row = SampleRow { time, address, tid, stack: StackHalves::default(), cpu: self.cpu, in_interrupt };
+            let row = SampleRow {
+                time,
+                address,
+                tid,
+                stack: StackHalves::default(),
+                cpu: self.cpu,
+                in_interrupt,
+                stack_fits: false,
+            };
             block(&mut self.rows.samples).push(row);
         }
         Some(())
@@ -197,7 +206,11 @@ impl Batch<'_> {
         }
         let halves = match owner {
             OwnerKind::Sample if self.needs.has(Needs::SAMPLE_STACKS) => {
-                &mut block(&mut self.rows.samples).last_mut()?.stack
+                let sample = block(&mut self.rows.samples).last_mut()?;
+                if sample.stack.inner.is_none() && (sample.stack.user.is_none() || part != StackPart::User) {
+                    sample.stack_fits = event.addresses.innermost() == Some(sample.address);
+                }
+                &mut sample.stack
             }
             OwnerKind::Switch if self.needs.has(Needs::WAIT_STACKS) => &mut self.cpu_events.switches.last_mut()?.stack,
             _ => return Some(()),
@@ -230,6 +243,6 @@ impl Batch<'_> {
 #[inline]
 fn intern_stack(interners: &Interners, addresses: Addresses, part: StackPart) -> Key<RawStack> {
     let make =
-        || RawStack { addresses: addresses.iter().collect(), innermost: addresses.iter().next().unwrap_or(0), part };
+        || RawStack { addresses: addresses.iter().collect(), innermost: addresses.innermost().unwrap_or(0), part };
     interners.stacks.intern(addresses.bytes, addresses.pointer_size as u64, make)
 }

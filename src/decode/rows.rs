@@ -21,7 +21,7 @@ pub type Text = Key<String>;
 pub struct RawStack {
     /// Innermost first; never empty.
     pub addresses: Box<[u64]>,
-    /// The first address again: every sample is checked against it, and this saves a cache miss.
+    /// The first address again: samples are checked against it, and this saves a cache miss.
     pub innermost: u64,
     pub part: StackPart,
 }
@@ -78,6 +78,8 @@ pub struct SampleRow {
     pub stack: StackHalves,
     pub cpu: u16,
     pub in_interrupt: bool,
+    /// Whether `stack` is already known to begin at `address`.
+    pub stack_fits: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -161,7 +163,12 @@ pub struct ImageRow {
     pub pid: u32,
     pub file: Key<ImageFile>,
     pub phase: Phase,
+    /// Those that came just before it, as nearly all do.
+    pub identities: Identities,
 }
+
+/// One of each kind of [`ImageIdentity`], in their order.
+pub type Identities = [Option<Key<ImageIdentity>>; 3];
 
 #[derive(Debug)]
 pub enum ImageIdentity {
@@ -175,7 +182,7 @@ pub struct IdentityRow {
     pub time: i64,
     pub base: u64,
     pub pid: u32,
-    pub identity: Key<ImageIdentity>,
+    pub identities: Identities,
 }
 
 #[derive(Clone, Copy)]
@@ -285,7 +292,7 @@ pub struct Rows {
     pub disk: Vec<DiskRow>,
     pub hard_faults: Vec<HardFaultRow>,
     pub file_names: Vec<FileNameRow>,
-    pub files: Vec<FileRow>,
+
     pub network: Vec<(i64, NetworkEvent)>,
     pub marks: Vec<(i64, String)>,
     pub commands: Vec<(i64, u32)>,
@@ -297,6 +304,8 @@ pub struct Rows {
     pub loose_stacks: Vec<Vec<LooseStack>>,
     pub key_references: Vec<Vec<KeyReference>>,
     pub interrupts: Vec<Vec<InterruptRow>>,
+    /// A block for each buffer.
+    pub files: Vec<Vec<FileRow>>,
     pub cpu_events: Vec<CpuEvents>,
 
     pub volumes: Vec<(String, String)>,
@@ -312,6 +321,8 @@ pub struct Rows {
     pub records: u64,
     pub has_32_bit_kernel: bool,
     pub recorded: Recorded,
+    /// Switched on, whether or not anything happened.
+    pub enabled: Recorded,
     pub diagnostics: Diagnostics,
 }
 
@@ -327,9 +338,9 @@ impl Rows {
         }
         join!(processes by |row| row.time, threads by |row| row.time, intervals by |row| row.0);
         join!(methods by |row| row.time, key_definitions by |row| row.time, disk by |row| row.time);
-        join!(hard_faults by |row| row.time, file_names by |row| row.time, files by |row| row.time);
+        join!(hard_faults by |row| row.time, file_names by |row| row.time);
         join!(network by |row| row.0, marks by |row| row.0, commands by |row| row.0);
-        join!(samples, images, identities, loose_stacks, key_references, interrupts, cpu_events, volumes);
+        join!(samples, images, identities, loose_stacks, key_references, interrupts, files, cpu_events, volumes);
         for batch in batches {
             for (tid, seen) in batch.sightings {
                 all.sight(tid, seen);
@@ -348,7 +359,12 @@ impl Rows {
             all.records += batch.records;
             all.has_32_bit_kernel |= batch.has_32_bit_kernel;
             batch.recorded.iter().for_each(|source| all.recorded.insert(source));
+            batch.enabled.iter().for_each(|source| all.enabled.insert(source));
             all.diagnostics.merge(&batch.diagnostics);
+        }
+        // A program served from the cache did no disk I/O, which is an answer and no reason to record again.
+        if all.activity.first <= all.activity.last {
+            all.enabled.iter().for_each(|source| all.recorded.insert(source));
         }
         all
     }

@@ -52,6 +52,19 @@ impl<'a> Records<'a> {
         Self { body, offset: 0 }
     }
 
+    /// The next record if it has one of the two headers that nearly all have. It is a shortcut for `next`.
+    #[inline(always)]
+    pub fn next_common(&mut self) -> Option<Record<'a>> {
+        let rest = self.body.get(self.offset..)?;
+        let (record, size) = match *rest.first_chunk()? {
+            [_, 0, 0x11, 0xc0] => kernel(rest, 8, KernelHeader::PerfInfo)?,
+            [_, 0, 0x02, 0xc0] => kernel(rest, 8, KernelHeader::System)?,
+            _ => return None,
+        };
+        self.offset += size.next_multiple_of(8);
+        Some(record)
+    }
+
     /// Where in the body the next record starts.
     pub fn offset(&self) -> usize {
         self.offset

@@ -23,9 +23,22 @@ pub struct Addresses<'a> {
 }
 
 impl<'a> Addresses<'a> {
-    pub fn iter(self) -> impl DoubleEndedIterator<Item = u64> + 'a {
+    #[inline]
+    pub fn iter(self) -> impl Iterator<Item = u64> + 'a {
         let pointer = move |bytes| Fields::with_pointers(bytes, self.pointer_size).pointer().unwrap_or(0);
         self.bytes.chunks_exact(self.pointer_size).map(pointer).map(code_address)
+    }
+
+    /// Without the division that walking from the back would take.
+    #[inline]
+    pub fn outermost(self) -> Option<u64> {
+        let start = (self.bytes.len() & !(self.pointer_size - 1)).checked_sub(self.pointer_size)?;
+        Self { bytes: self.bytes.get(start..)?, ..self }.innermost()
+    }
+
+    #[inline]
+    pub fn innermost(self) -> Option<u64> {
+        Fields::with_pointers(self.bytes, self.pointer_size).pointer().map(code_address)
     }
 }
 

@@ -5,6 +5,15 @@ use crate::etl::Record;
 /// Under our recorder's GUID: a u32 pid, the command's process at the record's time.
 pub const COMMAND_OPCODE: u8 = 1;
 
+pub const DISK_IO: u32 = 0x100;
+pub const HARD_FAULTS: u32 = 0x2000;
+pub const NETWORK: u32 = 0x1_0000;
+
+/// The first of the masks that say which kernel events were switched on.
+pub fn enable_flags(record: &Record) -> Option<u32> {
+    record.fields().u32()
+}
+
 pub fn command_pid(record: &Record) -> Option<u32> {
     record.fields().u32()
 }

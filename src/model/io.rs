@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::census::Census;
 use super::paths::{Target, Volumes};
 use super::{PathId, Span, ThreadId};
-use crate::decode::{Decoded, FileNameRow, FileRow, FileStep, Interned, Text};
+use crate::decode::{Decoded, FileNameRow, FileRow, FileStep, Interned, Text, in_time_order};
 use crate::events::disk::DiskOperation;
 use crate::events::file::FileOperation;
 
@@ -144,7 +144,7 @@ pub(super) struct IoRows {
     names: Vec<FileNameRow>,
     disk: Vec<crate::decode::DiskRow>,
     hard_faults: Vec<crate::decode::HardFaultRow>,
-    files: Vec<FileRow>,
+    files: Vec<Vec<FileRow>>,
 }
 
 impl IoRows {
@@ -161,11 +161,11 @@ impl IoRows {
 }
 
 /// Pairs each operation with the next end of its request, and follows each handle from its opening.
-fn file_calls(rows: Vec<FileRow>, census: &Census, table: &mut PathTable) -> Vec<FileCall> {
-    let mut calls: Vec<FileCall> = Vec::with_capacity(rows.len() / 2);
+fn file_calls(rows: Vec<Vec<FileRow>>, census: &Census, table: &mut PathTable) -> Vec<FileCall> {
+    let mut calls: Vec<FileCall> = Vec::with_capacity(rows.iter().map(Vec::len).sum::<usize>() / 2);
     let mut pending: FxHashMap<u64, (usize, u64)> = FxHashMap::default();
     let mut handles: FxHashMap<u64, PathId> = FxHashMap::default();
-    for FileRow { time, irp, step } in rows {
+    for FileRow { time, irp, step } in in_time_order(rows, |row| row.time) {
         let (operation, object, tid, path) = match step {
             FileStep::End { bytes, status } => {
                 let Some((index, object)) = pending.remove(&irp) else { continue };

@@ -10,7 +10,7 @@ use super::census::Census;
 use super::ids::grouped;
 use super::paths::{Volumes, file_name};
 use super::{Image, ImageId, MethodId, PdbId, Place, ProcessId, Span};
-use crate::decode::{Decoded, IdentityRow, ImageFile, ImageIdentity, ImageRow, Key};
+use crate::decode::{Decoded, Identities, IdentityRow, ImageFile, ImageIdentity, ImageRow, Key};
 use crate::events::Phase;
 
 #[derive(Default)]
@@ -36,9 +36,7 @@ struct Evidence {
     file: Key<ImageFile>,
     /// Only a load's event has the file's stamp.
     stamp: u32,
-    header: Option<Key<ImageIdentity>>,
-    debug_entry: Option<Key<ImageIdentity>>,
-    pdb: Option<Key<ImageIdentity>>,
+    identities: Identities,
 }
 
 pub(super) struct ImageRows(Vec<Vec<ImageRow>>, Vec<Vec<IdentityRow>>);
@@ -179,23 +177,21 @@ fn loads_of(mut images: Vec<ImageRow>, mut identities: Vec<IdentityRow>, decoded
     let mut lives = Lives::default();
     for row in images {
         let file = &decoded.image_files[row.file];
-        let what = Evidence { file: row.file, stamp: file.timestamp, header: None, debug_entry: None, pdb: None };
+        let what = Evidence { file: row.file, stamp: file.timestamp, identities: [None; 3] };
         let size = u32::try_from(file.size).unwrap_or(u32::MAX);
         let is_same = |known: &Evidence| {
             let other = &decoded.image_files[known.file];
-            other.checksum == file.checksum && file_name(&other.path).eq_ignore_ascii_case(file_name(&file.path))
+            let is_same_name =
+                || other.path == file.path || file_name(&other.path).eq_ignore_ascii_case(file_name(&file.path));
+            other.checksum == file.checksum && is_same_name()
         };
         lives.add(Mapping { base: row.base, size, life: Span::ALWAYS, what }, row.phase, row.time, is_same);
         let evidence = &mut lives.all[lives.last].what;
         evidence.stamp = if evidence.stamp == 0 { file.timestamp } else { evidence.stamp };
         let first = identities.partition_point(|id| (id.time, id.base) < (row.time, row.base));
-        for id in identities.iter().skip(first).take_while(|id| (id.time, id.base) == (row.time, row.base)) {
-            match decoded.identities[id.identity] {
-                ImageIdentity::Header { .. } => &mut evidence.header,
-                ImageIdentity::DebugEntry { .. } => &mut evidence.debug_entry,
-                ImageIdentity::Pdb { .. } => &mut evidence.pdb,
-            }
-            .get_or_insert(id.identity);
+        let apart = identities.iter().skip(first).take_while(|id| (id.time, id.base) == (row.time, row.base));
+        for found in apart.map(|id| id.identities).chain([row.identities]) {
+            evidence.identities = std::array::from_fn(|kind| evidence.identities[kind].or(found[kind]));
         }
     }
     lives.all
@@ -235,7 +231,7 @@ impl Evidence {
             checksum: nonzero(file.checksum),
             ..Image::default()
         };
-        for identity in [self.header, self.debug_entry, self.pdb].into_iter().flatten() {
+        for identity in self.identities.into_iter().flatten() {
             match decoded.identities[identity] {
                 // Merging read these from the file on disk, which had been rebuilt since it was loaded.
                 ImageIdentity::Header { timestamp, .. } if self.stamp != 0 && ![0, self.stamp].contains(&timestamp) => {

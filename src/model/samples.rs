@@ -75,12 +75,13 @@ pub(super) fn build(
     let block = |block: Vec<SampleRow>| {
         let (mut block_mismatched, mut block_missing) = (0, 0);
         let mut samples = Vec::with_capacity(block.len());
-        for SampleRow { time, address, tid, stack, cpu, in_interrupt } in block {
+        for SampleRow { time, address, tid, stack, cpu, in_interrupt, stack_fits } in block {
             let Some(thread) = census.tids.at(tid, time) else { continue };
             let stack = stacks.map(|stacks| {
                 let mut halves = stacks.join.complete(stack, tid, time, cpu);
                 match halves.inner.or(halves.user) {
                     None => block_missing += 1,
+                    Some(_) if stack_fits && halves.inner == stack.inner => {}
                     Some(first) if stacks.join.raw[first].innermost == address => {}
                     Some(_) => (block_mismatched, halves) = (block_mismatched + 1, StackHalves::default()),
                 }

@@ -74,7 +74,8 @@ pub(super) struct StackRegistry<'a> {
 
 impl<'a> StackRegistry<'a> {
     pub fn new(join: StackJoin, modules: &'a Modules) -> Self {
-        Self { join, modules, interner: Interner::default() }
+        let interner = Interner::for_about(3 * join.raw.slots());
+        Self { join, modules, interner }
     }
 
     /// `lone_address` counts only where there are no halves.

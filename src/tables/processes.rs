@@ -80,16 +80,13 @@ pub fn threads(view: &View) -> Result<Described> {
 pub fn thread_functions(view: &View) -> Result<Described> {
     let (model, names) = (view.model, view.names());
     type Sums = FxHashMap<(ThreadId, bool, FunctionId), i64>;
-    let sums = view.fold_stacks(
-        |weight| weight.thread,
-        |sums: &mut Sums, thread, weight, reader| {
-            let mut functions = reader.read(weight.stack).iter().map(|frame| frame.function).peekable();
-            let innermost = functions.peek().map(|&function| (thread, false, function));
-            let own =
-                functions.find(|&function| names.functions[function].is_own).map(|function| (thread, true, function));
-            innermost.into_iter().chain(own).for_each(|key| *sums.entry(key).or_default() += weight.weight.time);
-        },
-    );
+    let sums = view.fold_stacks(view.stack_weights(), |sums: &mut Sums, weight, reader| {
+        let thread = weight.thread;
+        let mut functions = reader.read(weight.stack).iter().map(|frame| frame.function).peekable();
+        let innermost = functions.peek().map(|&function| (thread, false, function));
+        let own = functions.find(|&function| names.functions[function].is_own).map(|function| (thread, true, function));
+        innermost.into_iter().chain(own).for_each(|key| *sums.entry(key).or_default() += weight.weight.time);
+    });
     let mut times = BTreeMap::new();
     sums.into_iter().flatten().for_each(|(key, time)| *times.entry(key).or_insert(0) += time);
     let top = |thread: ThreadId, own: bool| {
@@ -118,7 +115,7 @@ pub fn modules(view: &View) -> Result<Described> {
     let (model, names) = (view.model, view.names());
     let modules = &model.modules;
     let mut samples = vec![0; modules.images.len()];
-    for weight in view.stack_weights() {
+    for weight in view.process_weights() {
         let image = weight.stack.and_then(|stack| model.stacks.innermost(stack, modules).image());
         image.into_iter().for_each(|image| samples[image] += weight.weight.samples);
     }

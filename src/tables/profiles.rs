@@ -32,8 +32,7 @@ pub fn stack_weights(view: &View) -> Result<Described> {
 }
 
 pub fn thread_weights(view: &View) -> Result<Described> {
-    let mut sums = vec![Weight::default(); view.model.threads.len()];
-    view.stack_weights().iter().for_each(|row| sums[row.thread] += row.weight);
+    let sums = view.thread_weights();
     let rows: Vec<ThreadId> = view.scope.thread_ids().filter(|&id| sums[id].time > 0).collect();
     Columns::of(&rows)
         .thread(view.model, |id| Some(*id))

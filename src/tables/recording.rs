@@ -54,7 +54,7 @@ pub fn events(view: &View) -> Result<Described> {
 pub fn diagnostics(view: &View) -> Result<Described> {
     // Faults of symbols and stacks show only once those are read.
     view.names();
-    view.stack_weights();
+    view.process_weights();
     let found = view.diagnostics();
     Columns::of(&found.iter().collect::<Vec<&Diagnostic>>())
         .text("severity", "`warning` if figures may be affected, else `info`", |found| found.severity().name())
