@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::profile::{Owner, SampleGaps};
+use super::profile::{Attached, Owner, SampleGaps};
 use super::{CpuEvents, Extent, FileRow, Interners, Needs, Rows, Sighting, Source, Text};
 use crate::diagnostics::Code;
 use crate::etl::{Buffer, Clock, EtlFile, EventKey, Record, Records, WideStr};
@@ -67,19 +67,20 @@ impl<'a> Batch<'a> {
         (self.cpu, self.owner, self.last_timestamp) = (buffer.cpu, Owner::default(), 0);
         self.recent_tids = [None; RECENT_TIDS];
         self.sample_gaps.start_buffer();
-        let mut records = Records::new(body);
+        let (mut records, mut attached) = (Records::new(body), Vec::new());
         loop {
             while let Some(record) = records.next_common() {
-                self.add_record(&record, record.key, buffer);
+                self.add_record(&record, record.key, buffer, &mut attached);
             }
             match records.next() {
-                Some(Ok(record)) => self.add_rarer_record(&record, buffer),
+                Some(Ok(record)) => self.add_rarer_record(&record, buffer, &mut attached),
                 // A buffer that the file's end cuts short has been reported as that.
                 Some(Err(_)) if buffer.is_cut_short(body) => {}
                 Some(Err(_)) => self.rows.diagnostics.at_offset(Code::CorruptRecord, buffer.file_offset),
                 None => break,
             }
         }
+        self.attach_stacks(attached);
         let kernel_extent = std::mem::take(&mut self.kernel_extent);
         self.rows.extent.merge(kernel_extent);
         self.rows.cpu_extents.entry(self.cpu).or_default().merge(kernel_extent);
@@ -87,13 +88,19 @@ impl<'a> Batch<'a> {
     }
 
     #[inline(never)]
-    fn add_rarer_record(&mut self, record: &Record, buffer: &Buffer) {
-        self.add_record(record, provider::canonical(record.key), buffer);
+    fn add_rarer_record<'b>(&mut self, record: &Record<'b>, buffer: &Buffer, attached: &mut Vec<Attached<'b>>) {
+        self.add_record(record, provider::canonical(record.key), buffer, attached);
     }
 
     /// What is not inlined gets a copy of the record, so that the common ones can stay in registers.
     #[inline(always)]
-    fn add_record(&mut self, record: &Record, key: EventKey, buffer: &Buffer) {
+    fn add_record<'b>(
+        &mut self,
+        record: &Record<'b>,
+        key: EventKey,
+        buffer: &Buffer,
+        attached: &mut Vec<Attached<'b>>,
+    ) {
         self.rows.records += 1;
         if self.needs.has(Needs::EVENT_COUNTS) {
             *self.rows.event_counts.entry((key, record.version)).or_default() += 1;
@@ -105,7 +112,10 @@ impl<'a> Batch<'a> {
         let decoded = match key {
             EventKey::Kernel { group, opcode } if group != HEADER => {
                 self.kernel_extent.include(time);
-                self.kernel_event(record, group, opcode, time)
+                match (group, opcode) {
+                    (STACK_WALK, 32) => self.stack(record, time, attached),
+                    _ => self.kernel_event(record, group, opcode, time),
+                }
             }
             _ => self.other_event(&{ *record }, key, time),
         };
@@ -143,7 +153,6 @@ impl<'a> Batch<'a> {
     #[inline(always)]
     fn kernel_event(&mut self, record: &Record, group: u8, opcode: u8, time: i64) -> Option<()> {
         let decoded = match (group, opcode) {
-            (STACK_WALK, 32) => return self.stack(record, time),
             (PERF_INFO, 46) => self.sample(record, time),
             (THREAD, 36) => self.switch(record, time),
             (THREAD, 50) => self.ready(record, time),

@@ -44,6 +44,12 @@ impl<T> std::hash::Hash for Key<T> {
     }
 }
 
+/// A seed of zero is the fastest.
+#[inline]
+pub fn fingerprint(bytes: &[u8], seed: u64) -> u128 {
+    xxh3_128_with_seed(bytes, seed)
+}
+
 struct Shard<T> {
     /// By a 128-bit hash alone: comparing the values too would cost a cache miss for each event.
     keys: FxHashMap<(u64, u64), Key<T>>,
@@ -76,7 +82,12 @@ impl<T> Interner<T> {
     /// `bytes` and `seed` together must decide what `make` gives.
     #[inline]
     pub fn intern(&self, bytes: &[u8], seed: u64, make: impl FnOnce() -> T) -> Key<T> {
-        let hash = xxh3_128_with_seed(bytes, seed);
+        self.intern_hashed(fingerprint(bytes, seed), make)
+    }
+
+    /// A tight loop of these overlaps their cache misses, which a loop that also hashes cannot.
+    #[inline]
+    pub fn intern_hashed(&self, hash: u128, make: impl FnOnce() -> T) -> Key<T> {
         let (low, tag) = (hash as u64, (hash >> 64) as u64);
         let entry = &self.recent[(low >> 8) as usize & (self.recent.len() - 1)];
         let words = |number: u32| [tag << 32, tag >> 32 << 32].map(|half| half | u64::from(number));

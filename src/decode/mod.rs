@@ -13,7 +13,7 @@ use std::ops::RangeInclusive;
 
 use rayon::prelude::*;
 
-pub use interner::{Interned, Interner, Key};
+pub use interner::{Interned, Interner, Key, fingerprint};
 pub use needs::{Needs, Recorded, Source};
 pub use rows::*;
 pub use time_order::in_time_order;

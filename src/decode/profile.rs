@@ -29,6 +29,15 @@ enum OwnerKind {
     Ready,
 }
 
+/// A stack that came right behind its event, which is row `row` of that kind.
+pub(super) struct Attached<'b> {
+    hash: u128,
+    addresses: Addresses<'b>,
+    part: StackPart,
+    owner: OwnerKind,
+    row: usize,
+}
+
 /// The gaps between samples on one CPU, in microseconds. A few from each buffer are enough for a median.
 #[derive(Default)]
 pub(super) struct SampleGaps {
@@ -184,7 +193,7 @@ impl Batch<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn stack(&mut self, record: &Record, time: i64) -> Option<()> {
+    pub(super) fn stack<'b>(&mut self, record: &Record<'b>, time: i64, attached: &mut Vec<Attached<'b>>) -> Option<()> {
         let event = StackEvent::parse(record)?;
         let owner = self.note_stack(&event, time);
         let follows_its_event = event.event_timestamp == self.last_timestamp;
@@ -198,25 +207,48 @@ impl Batch<'_> {
             StackPart::User => follows_its_event && time - event_time < PROMPT_USER_HALF_NS,
             _ => follows_its_event || owner != OwnerKind::None,
         };
-        let intern = || intern_stack(self.interners, event.addresses, part);
         if !serves_one_event {
-            let loose = LooseStack { event_time, time, tid: event.tid, cpu: self.cpu, stack: intern() };
-            block(&mut self.rows.loose_stacks).push(loose);
+            let stack = intern_stack(self.interners, event.addresses, part, hash_of(event.addresses));
+            block(&mut self.rows.loose_stacks).push(LooseStack {
+                event_time,
+                time,
+                tid: event.tid,
+                cpu: self.cpu,
+                stack,
+            });
             return Some(());
         }
-        let halves = match owner {
-            OwnerKind::Sample if self.needs.has(Needs::SAMPLE_STACKS) => {
-                let sample = block(&mut self.rows.samples).last_mut()?;
-                if sample.stack.inner.is_none() && (sample.stack.user.is_none() || part != StackPart::User) {
-                    sample.stack_fits = event.addresses.innermost() == Some(sample.address);
-                }
-                &mut sample.stack
-            }
-            OwnerKind::Switch if self.needs.has(Needs::WAIT_STACKS) => &mut self.cpu_events.switches.last_mut()?.stack,
+        let rows = match owner {
+            OwnerKind::Sample if self.needs.has(Needs::SAMPLE_STACKS) => block(&mut self.rows.samples).len(),
+            OwnerKind::Switch if self.needs.has(Needs::WAIT_STACKS) => self.cpu_events.switches.len(),
             _ => return Some(()),
         };
-        if part == StackPart::User { &mut halves.user } else { &mut halves.inner }.get_or_insert_with(intern);
+        attached.push(Attached {
+            hash: hash_of(event.addresses),
+            addresses: event.addresses,
+            part,
+            owner,
+            row: rows.checked_sub(1)?,
+        });
         Some(())
+    }
+
+    /// Done for a whole buffer at once, so that the lookups' cache misses overlap.
+    pub(super) fn attach_stacks(&mut self, attached: Vec<Attached>) {
+        let keys: Vec<_> =
+            attached.iter().map(|it| intern_stack(self.interners, it.addresses, it.part, it.hash)).collect();
+        for (Attached { addresses, part, owner, row, .. }, key) in attached.into_iter().zip(keys) {
+            let halves = if owner == OwnerKind::Sample {
+                let sample = &mut block(&mut self.rows.samples)[row];
+                if sample.stack.inner.is_none() && (sample.stack.user.is_none() || part != StackPart::User) {
+                    sample.stack_fits = addresses.innermost() == Some(sample.address);
+                }
+                &mut sample.stack
+            } else {
+                &mut self.cpu_events.switches[row].stack
+            };
+            if part == StackPart::User { &mut halves.user } else { &mut halves.inner }.get_or_insert(key);
+        }
     }
 
     pub(super) fn key_reference(&mut self, record: &Record, opcode: u8, time: i64) -> Option<()> {
@@ -233,7 +265,7 @@ impl Batch<'_> {
     pub(super) fn key_definition(&mut self, record: &Record, time: i64) -> Option<()> {
         let KeyDefinition { key, addresses } = KeyDefinition::parse(record)?;
         if let Some(part) = part_of(addresses).filter(|_| self.needs.has_stacks()) {
-            let stack = intern_stack(self.interners, addresses, part);
+            let stack = intern_stack(self.interners, addresses, part, hash_of(addresses));
             self.rows.key_definitions.push(KeyDefinitionRow { time, key, stack });
         }
         Some(())
@@ -241,8 +273,13 @@ impl Batch<'_> {
 }
 
 #[inline]
-fn intern_stack(interners: &Interners, addresses: Addresses, part: StackPart) -> Key<RawStack> {
+fn hash_of(addresses: Addresses) -> u128 {
+    fingerprint(addresses.bytes, (addresses.pointer_size != 8).into())
+}
+
+#[inline(always)]
+fn intern_stack(interners: &Interners, addresses: Addresses, part: StackPart, hash: u128) -> Key<RawStack> {
     let make =
         || RawStack { addresses: addresses.iter().collect(), innermost: addresses.innermost().unwrap_or(0), part };
-    interners.stacks.intern(addresses.bytes, addresses.pointer_size as u64, make)
+    interners.stacks.intern_hashed(hash, make)
 }

@@ -60,6 +60,14 @@ impl<T: Copy> AddressSpace<T> {
         Some((found.what, (address - found.base) as u32))
     }
 
+    /// What `find` gives, or nothing where that would take a search among reused addresses.
+    #[inline(always)]
+    pub fn find_quickly(&self, address: u64, time: i64) -> Option<(T, u32)> {
+        let (last, _) = self.mappings.get(self.bases.partition_point(|&base| base <= address).wrapping_sub(1))?;
+        let offset = address - last.base;
+        (offset < last.size.into() && last.life.contains(time)).then_some((last.what, offset as u32))
+    }
+
     /// The earliest time since which nothing has changed.
     #[inline]
     pub fn unchanged_since(&self, time: i64) -> i64 {

@@ -110,8 +110,17 @@ impl Modules {
         self.image_methods = in_images.into_iter().map(|(image, methods)| (image, by_offset(methods))).collect();
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn place(&self, process: ProcessId, address: u64, time: i64) -> Place {
+        let space = if address >= self.kernel_start { &self.kernel } else { &self.user[process] };
+        match space.find_quickly(address, time) {
+            Some((image, offset)) => Place::Image(image, offset),
+            None => self.search(process, address, time),
+        }
+    }
+
+    #[inline(never)]
+    fn search(&self, process: ProcessId, address: u64, time: i64) -> Place {
         let (first, second) = (&self.user[process], &self.kernel);
         // The second covers a 32-bit system with 3 GB for programs, and the user modules that the kernel maps.
         let (first, second) = if address >= self.kernel_start { (second, first) } else { (first, second) };

@@ -141,7 +141,8 @@ impl ChainWalker<'_> {
             let stack = arrival.zip(self.stacks).and_then(|(row, stacks)| {
                 let halves = stacks.join.complete(row.stack, tid, row.time, cpu.number);
                 let process = self.census.threads[thread].process;
-                (halves != StackHalves::default()).then(|| stacks.register(halves, 0, process, row.time))
+                (halves != StackHalves::default())
+                    .then(|| stacks.register(stacks.describe(halves, 0, process, row.time)))
             });
             runs.push(Run {
                 span,

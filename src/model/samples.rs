@@ -75,9 +75,10 @@ pub(super) fn build(
     let block = |block: Vec<SampleRow>| {
         let (mut block_mismatched, mut block_missing) = (0, 0);
         let mut samples = Vec::with_capacity(block.len());
+        let mut described = Vec::with_capacity(stacks.map_or(0, |_| block.len()));
         for SampleRow { time, address, tid, stack, cpu, in_interrupt, stack_fits } in block {
             let Some(thread) = census.tids.at(tid, time) else { continue };
-            let stack = stacks.map(|stacks| {
+            if let Some(stacks) = stacks {
                 let mut halves = stacks.join.complete(stack, tid, time, cpu);
                 match halves.inner.or(halves.user) {
                     None => block_missing += 1,
@@ -85,9 +86,13 @@ pub(super) fn build(
                     Some(first) if stacks.join.raw[first].innermost == address => {}
                     Some(_) => (block_mismatched, halves) = (block_mismatched + 1, StackHalves::default()),
                 }
-                stacks.register(halves, address, census.threads[thread].process, time)
-            });
-            samples.push(Sample { time, thread, stack, weight: intervals.at(time), cpu, in_interrupt });
+                described.push(stacks.describe(halves, address, census.threads[thread].process, time));
+            }
+            samples.push(Sample { time, thread, stack: None, weight: intervals.at(time), cpu, in_interrupt });
+        }
+        // In a loop of its own, so that the lookups' cache misses overlap.
+        for (sample, stack) in samples.iter_mut().zip(described) {
+            sample.stack = stacks.map(|stacks| stacks.register(stack));
         }
         mismatched.fetch_add(block_mismatched, Relaxed);
         missing.fetch_add(block_missing, Relaxed);

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::stack_join::StackJoin;
 use super::{Location, Modules, ProcessId, StackId};
-use crate::decode::{Interned, Interner, Key, RawStack, StackHalves};
+use crate::decode::{Interned, Interner, Key, RawStack, StackHalves, fingerprint};
 
 #[derive(Clone, Copy)]
 pub(super) struct Stack {
@@ -57,7 +57,10 @@ impl Stacks {
             Location::new(modules.place(process, address - u64::from(past_call), time).plus(past_call), is_return)
         };
         for half in [halves.inner, halves.user].into_iter().flatten() {
-            locations.extend(self.raw[half].addresses.iter().map(|&address| locate(address)));
+            let addresses = &self.raw[half].addresses;
+            // Touches each cache line first, so that the misses overlap.
+            std::hint::black_box(addresses.iter().step_by(8).fold(0, |all, address| all | address));
+            locations.extend(addresses.iter().map(|&address| locate(address)));
         }
         if locations.is_empty() {
             locations.push(locate(lone_address.map_or(0, Into::into)));
@@ -80,15 +83,19 @@ impl<'a> StackRegistry<'a> {
 
     /// `lone_address` counts only where there are no halves.
     #[inline]
-    pub fn register(&self, halves: StackHalves, lone_address: u64, process: ProcessId, time: i64) -> StackId {
+    pub fn describe(&self, halves: StackHalves, lone_address: u64, process: ProcessId, time: i64) -> (u128, Stack) {
         let time = self.modules.unchanged_since(process, time);
         let has_halves = halves != StackHalves::default();
         let slot = |half: Option<Key<RawStack>>| half.map_or(0, |key| key.slot() as u64 + 1);
         let frames = if has_halves { slot(halves.inner) << 32 | slot(halves.user) } else { lone_address };
         let identity = (u128::from(frames) << 64 | u128::from(time as u64)).to_le_bytes();
         let seed = (process.index() as u64) << 1 | u64::from(has_halves);
-        let make = || Stack { halves, process, time, lone_address: lone_address.try_into().ok() };
-        StackId::new(self.interner.intern(&identity, seed, make).slot())
+        (fingerprint(&identity, seed), Stack { halves, process, time, lone_address: lone_address.try_into().ok() })
+    }
+
+    #[inline]
+    pub fn register(&self, (hash, stack): (u128, Stack)) -> StackId {
+        StackId::new(self.interner.intern_hashed(hash, || stack).slot())
     }
 
     /// Numbers the stacks by their first use.

@@ -6,6 +6,7 @@ use super::options::{START_FILETIME, UPTIME_SECONDS};
 use super::write::{BUFFER_HEADER_LEN, BufferWriter};
 use super::{Clock, Options, Payload, Windows, xpress};
 
+const FORMAT_XPRESS: u8 = 3;
 const FLAG_COMPRESSED: u8 = 0x40;
 const BUFFER_TYPE_HEADER: u8 = 4;
 
@@ -89,6 +90,17 @@ fn log_header(options: &Options, end_filetime: u64, buffers: u32) -> Payload {
         .wstr(&options.file_name)
 }
 
+pub fn compressed_buffer(buffer: &[u8]) -> Vec<u8> {
+    let filled = u32::from_le_bytes([buffer[0x30], buffer[0x31], buffer[0x32], buffer[0x33]]) as usize;
+    let mut packed = buffer[..BUFFER_HEADER_LEN].to_vec();
+    packed.extend(xpress::compress(&buffer[BUFFER_HEADER_LEN..filled]));
+    let size = packed.len() as u32;
+    packed[..4].copy_from_slice(&size.to_le_bytes());
+    packed[0x2C] = FORMAT_XPRESS;
+    packed[0x34] |= FLAG_COMPRESSED;
+    packed
+}
+
 /// Takes one whole buffer per write, which is how `BufferWriter` hands them over.
 struct Compressor<W> {
     out: W,
@@ -98,13 +110,7 @@ struct Compressor<W> {
 impl<W: Write> Write for Compressor<W> {
     fn write(&mut self, buffer: &[u8]) -> io::Result<usize> {
         if self.enabled {
-            let filled = u32::from_le_bytes([buffer[0x30], buffer[0x31], buffer[0x32], buffer[0x33]]) as usize;
-            let mut packed = buffer[..BUFFER_HEADER_LEN].to_vec();
-            packed.extend(xpress::compress(&buffer[BUFFER_HEADER_LEN..filled]));
-            let size = packed.len() as u32;
-            packed[..4].copy_from_slice(&size.to_le_bytes());
-            packed[0x34] |= FLAG_COMPRESSED;
-            self.out.write_all(&packed)?;
+            self.out.write_all(&compressed_buffer(buffer))?;
         } else {
             self.out.write_all(buffer)?;
         }

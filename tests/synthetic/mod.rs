@@ -34,6 +34,7 @@ mod trace;
 pub mod xpress;
 
 pub use at::{At, Header};
+pub use file::compressed_buffer;
 pub use image::{Image, Pdb, programs_folder};
 pub use io::{Direction, DiskRequest, FileOperation, NAME_NOT_FOUND, OpenFile, Protocol};
 pub use options::{Clock, Options, Stacks, Windows};
