@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
-use xxhash_rust::xxh3::xxh3_128_with_seed;
+use xxhash_rust::xxh3::xxh3_128;
 
 const SHARDS: usize = 256;
 
@@ -44,10 +44,10 @@ impl<T> std::hash::Hash for Key<T> {
     }
 }
 
-/// A seed of zero is the fastest.
+/// `seed` is more data, so it is not given to XXH3 as its seed: short inputs then collide where the two differ alike.
 #[inline]
 pub fn fingerprint(bytes: &[u8], seed: u64) -> u128 {
-    xxh3_128_with_seed(bytes, seed)
+    xxh3_128(bytes) ^ u128::from(seed).wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835)
 }
 
 struct Shard<T> {
@@ -142,5 +142,22 @@ impl<T> std::ops::Index<Key<T>> for Interned<T> {
 
     fn index(&self, key: Key<T>) -> &T {
         self.at_slot(key.slot())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn small_numbers_with_small_seeds_stay_apart() {
+        let interner = Interner::default();
+        for (number, seed) in (0..200_u128).flat_map(|number| (0..200).map(move |seed| (number, seed))) {
+            for bytes in [&(number << 64).to_le_bytes()[..], &(number as u32).to_le_bytes()] {
+                let mut is_new = false;
+                interner.intern(bytes, seed, || is_new = true);
+                assert!(is_new, "{bytes:?} with {seed}");
+            }
+        }
     }
 }

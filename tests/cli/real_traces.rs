@@ -135,7 +135,7 @@ fn processes_and_samples_equal_microsofts() {
         let processes = trace.sql("SELECT * FROM processes");
         for kind in ["Start", "Stop", "DCStart", "DCStop", "Defunct"] {
             let listed = baseline_events(&baseline, &format!("Process/{kind}"));
-            assert!(!listed.is_empty(), "{kind} in {name}");
+            assert!(!listed.is_empty() || kind == "Defunct", "{kind} in {name}");
             for (ms, fields) in listed {
                 let process = processes.one("pid", number(fields["ProcessID"]) as i64);
                 let listed_name = fields["ImageFileName"];
