@@ -66,11 +66,10 @@ test("the differential SVG names the function that diff does, with the same chan
   const sides = ["diff", "testdata/fast.etl", "testdata/slow.etl", "--symbols", "testdata/programs/stripped"];
   const [largest] = rows(...sides);
   return inPage(draw("change.svg", ...sides), async (page) => {
-    const name = `${largest.function} [${largest.module}] +${largest.delta_ms.toLocaleString("en-US")} ms`;
-    assert.ok(
-      (await page.locator("#frames title").allTextContents()).some((title) => title.startsWith(name)),
-      name,
-    );
+    const name = `${largest.function} [${largest.module}]`;
+    // It calls nothing, and has a box under each of its callers.
+    const titles = (await page.locator("#frames title").allTextContents()).filter((title) => title.startsWith(name));
+    assertNear(sum(titles.map((title) => numbersIn(title.slice(name.length))[0])), largest.delta_ms, 2);
   });
 });
 

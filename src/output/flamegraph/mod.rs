@@ -5,7 +5,7 @@ mod tree;
 use std::io::{self, Write};
 
 use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap, StrokeColor};
-use inferno::flamegraph::{Options, TextTruncateDirection};
+use inferno::flamegraph::{Direction, Options, TextTruncateDirection};
 pub use tree::{Flame, FlameTree, Origin};
 
 use super::printable;
@@ -90,6 +90,8 @@ fn draw(
     })?;
     let mut options = Options::default();
     (options.title, options.subtitle) = (frame_text(title), Some(frame_text(subtitle)));
+    // Drawn upwards, one deep and narrow stack would push all that matters off the first screen.
+    options.direction = Direction::Inverted;
     options.count_name = "µs".into();
     options.name_type = String::new();
     options.text_truncate_direction = TextTruncateDirection::Right;
