@@ -1,14 +1,15 @@
 //! Tests of the real binary, a module per topic. They share one test binary because each would link polars anew.
 
 mod bundle;
-mod pictures;
 mod critical_path;
 mod cygwin_build;
 mod formats;
 mod identity;
 mod io_reports;
+mod manual;
 mod missing_events;
 mod named_profiles;
+mod pictures;
 mod random_workloads;
 mod reader;
 mod real_traces;
