@@ -115,7 +115,9 @@ impl Scope {
             _ if selection.all => (Vec::new(), ""),
             (Some(command), _) => (vec![command], ", the recorded command"),
             (None, DefaultScope::BusiestTree) if selection.threads.is_empty() => {
-                (Self::busiest_root(model, window).into_iter().collect(), ", the busiest program")
+                // Nothing may be running in a window that holds only a stall.
+                let root = Self::busiest_root(model, window).or_else(|| Self::busiest_root(model, Span::ALWAYS));
+                (root.into_iter().collect(), ", the busiest program")
             }
             (None, DefaultScope::Tree(root, why)) => (vec![root], why),
             (None, _) => (Vec::new(), ""),

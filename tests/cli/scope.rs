@@ -117,3 +117,11 @@ fn waits_default_to_the_busiest_tree_and_profiles_to_the_machine() {
         ["xperf.exe", "child.exe", "bystander.exe", "parent.exe"]
     );
 }
+
+#[test]
+fn a_window_in_which_nothing_runs_keeps_the_busiest_tree() {
+    let app = Program::new(r"C:\app\app.exe", Script::new().compute(20 * MS).sleep(100 * MS));
+    let file = TraceFile::new(Workload::new(1).launch(app).play().0);
+    let waits = file.rows(&["waits", "--by", "thread", "--from", "50", "--to", "80"]);
+    assert_rows(&waits, "process", "total_ms", &[("app.exe", 30.0)]);
+}
