@@ -147,7 +147,7 @@ impl<'a> Machine<'a> {
     fn boot(&mut self) {
         self.trace.at(0).enabled(self.workload.recording.masks());
         self.trace.existing(Process::new(0, "Idle").parent(0).command_line(""), &[0], &[]);
-        self.trace.existing(Process::new(4, "System").parent(0).command_line(""), &[], &[]);
+        self.trace.existing(Process::new(4, "System").parent(0).command_line(""), &[8], &[]);
         for image in &windows::kernel_images() {
             self.trace.at(0).existing_image(0, image);
         }
