@@ -125,6 +125,10 @@ impl<'a> View<'a> {
             return Vec::new();
         }
         let habits = Usual::new(&candidates);
+        let process = self.model.process_of(thread);
+        let has_relatives = process.parent.is_some_and(|parent| self.model.processes[parent].started)
+            || self.model.family.tree(self.model.threads[thread].process).len() > 1;
+        let is_step = has_relatives && process.started && process.exited_at.is_some();
         let stall = |candidate: &Candidate| {
             let Candidate { first, span, .. } = *candidate;
             let usual = habits.of(candidate);
@@ -137,7 +141,8 @@ impl<'a> View<'a> {
             let is_ongoing = span.end >= self.model.info.span.end && !self.model.threads[thread].ended;
             let is_background = self.background_threads()[thread.index()];
             // Computing, waiting for a child and a helper's listening are such a thread's job, however long they take.
-            let is_its_job = !habits.has_routine()
+            let is_its_job = is_step
+                && !habits.has_routine()
                 && match cause.map(|cause| cause.kind) {
                     None => first.state == ThreadState::Running,
                     Some(WaitKind::Child) => true,

@@ -10,7 +10,9 @@ use crate::query::{Report, rows};
 use crate::text::{grouped, without_templates};
 
 const GAP: usize = 2;
-const BAR_WIDTH: usize = 10;
+const BAR_WIDTHS: std::ops::RangeInclusive<usize> = 5..=10;
+/// This many of the least important columns give way to a bar.
+const WORTH_LESS_THAN_A_BAR: usize = 3;
 /// Text is cut to this before any column is left out, and to the second only when none is left to leave out.
 const COMFORTABLE_TEXT: usize = 30;
 const NARROWEST_TEXT: usize = 8;
@@ -111,7 +113,7 @@ fn columns_of(report: &Report) -> Vec<Column> {
 }
 
 /// One column is drawn against its largest value; several are stacked to fill the bar.
-fn bars(report: &Report) -> Column {
+fn bars(report: &Report, width: usize) -> Column {
     let parts = &report.layout.bar;
     let sum = |row: crate::query::Row| parts.iter().map(|part| row.number(part).abs()).sum::<f64>();
     let largest = rows(&report.frame).map(sum).fold(0.0, f64::max);
@@ -119,7 +121,7 @@ fn bars(report: &Report) -> Column {
         let (mut bar, mut so_far) = (Vec::new(), 0.0);
         for (part, mark) in parts.iter().zip(STACKED_MARKS) {
             so_far += row.number(part).abs() / if parts.len() == 1 { largest } else { sum(row) };
-            bar.resize(((so_far * BAR_WIDTH as f64).round() as usize).min(BAR_WIDTH), mark);
+            bar.resize(((so_far * width as f64).round() as usize).min(width), mark);
         }
         bar.into_iter().collect()
     };
@@ -145,14 +147,16 @@ pub fn write(report: &Report, width: usize, out: &mut dyn Write) -> io::Result<(
     let has_long_keys = layout.indent.is_some() || columns.first().is_some_and(|column| column.name == "path");
     let comfortable = COMFORTABLE_TEXT + if has_long_keys { 12 } else { 0 };
     let mut hidden = Vec::new();
-    for name in &layout.optional {
-        if total_width(&columns, comfortable) > width {
+    for (place, name) in layout.optional.iter().enumerate() {
+        let bar = if layout.bar.is_empty() || place >= WORTH_LESS_THAN_A_BAR { 0 } else { GAP + BAR_WIDTHS.start() };
+        if total_width(&columns, comfortable) + bar > width {
             hidden.extend(take(&mut columns, name).map(|column| column.name));
         }
     }
     let mut notes = Vec::new();
-    if !layout.bar.is_empty() && total_width(&columns, comfortable) + GAP + BAR_WIDTH <= width {
-        columns.push(bars(report));
+    let bar_width = width.saturating_sub(total_width(&columns, comfortable) + GAP).min(*BAR_WIDTHS.end());
+    if !layout.bar.is_empty() && BAR_WIDTHS.contains(&bar_width) {
+        columns.push(bars(report, bar_width));
         let legend =
             layout.bar.iter().zip(STACKED_MARKS).map(|(part, mark)| format!("{mark} {}", part.trim_end_matches("_ms")));
         notes.extend((layout.bar.len() > 1).then(|| legend.collect::<Vec<_>>().join("  ")));

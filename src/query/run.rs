@@ -136,16 +136,16 @@ impl Query {
         let frame = self.frame(view)?;
         let notes = self.notes(view, needs, &frame);
         let layout = self.header.layout.clone();
-        let report = Report {
+        let subject = view.subject()?.and_then(<[_]>::first).map(|&id| format!(" {}", view.names().function_name(id)));
+        Ok(Report {
             frame,
-            title: format!("{}: {}", self.title, view.scope.description),
+            title: format!("{}{}: {}", self.title, subject.unwrap_or_default(), view.scope.description),
             lead: if layout.has_core_strip { context::core_strip(view)? } else { Vec::new() },
             layout,
             notes,
             warnings: self.warnings(view, needs),
             omitted_rows: 0,
-        };
-        Ok(report)
+        })
     }
 
     /// For a picture, which has no rows to tell whether it lacks names.

@@ -253,8 +253,12 @@ impl Writer<'_, '_> {
             return Ok(());
         }
         let stalls = self.run("stalls", None)?;
-        // Waiting for a child is what a build's steps do, and long computing is what the profile is about.
-        if let Some(stall) = rows(&stalls).take(10).find(|row| !["child", "compute"].contains(&row.text("kind"))) {
+        // A build's steps wait for children and have hiccups that do not matter, and long computing is in the profile.
+        let elapsed = to_ms(self.view.scope.elapsed(self.view.model).length());
+        let least = if self.view.scope.process_ids().count() > 10 { 0.02 * elapsed } else { 0.0 };
+        let is_notable =
+            |row: &super::Row| !["child", "compute"].contains(&row.text("kind")) && row.number("duration_ms") >= least;
+        if let Some(stall) = rows(&stalls).take(10).find(is_notable) {
             let who = match stall.text("thread") {
                 "" => format!("{} thread {}", stall.text("process"), stall.number("tid")),
                 name => format!("thread \"{name}\" of {}", stall.text("process")),
