@@ -6,7 +6,7 @@ use std::hash::Hash;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{Frame, FrameReader, FunctionId, StackWeight, View, Weight};
+use super::{Frame, FrameReader, FunctionId, StackWeight, TimeKind, View, Weight};
 use crate::model::ToolId;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -45,6 +45,10 @@ impl View<'_> {
         &self,
         keys: impl Fn(&[Frame], &mut Vec<K>) + Sync,
     ) -> Vec<(ToolId, K, Totals)> {
+        if self.params.time == TimeKind::Cpu {
+            // Summing samples takes one thread, and needs no names.
+            rayon::join(|| self.names(), || self.process_weights());
+        }
         type Sums<K> = (FxHashMap<(ToolId, K), Totals>, Vec<K>, usize);
         let sums = self.fold_stacks(
             self.process_weights(),

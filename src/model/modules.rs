@@ -58,12 +58,16 @@ impl Modules {
         let nobody = kernel + 1;
         let space =
             |pid, time| if pid == 0 { kernel } else { census.pids.at(pid, time).map_or(nobody, ProcessId::index) };
-        let (images, identities) = rayon::join(
-            || grouped(nobody + 1, images, |row| space(row.pid, row.time)),
+        // Grouping references spares a second copy of the rows, of which a build has a million.
+        let references = images.iter().map(|block| block.iter().collect()).collect();
+        let (by_space, identities) = rayon::join(
+            || grouped(nobody + 1, references, |row: &&ImageRow| space(row.pid, row.time)),
             || grouped(nobody + 1, identities, |row| space(row.pid, row.time)),
         );
-        let loads = images.into_par_iter().zip(identities).take(nobody);
+        let loads = by_space.into_par_iter().zip(identities).take(nobody);
         let loads: Vec<_> = loads.map(|(images, identities)| loads_of(images, identities, decoded)).collect();
+
+        drop(images);
 
         let mut modules = Self::default();
         let mut catalogue = Catalogue::default();
@@ -180,7 +184,7 @@ impl<T: Copy> Lives<T> {
     }
 }
 
-fn loads_of(mut images: Vec<ImageRow>, mut identities: Vec<IdentityRow>, decoded: &Decoded) -> Vec<Mapping<Evidence>> {
+fn loads_of(mut images: Vec<&ImageRow>, mut identities: Vec<IdentityRow>, decoded: &Decoded) -> Vec<Mapping<Evidence>> {
     images.sort_by_key(|row| row.time);
     identities.sort_by_key(|row| (row.time, row.base));
     let mut lives = Lives::default();
@@ -203,6 +207,7 @@ fn loads_of(mut images: Vec<ImageRow>, mut identities: Vec<IdentityRow>, decoded
             evidence.identities = std::array::from_fn(|kind| evidence.identities[kind].or(found[kind]));
         }
     }
+    lives.all.shrink_to_fit();
     lives.all
 }
 

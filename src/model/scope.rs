@@ -2,9 +2,7 @@
 
 use std::cmp::Reverse;
 
-use wildmatch::WildMatch;
-
-use super::{MS, Model, ProcessId, Span, ThreadId, to_ms};
+use super::{MS, Model, Pattern, ProcessId, Span, ThreadId, parse_duration, to_ms};
 use crate::error::{Error, Result};
 
 /// Never the program that the user means, however busy.
@@ -72,39 +70,6 @@ pub struct Scope {
     /// Unbounded at an end that was not given.
     pub window: Span,
     pub description: String,
-}
-
-/// A glob that ignores case, in which a file's extension is optional; or an id.
-pub struct Pattern(WildMatch, Option<u32>);
-
-impl Pattern {
-    pub fn new(text: &str) -> Self {
-        Self(WildMatch::new(&text.to_lowercase()), text.parse().ok())
-    }
-
-    pub fn matches(&self, name: &str) -> bool {
-        self.matches_lower_case(&name.to_lowercase())
-    }
-
-    pub fn matches_lower_case(&self, name: &str) -> bool {
-        self.0.matches(name)
-            || [".exe", ".dll", ".sys"]
-                .iter()
-                .any(|end| name.strip_suffix(end).is_some_and(|stem| self.0.matches(stem)))
-    }
-
-    fn is_id(&self, id: Option<u32>) -> bool {
-        self.1.is_some() && self.1 == id
-    }
-}
-
-/// `1.5s`, `200ms`, `50us`, `2min` or a bare number of milliseconds, in nanoseconds.
-pub fn parse_duration(text: &str) -> Option<i64> {
-    let text = text.trim().to_lowercase();
-    let units = [("ns", 1e0), ("us", 1e3), ("µs", 1e3), ("ms", 1e6), ("min", 6e10), ("s", 1e9), ("", 1e6)];
-    let (number, unit) = units.iter().find_map(|(name, unit)| Some((text.strip_suffix(name)?, unit)))?;
-    let ns = number.trim().parse::<f64>().ok()? * unit;
-    (ns.abs() < 1e18).then_some(ns.round() as i64)
 }
 
 impl Scope {

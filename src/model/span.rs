@@ -65,3 +65,12 @@ impl Span {
 pub fn to_ms(ns: i64) -> f64 {
     ns as f64 / MS as f64
 }
+
+/// `1.5s`, `200ms`, `50us`, `2min` or a bare number of milliseconds, in nanoseconds.
+pub fn parse_duration(text: &str) -> Option<i64> {
+    let text = text.trim().to_lowercase();
+    let units = [("ns", 1e0), ("us", 1e3), ("µs", 1e3), ("ms", 1e6), ("min", 6e10), ("s", 1e9), ("", 1e6)];
+    let (number, unit) = units.iter().find_map(|(name, unit)| Some((text.strip_suffix(name)?, unit)))?;
+    let ns = number.trim().parse::<f64>().ok()? * unit;
+    (ns.abs() < 1e18).then_some(ns.round() as i64)
+}

@@ -1,5 +1,8 @@
 //! Tests of the real binary, a module per topic. They share one test binary because each would link polars anew.
 
+// Clippy excuses only the test functions themselves, not their helpers.
+#![allow(clippy::unwrap_used)]
+
 mod bundle;
 mod critical_path;
 mod cygwin_build;
