@@ -184,7 +184,11 @@ impl<'a> Causes<'a> {
                 let existed = |id: ProcessId| {
                     model.processes[id].parent == Some(process) && model.processes[id].life.start <= wait.span.start
                 };
-                return model.family.descends_from(from, process) && (relays == 0 || lineage.any(existed));
+                // A console's host is a child of its program, but a wait for it is one for the keyboard or screen.
+                let is_console = model.process_name(from).eq_ignore_ascii_case("conhost.exe");
+                return !is_console
+                    && model.family.descends_from(from, process)
+                    && (relays == 0 || lineage.any(existed));
             }
             match self.wait_just_before(waker, relayed.span.end).filter(|_| !model.is_main_thread(waker)) {
                 Some(earlier) => relayed = earlier,

@@ -2,15 +2,16 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{State, StateTimes, View};
+use super::{State, StateTimes, View, WaitKind};
 use crate::decode::Source;
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::disk::DiskOperation;
 use crate::events::file::FileOperation;
-use crate::model::{Model, PathId, ProcessId, Span, ThreadId, ThreadState, to_ms};
+use crate::model::{Model, PathId, ProcessId, Span, Spell, ThreadId, ThreadState, to_ms};
 
 /// Wake-ups at one instant can form a cycle only in a damaged trace.
 const MAX_HOPS_AT_ONE_TIME: u32 = 64;
+const SYSTEM_PID: u32 = 4;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Segment {
@@ -44,6 +45,8 @@ impl View<'_> {
         let mut segments = self.walk_back(last, Span::new(start.max(scope.window.start), end));
         segments.retain_mut(|segment| segment.span.clip(scope.window).map(|span| segment.span = span).is_some());
         segments.reverse();
+        let (last, end) =
+            segments.last().filter(|_| scope.window.end < end).map_or((last, end), |it| (it.thread, it.span.end));
         let ending = if model.threads[last].ended && end == model.threads[last].life.end { "the end of " } else { "" };
         Ok(CriticalPath {
             segments,
@@ -73,9 +76,19 @@ impl View<'_> {
         Err(Error::no_match(format!("{problem}. Name the thread to follow, such as the busiest: --thread {busiest}")))
     }
 
+    fn is_idle_outside(&self, thread: ThreadId, spell: Spell) -> bool {
+        let is_system = self.model.process_of(thread).pid == Some(SYSTEM_PID);
+        let waits_for_work = || is_system || self.causes().of(thread, spell).kind == WaitKind::Idle;
+        !self.scope.processes[self.model.threads[thread].process]
+            && spell.state == ThreadState::Waiting
+            && waits_for_work()
+    }
+
     fn walk_back(&self, mut thread: ThreadId, span: Span) -> Vec<Segment> {
         let (model, causes) = (self.model, self.causes());
         let (mut segments, mut now, mut hops) = (Vec::new(), span.end, 0);
+        // The selected thread that the path last left, and when its wait began.
+        let mut left: Option<(ThreadId, i64)> = None;
         while now > span.start {
             let timeline = &model.timelines[thread];
             let mut stay = |from: i64, state| {
@@ -98,11 +111,20 @@ impl View<'_> {
             let exited = || (!model.has(Source::Wakeups)).then(|| causes.of(thread, spell).exited).flatten();
             match is_woken.then(|| spell.waker.or_else(exited)).flatten() {
                 Some(waker) => {
+                    if self.scope.processes[model.threads[thread].process] {
+                        left = Some((thread, spell.span.start));
+                    }
                     let waker_end = model.threads[waker].life.end.max(spell.span.start);
                     if waker_end < now {
                         (now, hops) = stay(waker_end, State::Wait);
                     }
                     (thread, hops) = (waker, hops + 1);
+                }
+                // A worker that was idle since before the request, and only completed it, did not hold it up.
+                None if let Some((requester, _)) =
+                    left.take_if(|(_, since)| spell.span.start < *since && self.is_idle_outside(thread, spell)) =>
+                {
+                    (thread, hops) = (requester, MAX_HOPS_AT_ONE_TIME);
                 }
                 None => (now, hops) = stay(spell.span.start, causes.state(thread, spell)),
             }

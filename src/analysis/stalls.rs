@@ -138,7 +138,10 @@ impl<'a> View<'a> {
             if cause.is_some_and(|cause| cause.kind == WaitKind::Idle) && !self.params.include_idle {
                 return None;
             }
-            let is_ongoing = span.end >= self.model.info.span.end && !self.model.threads[thread].ended;
+            let mut after = self.model.timelines[thread].starting_at(first.index + 1);
+            let is_never_seen_again = cause.is_some() && after.all(|spell| spell.state == ThreadState::Unknown);
+            let is_ongoing =
+                (span.end >= self.model.info.span.end || is_never_seen_again) && !self.model.threads[thread].ended;
             let is_background = self.background_threads()[thread.index()];
             // Computing, waiting for a child and a helper's listening are such a thread's job, however long they take.
             let is_its_job = is_step

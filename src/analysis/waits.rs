@@ -49,8 +49,12 @@ impl<'a> View<'a> {
     pub(super) fn find_background_threads(&self) -> Vec<bool> {
         let model = self.model;
         let cpu = model.cpu_times(Span::ALWAYS);
-        let mut process_cpu = vec![0; model.processes.len()];
-        model.threads.iter().zip(&cpu).for_each(|(thread, time)| process_cpu[thread.process] += time);
+        let mut busiest = vec![0; model.processes.len()];
+        model
+            .threads
+            .iter()
+            .zip(&cpu)
+            .for_each(|(thread, &time)| busiest[thread.process] = time.max(busiest[thread.process]));
         let mut on_path = vec![0; model.threads.len()];
         if let Some(path) = self.critical_path().ok().filter(|_| !self.scope.names_threads) {
             path.segments.iter().for_each(|segment| on_path[segment.thread] += segment.span.length());
@@ -60,7 +64,7 @@ impl<'a> View<'a> {
         let is_background = |id: ThreadId| {
             let thread = &model.threads[id];
             let is_slight =
-                cpu[id] * 100 < thread.life.length() && (cpu[id] < MS || cpu[id] * 10 < process_cpu[thread.process]);
+                cpu[id] * 100 < thread.life.length() && (cpu[id] < MS || cpu[id] * 10 < busiest[thread.process]);
             let is_asked_for = self.scope.names_threads && self.scope.threads[id];
             is_slight && !is_asked_for && !model.is_main_thread(id) && on_path[id] < least_on_path
         };

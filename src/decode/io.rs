@@ -60,10 +60,10 @@ impl Batch<'_> {
             self.file_rows.extend(wanted.then_some(FileRow { time, irp, step }));
             return Some(());
         }
-        let FileEvent { operation, irp, object, key, tid, path } = FileEvent::parse(record, opcode)?;
+        let FileEvent { operation, irp, object, key, tid, is_paging, path } = FileEvent::parse(record, opcode)?;
         self.rows.recorded.insert(Source::Files);
         self.sight(tid, record.origin.filter(|origin| origin.tid == tid).map(|origin| origin.pid), time);
-        if wanted {
+        if wanted && !is_paging {
             let step = match operation {
                 FileOperation::Open => FileStep::Open { object, tid, path: self.text(path) },
                 _ => FileStep::Use { object, key, tid, operation },

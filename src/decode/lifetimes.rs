@@ -31,7 +31,16 @@ impl Batch<'_> {
             if opcode == SET_NAME { ThreadEvent::parse_set_name(record) } else { ThreadEvent::parse(record, opcode) }?;
         let creator_tid = record.origin.filter(|_| phase == Phase::Start).map(|origin| origin.tid);
         let name = self.text(name);
-        self.rows.threads.push(ThreadRow { time, phase, pid, tid, creator_tid, start_address, name });
+        self.rows.threads.push(ThreadRow {
+            time,
+            phase,
+            pid,
+            tid,
+            is_renaming: opcode == SET_NAME,
+            creator_tid,
+            start_address,
+            name,
+        });
         Some(())
     }
 

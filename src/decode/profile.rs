@@ -159,7 +159,11 @@ impl Batch<'_> {
         self.rows.recorded.insert(Source::Wakeups);
         self.sight(tid, None, time);
         if self.needs.has(Needs::SCHEDULING) {
-            let named = record.origin.map_or(ReadyRow::ON_CPU, |origin| origin.tid);
+            // Where a switch has the same time, only the order of the records tells who was on the CPU.
+            let arrived =
+                self.cpu_events.switches.last().filter(|row| row.time == time && row.new_tid < SwitchRow::NEXT_BATCH);
+            let named =
+                record.origin.map(|origin| origin.tid).or(arrived.map(|row| row.new_tid)).unwrap_or(ReadyRow::ON_CPU);
             self.owner = Owner { kind: OwnerKind::Ready, timestamp: record.timestamp, tid };
             self.cpu_events.readies.push(ReadyRow {
                 time,
@@ -204,7 +208,13 @@ impl Batch<'_> {
         let Some(part) = part_of(event.addresses) else { return Some(()) };
         let event_time = self.clock.time_ns(event.event_timestamp);
         let serves_one_event = match part {
-            StackPart::User => follows_its_event && time - event_time < PROMPT_USER_HALF_NS,
+            StackPart::User => {
+                let is_a_samples_too =
+                    || self.rows.samples.last().and_then(|rows| rows.last()).is_some_and(|row| row.time == event_time);
+                follows_its_event
+                    && time - event_time < PROMPT_USER_HALF_NS
+                    && (owner == OwnerKind::Sample || !is_a_samples_too())
+            }
             _ => follows_its_event || owner != OwnerKind::None,
         };
         if !serves_one_event {

@@ -143,6 +143,7 @@ pub struct ThreadRow {
     pub phase: Phase,
     pub pid: u32,
     pub tid: u32,
+    pub is_renaming: bool,
     pub creator_tid: Option<u32>,
     pub start_address: u64,
     pub name: Text,

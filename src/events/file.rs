@@ -2,6 +2,11 @@
 
 use crate::etl::{Record, WideStr};
 
+const PAGING_IO: u32 = 2;
+
+/// Requests for an opportunistic lock or the change journal stay open until something happens, like a directory watch.
+const NOTIFICATION_CONTROLS: [u32; 6] = [0x9_0000, 0x9_0004, 0x9_0008, 0x9_005c, 0x9_00bb, 0x9_0240];
+
 pub struct FileNameEvent<'a> {
     pub key: u64,
     /// Otherwise the name held until now: keys are reused, and most are named only when deleted or run down.
@@ -72,13 +77,15 @@ pub struct FileEvent<'a> {
     /// The file; 0 for an open, which has the path instead.
     pub key: u64,
     pub tid: u32,
+    /// The cache filling or emptying itself, on behalf of an operation that has its own event.
+    pub is_paging: bool,
     pub path: WideStr<'a>,
 }
 
 impl<'a> FileEvent<'a> {
     pub fn parse(record: &Record<'a>, opcode: u8) -> Option<Self> {
         use FileOperation::*;
-        let operation = FileOperation::of_opcode(opcode)?;
+        let mut operation = FileOperation::of_opcode(opcode)?;
         let moves_data = matches!(operation, Read | Write);
         let mut fields = record.fields();
         let irp = fields.skip(if moves_data { 8 } else { 0 })?.pointer()?;
@@ -88,8 +95,14 @@ impl<'a> FileEvent<'a> {
         let key = if operation == Open { 0 } else { fields.pointer()? };
         fields.skip_pointers(usize::from(matches!(operation, SetInfo | Delete | Rename | QueryInfo | Control)))?;
         let tid = early_tid.or_else(|| fields.u32())?;
+        let mut rest = fields;
+        let (size_or_code, flags) = (rest.u32().unwrap_or(0), rest.u32().unwrap_or(0));
+        if operation == Control && NOTIFICATION_CONTROLS.contains(&size_or_code) {
+            operation = Watch;
+        }
+        let is_paging = moves_data && flags & PAGING_IO != 0;
         let path = if operation == Open { fields.skip(12)?.wide_str() } else { WideStr::default() };
-        Some(Self { operation, irp, object, key, tid, path })
+        Some(Self { operation, irp, object, key, tid, is_paging, path })
     }
 }
 

@@ -54,10 +54,17 @@ impl<T: Copy> AddressSpace<T> {
     /// What held `address` at `time`, and the offset into it.
     #[inline]
     pub fn find(&self, address: u64, time: i64) -> Option<(T, u32)> {
-        let below = self.mappings.get(..self.bases.partition_point(|&base| base <= address))?;
-        let mut candidates = below.iter().rev().take_while(|(_, reach)| address < *reach);
-        let (found, _) = candidates.find(|(mapping, _)| address < mapping.end() && mapping.life.contains(time))?;
-        Some((found.what, (address - found.base) as u32))
+        let mut below = self.mappings.get(..self.bases.partition_point(|&base| base <= address))?;
+        while let Some((last, _)) = below.last().filter(|(_, reach)| address < *reach) {
+            // A plug-in may be loaded at one base thousands of times.
+            let (rest, same_base) = below.split_at_checked(self.bases.partition_point(|&base| base < last.base))?;
+            let begun = same_base.get(..same_base.partition_point(|(mapping, _)| mapping.life.start <= time))?;
+            if let Some((found, _)) = begun.last().filter(|(it, _)| address < it.end() && it.life.contains(time)) {
+                return Some((found.what, (address - found.base) as u32));
+            }
+            below = rest;
+        }
+        None
     }
 
     /// What `find` gives, or nothing where that would take a search among reused addresses.

@@ -34,6 +34,8 @@ impl Census {
         decoded.rows.threads.iter().for_each(|row| census.thread_event(row, decoded));
         census.add_threads_never_introduced(decoded);
         census.link_parents();
+        census.link_creators(decoded);
+        census.put_main_threads_first();
         census.respell_names(decoded);
         census.number_tools();
         census
@@ -132,9 +134,9 @@ impl Census {
             if let Some(previous) = previous {
                 self.threads[previous].life.end = self.threads[previous].life.end.min(from);
             }
-            let creator = row.creator_tid.filter(|&tid| tid != 0).and_then(|tid| self.tids.at(tid, time));
+
             let id = self.add_thread(row.tid, process, from);
-            (self.threads[id].started, self.threads[id].creator) = (started, creator);
+            self.threads[id].started = started;
             id
         });
         let thread = &mut self.threads[id];
@@ -178,6 +180,25 @@ impl Census {
             let pid = if tid == 0 { Some(0) } else { seen.pid.filter(|_| self.tids.latest(tid).is_none()) };
             let process = self.process_at(pid, seen.time);
             self.add_thread(tid, process, i64::MIN);
+        }
+    }
+
+    /// Done last, since without a start rundown a creator is first met at its end.
+    fn link_creators(&mut self, decoded: &Decoded) {
+        for row in &decoded.rows.threads {
+            let creator =
+                row.creator_tid.filter(|&tid| tid != 0 && tid != row.tid).and_then(|tid| self.tids.at(tid, row.time));
+            if let Some(id) = self.tids.at(row.tid, row.time).filter(|_| creator.is_some()) {
+                self.threads[id].creator = creator;
+            }
+        }
+    }
+
+    /// Without a start rundown, the first thread mentioned may be a worker that came or went during the trace.
+    fn put_main_threads_first(&mut self) {
+        for process in self.processes.iter_mut().filter(|process| !process.started) {
+            let lives_on = process.exited_at.is_none();
+            process.threads.sort_by_key(|&id| (self.threads[id].started, self.threads[id].ended && lives_on));
         }
     }
 

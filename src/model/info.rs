@@ -37,7 +37,8 @@ pub(super) struct Coverage {
 impl Coverage {
     pub fn new(files: &[EtlFile], rows: &Rows) -> Self {
         let middle = rows.activity.first.midpoint(rows.activity.last);
-        let has_start_rundown = rows.threads.iter().any(|row| row.phase == Phase::Present && row.time <= middle);
+        let has_start_rundown =
+            rows.threads.iter().any(|row| row.phase == Phase::Present && !row.is_renaming && row.time <= middle);
         let has = |code| rows.diagnostics.has(code);
         Self {
             start_lost: files.iter().any(|file| file.header.is_ring) && !has_start_rundown,

@@ -80,9 +80,9 @@ impl Cpu {
         Self { number, switches, readies, breaks }
     }
 
-    /// The thread on this CPU at `time`, if the chain is whole there.
+    /// The thread on this CPU just before `time`, if the chain is whole there.
     fn tid_at(&self, time: i64) -> Option<u32> {
-        let next = self.switches.partition_point(|row| row.time <= time);
+        let next = self.switches.partition_point(|row| row.time < time);
         let arrived = next.checked_sub(1).and_then(|index| self.switches.get(index)).map(|row| row.new_tid);
         match (arrived, self.switches.get(next).map(|row| row.old_tid)) {
             (Some(arrived), Some(left)) => (arrived == left).then_some(left),
@@ -174,7 +174,7 @@ impl ChainWalker<'_> {
             }
         }
         let last = cpu.switches.last();
-        let start = last.map_or(known.start, |row| row.time);
+        let start = last.map_or(if self.coverage.start_lost { self.span.start } else { known.start }, |row| row.time);
         let tail = Span::new(start, known.end.max(start));
         let tid = last
             .map(|row| row.new_tid)

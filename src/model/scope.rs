@@ -162,7 +162,11 @@ impl Scope {
     pub fn life(&self, model: &Model) -> Span {
         let hull = match self.names_threads {
             true => self.thread_ids().map(|id| model.threads[id].life).reduce(Span::hull),
-            false => self.process_ids().map(|id| model.processes[id].life).reduce(Span::hull),
+            false => self
+                .process_ids()
+                .map(|id| model.processes[id].life)
+                .filter(|life| life.length() > 0)
+                .reduce(Span::hull),
         };
         hull.unwrap_or(model.info.span)
     }
