@@ -59,6 +59,9 @@ codes! {
     FileNotClosed "file_not_closed" Warning Everything
         "The recording was never stopped, so its last events and some names may be missing"
         "Stop the recording before copying the file."
+    FileChanged "file_changed" Warning Everything
+        "The file changed while it was being read, so the answer may be partial"
+        "Wait for the recording or the copying to finish."
     ArchiveDamaged "archive_damaged" Warning Everything
         "Parts of the archive could not be unpacked or failed its checksum, so the answer may be partial or wrong"
         "Copy the archive again, in binary mode."
@@ -74,9 +77,18 @@ codes! {
     BadTimestamp "bad_timestamp" Warning Everything
         "Records dated far outside the recording were skipped, so the answer is partial"
         "Copy the file again, in binary mode."
+    TimeOutOfOrder "time_out_of_order" Warning Everything
+        "Records are dated after those that follow them, so some times are wrong"
+        "Copy the file again, in binary mode."
     UnsupportedVersion "unsupported_event_version" Warning Everything
         "Events in a layout from before Windows 7 were skipped"
         "Record on Windows 7 or later."
+    RingWrapped "ring_wrapped" Info Everything
+        "The recording is a ring that overwrote its oldest events, so it covers only the end of the run"
+        "To keep more, record with a larger ring, or without one."
+    NoRundown "no_rundown" Warning Everything
+        "The trace does not list what was already running, so older processes and their modules have no names"
+        "Stop the recording cleanly (xperf -d, wpr -stop), and use a trace that has not been filtered."
     UnnamedProcess "unnamed_process" Info Everything
         "Processes that the trace never names are shown by their id"
         "Record with process and thread events (xperf: PROC_THREAD), and stop the recording cleanly."
@@ -103,7 +115,7 @@ codes! {
         "Keep frame pointers: -fno-omit-frame-pointer (gcc, clang), /Oy- (MSVC), -OoNOSTACKFRAME (Free Pascal)."
     SwitchChainBroken "switch_chain_broken" Warning Scheduling
         "The chain of context switches has gaps; time that they hide is counted as unknown"
-        "Use a trace that has not been filtered and lost no events."
+        "Use a trace that has not been filtered and lost no events. In a ring, skip its ragged start with --from."
     NoSwitches "no_context_switches" Warning Estimates
         "Context switches were not recorded, so compute is estimated from samples and the rest is unknown"
         "Record with `etl-analyze record`, or add CSWITCH+DISPATCHER to xperf's flags."
@@ -181,7 +193,27 @@ impl Diagnostics {
         self.0.contains_key(&code)
     }
 
+    /// What may explain why something is not in the trace, as lines to follow an error.
+    pub fn losses(&self) -> String {
+        let is_loss = |code: Code| code.severity() == Severity::Warning && code.topic() == Topic::Everything;
+        self.iter().filter(|found| is_loss(found.code)).map(|found| format!("\nThis may be why: {found}")).collect()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &Diagnostic> {
         self.0.values()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_manual_lists_exactly_these_codes() {
+        let row = |code: &Code| format!("| `{}` | {} | {} |", code.name(), code.severity().name(), code.message());
+        let rows: Vec<String> = Code::ALL.iter().map(row).collect();
+        let (_, section) = include_str!("../docs/inputs.md").split_once("## Diagnostic codes").unwrap();
+        let listed: Vec<&str> = section.lines().filter(|line| line.starts_with("| `")).collect();
+        assert!(listed == rows, "the table in docs/inputs.md should be:\n{}", rows.join("\n"));
     }
 }

@@ -9,6 +9,7 @@ use crate::etl::{Buffer, Clock, EtlFile, EventKey, Record, Records, WideStr};
 use crate::events::provider::{self, *};
 use crate::events::system;
 
+const DISORDER_NS: i64 = 1_000_000_000;
 const RECENT_TIDS: usize = 256;
 
 pub(super) struct Batch<'a> {
@@ -22,6 +23,7 @@ pub(super) struct Batch<'a> {
     pub cpu_events: CpuEvents,
     pub file_rows: Vec<FileRow>,
     kernel_extent: Extent,
+    last_kernel_time: i64,
     /// The last event on this CPU that a stack may belong to.
     pub owner: Owner,
     /// Of the last record on this CPU that was not a stack.
@@ -52,6 +54,7 @@ impl<'a> Batch<'a> {
             cpu_events: CpuEvents::default(),
             file_rows: Vec::new(),
             kernel_extent: Extent::default(),
+            last_kernel_time: 0,
             owner: Owner::default(),
             last_timestamp: 0,
             sample_gaps: SampleGaps::default(),
@@ -81,7 +84,12 @@ impl<'a> Batch<'a> {
             }
         }
         self.attach_stacks(attached);
-        let kernel_extent = std::mem::take(&mut self.kernel_extent);
+        let mut kernel_extent = std::mem::take(&mut self.kernel_extent);
+        // Time never falls within a sound buffer, and one late date would stretch the whole trace.
+        if kernel_extent.last.saturating_sub(self.last_kernel_time) > DISORDER_NS {
+            self.rows.diagnostics.at_offset(Code::TimeOutOfOrder, buffer.file_offset);
+            kernel_extent.last = self.last_kernel_time;
+        }
         self.rows.extent.merge(kernel_extent);
         self.rows.cpu_extents.entry(self.cpu).or_default().merge(kernel_extent);
         self.end_buffer();
@@ -112,6 +120,7 @@ impl<'a> Batch<'a> {
         let decoded = match key {
             EventKey::Kernel { group, opcode } if group != HEADER => {
                 self.kernel_extent.include(time);
+                self.last_kernel_time = time;
                 match (group, opcode) {
                     (STACK_WALK, 32) => self.stack(record, time, attached),
                     _ => self.kernel_event(record, group, opcode, time),

@@ -18,6 +18,7 @@ pub use needs::{Needs, Recorded, Source};
 pub use rows::*;
 pub use time_order::in_time_order;
 
+use crate::diagnostics::Code;
 use crate::error::Result;
 use crate::etl::{Buffer, BufferSpace, EtlFile};
 use batch::Batch;
@@ -68,6 +69,7 @@ pub fn decode(files: &[EtlFile], needs: Needs, advance: &(dyn Fn(u64) + Sync)) -
     let mut rows = Rows::merge(decoded.collect::<Result<_>>()?);
     for file in files {
         rows.diagnostics.merge(&file.diagnostics);
+        rows.diagnostics.count(Code::FileChanged, file.has_changed().into());
     }
     Ok(Decoded {
         rows,
@@ -89,5 +91,6 @@ fn batches(file: &EtlFile) -> impl Iterator<Item = &[Buffer]> {
 /// Sound records run a little past the header's end, and a ring's may precede its header.
 fn plausible_times(files: &[EtlFile]) -> RangeInclusive<i64> {
     let last = |file: &EtlFile| file.header.duration_ns().map_or(MAX_DURATION_NS, |ns| ns.min(MAX_DURATION_NS));
-    -HOUR_NS..=files.iter().map(last).max().unwrap_or(0) + HOUR_NS
+    let start = |file: &EtlFile| file.header.clock.map_or(0, |own| file.clock.time_ns(own.zero));
+    -HOUR_NS..=files.iter().map(|file| start(file) + last(file)).max().unwrap_or(0).clamp(0, MAX_DURATION_NS) + HOUR_NS
 }

@@ -1,11 +1,9 @@
 //! The 72-byte header of each buffer (`WMI_BUFFER_HEADER`).
 
 use super::Fields;
+use super::limits::MAX_BUFFER_SIZE;
 
 pub const HEADER_SIZE: usize = 72;
-
-/// Windows allows 16 MB. The limit bounds what a damaged size field can make us allocate.
-pub const MAX_SIZE: u32 = 64 << 20;
 
 const EVENTS_LOST: u16 = 0x02;
 const BUFFER_LOST: u16 = 0x04;
@@ -36,7 +34,7 @@ pub struct Buffer {
 impl Buffer {
     /// `None` unless the bytes can be a buffer's header. There is no magic number to go by.
     pub fn parse(bytes: &[u8], file_offset: u64) -> Option<Self> {
-        let sizes = HEADER_SIZE as u32..=MAX_SIZE;
+        let sizes = HEADER_SIZE as u32..=MAX_BUFFER_SIZE;
         let mut fields = Fields::new(bytes.get(..HEADER_SIZE)?);
         let stored_size = fields.u32().filter(|size| sizes.contains(size))?;
         let cpu = fields.skip(0x24)?.u16()?;
@@ -63,6 +61,14 @@ impl Buffer {
 
     pub fn is_cut_short(&self, body: &[u8]) -> bool {
         HEADER_SIZE + body.len() < self.filled as usize
+    }
+
+    /// For a buffer that another turns out to begin inside.
+    pub fn end_at(&mut self, offset: u64) {
+        self.stored_size = self.stored_size.min((offset - self.file_offset) as u32);
+        if self.compression == Compression::None {
+            self.filled = self.filled.min(self.stored_size);
+        }
     }
 
     pub fn end_offset(&self) -> u64 {

@@ -1,22 +1,23 @@
-//! An open `.etl` file: finding its buffers and reading their bodies.
+//! An open `.etl` file: its header, its buffers, and reading their bodies.
 
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use super::buffer::{Buffer, Compression, HEADER_SIZE};
 use super::log_header::LogHeader;
-use super::{Clock, Records, xpress};
+use super::{Clock, Records, limits, scan, xpress};
 use crate::diagnostics::{Code, Diagnostics};
 use crate::error::{Error, Result};
 
 /// The log header is one record, so it ends within this many bytes of the start.
 const LOG_HEADER_REACH: usize = HEADER_SIZE + u16::MAX as usize;
-const SEARCH_WINDOW: usize = 1 << 18;
 
 /// Read with positioned reads, not mapped: mapped pages count as resident, and a file that shrank would be a signal.
 pub struct EtlFile {
     file: File,
+    modified: Option<SystemTime>,
     pub path: PathBuf,
     pub size: u64,
     pub header: LogHeader,
@@ -37,29 +38,22 @@ impl EtlFile {
         Self::from_file(File::open(path).map_err(|cause| Error::file(path, cause))?, path)
     }
 
-    /// Whether a file's first bytes are a buffer's header and then the start of a log header.
+    /// Whether a file's first bytes hold the start of a log header. The buffer's header before it may be damaged.
     pub fn begins_like_one(start: &[u8]) -> bool {
-        Buffer::parse(start, 0).is_some()
-            && matches!(start.get(HEADER_SIZE..), Some([_, _, 1..=4, 0xc0, _, _, 0, 0, ..]))
+        matches!(start.get(HEADER_SIZE..), Some([_, 0, 1..=4, 0xc0, _, _, 0, 0, ..]))
     }
 
     /// `path` only names the file in messages.
     pub fn from_file(file: File, path: &Path) -> Result<Self> {
         let failed = |cause| Error::file(path, cause);
-        let size = file.metadata().map_err(failed)?.len();
-        let mut space = Vec::new();
-        let start = read_at(&file, 0, LOG_HEADER_REACH, &mut space).map_err(failed)?;
-        if start.is_empty() {
-            return Err(Error::file(path, "the file is empty"));
-        }
-        let header = Buffer::parse(start, 0)
-            .and_then(|_| LogHeader::parse(&Records::new(start.get(HEADER_SIZE..)?).next()?.ok()?))
-            .ok_or_else(|| Error::file(path, "not an ETW trace: it does not begin with a whole .etl header"))?;
-        let clock = header.clock.ok_or_else(|| Error::file(path, "its header is damaged: it names no usable clock"))?;
-        let (buffers, diagnostics) = Default::default();
-        let mut etl = Self { file, path: path.to_owned(), size, header, clock, buffers, diagnostics };
-        etl.find_buffers().map_err(failed)?;
+        let metadata = file.metadata().map_err(failed)?;
+        let (size, modified) = (metadata.len(), metadata.modified().ok());
+        let (header, clock) = log_header(read_at(&file, 0, LOG_HEADER_REACH, &mut Vec::new()).map_err(failed)?)
+            .map_err(|cause| Error::file(path, cause))?;
+        let (buffers, diagnostics) = scan::find_buffers(&file, size, &header).map_err(failed)?;
+        let mut etl = Self { file, modified, path: path.to_owned(), size, header, clock, buffers, diagnostics };
         etl.refuse_other_compression()?;
+        etl.refuse_expansion()?;
         etl.count_losses();
         Ok(etl)
     }
@@ -90,84 +84,33 @@ impl EtlFile {
         Ok(&self.file)
     }
 
-    fn find_buffers(&mut self) -> io::Result<()> {
-        let (mut offset, mut space) = (0, Vec::new());
-        while offset < self.size {
-            match self.buffer_at(offset, &mut space)? {
-                Some(buffer) => {
-                    self.buffers.push(buffer);
-                    offset = buffer.end_offset();
-                }
-                None if self.size - offset < HEADER_SIZE as u64 => break,
-                None => offset = self.skip_damage(offset, &mut space)?,
-            }
-        }
-        let buffers_missing = self.buffers.len() < self.header.buffers_written as usize
-            && !self.header.is_ring
-            && !self.diagnostics.has(Code::CorruptBuffer);
-        if offset != self.size || buffers_missing {
-            self.diagnostics.add(Code::FileTruncated, 1, || format!("at byte {}", self.size));
-        }
-        Ok(())
+    /// Whether the file's size or date is no longer what it was on opening.
+    pub fn has_changed(&self) -> bool {
+        self.file.metadata().is_ok_and(|now| (now.len(), now.modified().ok()) != (self.size, self.modified))
     }
 
-    fn buffer_at(&self, offset: u64, space: &mut Vec<u8>) -> io::Result<Option<Buffer>> {
-        // A damaged size that is believed would hide the good buffers that it covers.
-        let largest = self.buffers.first().map_or(u32::MAX, |first| first.stored_size.max(self.header.buffer_size));
-        Ok(Buffer::parse(read_at(&self.file, offset, HEADER_SIZE, space)?, offset).filter(|b| b.filled <= largest))
-    }
-
-    /// The offset of the next buffer after `damaged`, or the file's end. Zeros are unused space, not damage.
-    fn skip_damage(&mut self, damaged: u64, space: &mut Vec<u8>) -> io::Result<u64> {
-        let (mut offset, mut only_zeros) = (damaged, true);
-        let next = loop {
-            let window = read_at(&self.file, offset, SEARCH_WINDOW + HEADER_SIZE, space)?;
-            if window.is_empty() {
-                break self.size;
-            }
-            if window.iter().any(|&byte| byte != 0) {
-                let found = (offset..).zip(window.windows(HEADER_SIZE)).find(|&(at, bytes)| {
-                    at > damaged && Buffer::parse(bytes, at).is_some_and(|buffer| self.is_typical(&buffer))
-                });
-                let skipped = found.map_or(window.len(), |(at, _)| (at - offset) as usize);
-                only_zeros &= window.iter().take(skipped).all(|&byte| byte == 0);
-                if let Some((at, _)) = found {
-                    break at;
-                }
-            }
-            offset += SEARCH_WINDOW as u64;
-        };
-        if !only_zeros || next < self.size {
-            self.diagnostics.at_offset(Code::CorruptBuffer, damaged);
-        }
-        Ok(next)
-    }
-
-    /// Stricter than `Buffer::parse`, because the search tries every byte of other buffers' contents.
-    fn is_typical(&self, buffer: &Buffer) -> bool {
-        u32::from(buffer.cpu) < self.header.cpus
-            && match buffer.compression {
-                Compression::None => buffer.stored_size == self.header.buffer_size,
-                Compression::Xpress => buffer.filled <= self.header.buffer_size,
-                Compression::Other(_) => false,
-            }
-    }
-
-    /// One odd buffer among readable ones is damage; otherwise the file is in a format that we do not read.
+    /// An odd buffer among readable ones is damage; if most are odd, the file is in a format that we do not read.
     fn refuse_other_compression(&self) -> Result<()> {
-        if self.buffers.iter().any(|buffer| buffer.compression == Compression::Xpress) {
-            return Ok(());
-        }
-        let format = self.buffers.iter().find_map(|buffer| match buffer.compression {
-            Compression::Other(2) => Some("LZNT1".to_owned()),
-            Compression::Other(4) => Some("XPRESS Huffman".to_owned()),
-            Compression::Other(format) => Some(format!("format {format}")),
+        let formats = self.buffers.iter().filter_map(|buffer| match buffer.compression {
+            Compression::Other(format) => Some(format),
             _ => None,
         });
-        format.map_or(Ok(()), |format| {
-            let remedy = "on Windows, `xperf -merge IN.etl OUT.etl` writes a plain copy";
-            Err(Error::file(&self.path, format!("compressed with {format}, and only plain XPRESS is read; {remedy}")))
-        })
+        let name = match formats.clone().next().filter(|_| 2 * formats.count() >= self.buffers.len()) {
+            None => return Ok(()),
+            Some(2) => "LZNT1".to_owned(),
+            Some(4) => "XPRESS Huffman".to_owned(),
+            Some(format) => format!("format {format}"),
+        };
+        let remedy = "on Windows, `xperf -merge IN.etl OUT.etl` writes a plain copy";
+        Err(Error::file(&self.path, format!("compressed with {name}, and only plain XPRESS is read; {remedy}")))
+    }
+
+    fn refuse_expansion(&self) -> Result<()> {
+        let packed = self.buffers.iter().filter(|buffer| buffer.compression == Compression::Xpress);
+        match packed.map(|buffer| u64::from(buffer.filled)).sum::<u64>() <= limits::most_unpacked(self.size) {
+            true => Ok(()),
+            false => Err(Error::file(&self.path, format!("its buffers expand past {}", limits::unpacking_limit()))),
+        }
     }
 
     fn count_losses(&mut self) {
@@ -180,6 +123,20 @@ impl EtlFile {
     }
 }
 
+fn log_header(start: &[u8]) -> Result<(LogHeader, Clock), String> {
+    if !EtlFile::begins_like_one(start) {
+        return Err(if start.is_empty() { "the file is empty" } else { "it does not begin with an .etl header" }.into());
+    }
+    let header = start.get(HEADER_SIZE..).and_then(|body| LogHeader::parse(&Records::new(body).next()?.ok()?));
+    let damaged = |how: &str| format!("its header is damaged: {how}. Copy the file again, in binary mode");
+    let header = header.ok_or_else(|| damaged("it is cut short"))?;
+    let clock = header.clock.ok_or_else(|| damaged("it names no usable clock"))?;
+    if header.cpus > limits::MAX_CPUS {
+        return Err(damaged(&format!("it claims {} CPUs, and the limit is {}", header.cpus, limits::MAX_CPUS)));
+    }
+    Ok((header, clock))
+}
+
 fn grown(space: &mut Vec<u8>, size: usize) -> &mut [u8] {
     if space.len() < size {
         space.resize(size, 0);
@@ -188,7 +145,7 @@ fn grown(space: &mut Vec<u8>, size: usize) -> &mut [u8] {
 }
 
 /// Gives fewer than `size` bytes only at the end of the file.
-fn read_at<'a>(file: &File, offset: u64, size: usize, space: &'a mut Vec<u8>) -> io::Result<&'a [u8]> {
+pub(super) fn read_at<'a>(file: &File, offset: u64, size: usize, space: &'a mut Vec<u8>) -> io::Result<&'a [u8]> {
     let room = grown(space, size);
     let mut filled = 0;
     while let Some(unfilled @ [_, ..]) = room.get_mut(filled..) {
@@ -202,4 +159,23 @@ fn read_at<'a>(file: &File, offset: u64, size: usize, space: &'a mut Vec<u8>) ->
         filled += read;
     }
     Ok(room.split_at(filled).0)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn a_file_that_shrinks_once_open_is_an_error() {
+        let mut file = tempfile::tempfile().unwrap();
+        file.write_all(include_bytes!("../../testdata/fast.etl")).unwrap();
+        let etl = EtlFile::from_file(file.try_clone().unwrap(), Path::new("t.etl")).unwrap();
+        assert!(!etl.has_changed());
+        file.set_len(etl.size - 1).unwrap();
+        assert!(etl.has_changed());
+        let error = etl.read_body(etl.buffers.last().unwrap(), &mut BufferSpace::default()).unwrap_err();
+        assert_eq!(error.to_string(), "t.etl: the file shrank while it was being read");
+    }
 }

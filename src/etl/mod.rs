@@ -5,8 +5,10 @@ mod clock;
 mod fields;
 mod file;
 mod guid;
+pub mod limits;
 mod log_header;
 mod record;
+mod scan;
 pub mod write;
 mod xpress;
 

@@ -6,9 +6,8 @@ use std::io::{self, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
-use zip::ZipArchive;
 use zip::read::read_zipfile_from_stream;
-use zip::result::ZipError;
+use zip::{CompressionMethod as Method, ZipArchive};
 
 use super::folder::is_named_as_trace;
 use super::format::{self, Format};
@@ -16,24 +15,26 @@ use super::listed;
 use super::symbol_files::{SymbolFiles, relative_path};
 use crate::diagnostics::Code;
 use crate::error::{Error, Result};
-use crate::etl::EtlFile;
+use crate::etl::{EtlFile, limits};
 
-/// An archive may unpack to this much, plus `MAX_EXPANSION` times its size. Real traces expand about 10 times.
-const FREE_BYTES: u64 = 1 << 30;
-const MAX_EXPANSION: u64 = 200;
 const MAX_NESTING: usize = 4;
 const MAX_MEMBERS: usize = 100_000;
 const CHUNK_SIZE: usize = 1 << 18;
 
-pub fn unpack(file: File, path: &Path) -> Result<(Vec<EtlFile>, SymbolFiles)> {
+pub fn unpack(file: File, path: &Path, wants_symbols: bool) -> Result<(Vec<EtlFile>, SymbolFiles)> {
     let size = file.metadata().map_err(|cause| Error::file(path, cause))?.len();
-    unpack_within(file, path, FREE_BYTES.saturating_add(size.saturating_mul(MAX_EXPANSION)))
+    unpack_within(file, path, wants_symbols, limits::most_unpacked(size))
 }
 
-fn unpack_within(mut file: File, path: &Path, allowance: u64) -> Result<(Vec<EtlFile>, SymbolFiles)> {
+fn unpack_within(
+    mut file: File,
+    path: &Path,
+    wants_symbols: bool,
+    allowance: u64,
+) -> Result<(Vec<EtlFile>, SymbolFiles)> {
     let failed = |cause| Error::file(path, cause);
     let (allowance, found) = (Cell::new(Some(allowance)), Found::default());
-    let mut unpacker = Unpacker { path, allowance: &allowance, found };
+    let mut unpacker = Unpacker { path, wants_symbols, allowance: &allowance, found };
     file.rewind().map_err(failed)?;
     let start = format::start(&file).map_err(failed)?;
     match Format::of(&start) {
@@ -43,9 +44,9 @@ fn unpack_within(mut file: File, path: &Path, allowance: u64) -> Result<(Vec<Etl
     unpacker.reserve(0)?;
     let Found { mut traces, symbols, others, damage, .. } = unpacker.found;
     let Some(first) = traces.first_mut() else {
-        let state = if damage.is_empty() { "holds" } else { "is damaged or cut short, and what is left holds" };
+        let state = if damage.is_empty() { "the archive" } else { "what can be read of the archive" };
         let contents = listed(damage.into_iter().chain(others).collect::<Vec<_>>().into_iter());
-        return Err(Error::file(path, format!("the archive {state} no .etl trace{contents}")));
+        return Err(Error::file(path, format!("{state} holds no .etl trace{contents}")));
     };
     first.diagnostics.add(Code::ArchiveDamaged, damage.len() as u64, || damage.first().cloned().unwrap_or_default());
     Ok((traces, symbols))
@@ -63,6 +64,7 @@ struct Found {
 
 struct Unpacker<'a> {
     path: &'a Path,
+    wants_symbols: bool,
     /// The bytes that may still be unpacked; `None` once more were.
     allowance: &'a Cell<Option<u64>>,
     found: Found,
@@ -72,7 +74,7 @@ impl Unpacker<'_> {
     fn zip(&mut self, mut file: File, folder: &Path, depth: usize) -> Result<()> {
         let Ok(mut zip) = ZipArchive::new(BufReader::new(&file)) else {
             // The list of members comes last, so a cut archive has none; but each member has a header of its own.
-            self.note_damage(folder, "its list of members is missing");
+            self.note_damage(folder, "it is cut short or damaged, and its list of members is missing");
             file.rewind().map_err(|cause| Error::file(self.path, cause))?;
             let mut stream = BufReader::new(file);
             while let Ok(Some(mut member)) = read_zipfile_from_stream(&mut stream) {
@@ -90,20 +92,16 @@ impl Unpacker<'_> {
             }
             let decoded = percent_encoding::percent_decode_str(&name).decode_utf8_lossy();
             let name = folder.join(relative_path(if is_package { &decoded } else { &name }));
+            if let Some(obstacle) =
+                zip.by_index_data(index).ok().and_then(|it| obstacle(it.encrypted(), it.compression()))
+            {
+                self.note_damage(&name, format_args!("{obstacle}; unpack it with another tool, such as 7-Zip"));
+                continue;
+            }
             match zip.by_index(index) {
                 Ok(mut member) => {
                     let size = member.size();
                     self.member(&mut member, &name, size, depth)?;
-                }
-                Err(cause @ (ZipError::UnsupportedArchive(_) | ZipError::CompressionMethodNotSupported(_))) => {
-                    let cause = match cause {
-                        ZipError::CompressionMethodNotSupported(method) => {
-                            format!("packed with {}", method_name(method))
-                        }
-                        ZipError::UnsupportedArchive(ZipError::PASSWORD_REQUIRED) => "encrypted".to_owned(),
-                        other => other.to_string(),
-                    };
-                    self.note_damage(&name, format_args!("{cause}; unpack it with another tool, such as 7-Zip"));
                 }
                 Err(cause) => self.note_damage(&name, cause),
             }
@@ -142,7 +140,9 @@ impl Unpacker<'_> {
             }
             Format::Symbols(_) => {
                 self.found.others.push(name.display().to_string());
-                if let Some(file) = self.found.symbols.create(name).map_err(|cause| self.cannot_save(cause))? {
+                if self.wants_symbols
+                    && let Some(file) = self.found.symbols.create(name).map_err(|cause| self.cannot_save(cause))?
+                {
                     self.save(&mut whole, &file, name, size)?;
                 }
             }
@@ -179,7 +179,7 @@ impl Unpacker<'_> {
         if self.allowance.get().is_some_and(|left| size <= left) {
             return Ok(());
         }
-        let limit = format!("the limit of {} GB plus {MAX_EXPANSION} times its size", FREE_BYTES >> 30);
+        let limit = limits::unpacking_limit();
         Err(Error::file(self.path, format!("the archive expands past {limit}; if it is sound, unpack it first")))
     }
 
@@ -216,15 +216,16 @@ fn without_gz(name: &Path) -> PathBuf {
     if is_gz { name.with_extension("") } else { name.to_owned() }
 }
 
-fn method_name(method: u16) -> String {
-    match method {
-        9 => "Deflate64".into(),
-        12 => "bzip2".into(),
-        14 => "LZMA".into(),
-        93 => "Zstandard".into(),
-        95 => "xz".into(),
-        _ => format!("method {method}"),
-    }
+fn obstacle(is_encrypted: bool, method: Method) -> Option<&'static str> {
+    Some(match method {
+        _ if is_encrypted => "encrypted",
+        Method::STORE | Method::DEFLATE => return None,
+        Method::DEFLATE64 => "packed with Deflate64",
+        Method::BZIP2 => "packed with bzip2",
+        Method::LZMA | Method::XZ => "packed with LZMA",
+        Method::ZSTD => "packed with Zstandard",
+        _ => "packed by a method other than Deflate",
+    })
 }
 
 #[cfg(test)]
@@ -237,7 +238,8 @@ mod tests {
         let outcome = |allowance| {
             let mut packer = flate2::write::GzEncoder::new(tempfile::tempfile().unwrap(), flate2::Compression::fast());
             packer.write_all(trace).unwrap();
-            unpack_within(packer.finish().unwrap(), Path::new("t.gz"), allowance).map(|(traces, _)| traces[0].size)
+            unpack_within(packer.finish().unwrap(), Path::new("t.gz"), true, allowance)
+                .map(|(traces, _)| traces[0].size)
         };
         assert_eq!(outcome(3 * trace.len() as u64).unwrap(), trace.len() as u64);
         assert!(outcome(trace.len() as u64 - 1).unwrap_err().to_string().contains("expands past the limit"));

@@ -20,20 +20,20 @@ pub struct Input {
     pub files: Vec<EtlFile>,
     /// Where symbols that came with the trace may be.
     pub symbol_folders: Vec<PathBuf>,
-    /// The symbols out of an archive, which are deleted with this.
-    _unpacked: Option<TempDir>,
+    /// The folder of the symbols out of an archive, which is deleted with this, and the archive.
+    pub unpacked: Option<(TempDir, PathBuf)>,
 }
 
 impl Input {
-    /// Goes by what a file holds, never by its name.
-    pub fn open(path: &Path) -> Result<Self> {
+    /// Goes by what a file holds, never by its name. An archive's symbols are unpacked only if wanted.
+    pub fn open(path: &Path, wants_symbols: bool) -> Result<Self> {
         let failed = |cause| Error::file(path, cause);
         let metadata = std::fs::metadata(path).map_err(failed)?;
         if metadata.is_dir() {
             let files = recording::join(path, folder::traces(path)?)?;
             let mut symbol_folders = vec![path.to_owned()];
             symbol_folders.extend(files.iter().map(|file| folder_of(&file.path)).filter(|folder| folder != path));
-            return Ok(Self { files, symbol_folders, _unpacked: None });
+            return Ok(Self { files, symbol_folders, unpacked: None });
         }
         if !metadata.is_file() {
             return Err(Error::file(path, "a pipe or device cannot be read out of order; save the trace to a file"));
@@ -41,14 +41,15 @@ impl Input {
         let file = File::open(path).map_err(failed)?;
         match Format::of(&format::start(&file).map_err(failed)?) {
             Format::Zip | Format::Gzip => {
-                let (traces, symbols) = archive::unpack(file, path)?;
-                let (_unpacked, mut symbol_folders) = symbols.finish();
+                let (traces, symbols) = archive::unpack(file, path, wants_symbols)?;
+                let (unpacked, mut symbol_folders) = symbols.finish();
+                let unpacked = unpacked.map(|folder| (folder, path.to_owned()));
                 symbol_folders.push(folder_of(path));
-                Ok(Self { files: recording::join(path, traces)?, symbol_folders, _unpacked })
+                Ok(Self { files: recording::join(path, traces)?, symbol_folders, unpacked })
             }
             Format::Etl => {
                 let files = vec![EtlFile::from_file(file, path)?];
-                Ok(Self { files, symbol_folders: vec![folder_of(path)], _unpacked: None })
+                Ok(Self { files, symbol_folders: vec![folder_of(path)], unpacked: None })
             }
             other => Err(Error::file(path, other.refusal())),
         }

@@ -204,6 +204,8 @@ impl Census {
 
     /// A parent may die and its pid be reused, so it must be shown to be the older of the two.
     fn link_parents(&mut self) {
+        // For each process, some ancestor, or itself if it has none. Searches shorten the paths that they take.
+        let mut above: Vec<ProcessId> = (0..self.processes.len()).map(ProcessId::new).collect();
         for (index, row) in self.introductions.iter().enumerate() {
             let child = ProcessId::new(index);
             let born = if row.phase == Phase::Start { row.time } else { i64::MIN };
@@ -212,10 +214,14 @@ impl Census {
                 let listed_later = parent > child
                     && row.phase == Phase::Present
                     && self.introductions.get(parent.index()).is_some_and(|first| first.phase == Phase::Present);
-                let mut ancestors = std::iter::successors(Some(parent), |&id| self.processes[id].parent);
-                let has_cycle = (parent >= child || row.phase != Phase::Start) && ancestors.any(|id| id == child);
-                row.parent_pid != 0 && !listed_later && !has_cycle
+                let mut root = parent;
+                while above[root] != root {
+                    above[root] = above[above[root]];
+                    root = above[root];
+                }
+                row.parent_pid != 0 && !listed_later && root != child
             });
+            above[child] = parent.unwrap_or(child);
             self.processes[child].parent = parent;
         }
     }

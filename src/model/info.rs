@@ -49,6 +49,14 @@ impl Coverage {
             tick_ns: files.iter().map(|file| file.header.tick_ns).max().unwrap_or(0),
         }
     }
+
+    pub fn report(self, rows: &mut Rows, lacks_names: bool) {
+        let has_activity = rows.activity.first <= rows.activity.last;
+        // Either rundown will do: the one at the end lists whatever was there all along.
+        let has_rundown = rows.processes.iter().any(|row| row.phase == Phase::Present);
+        rows.diagnostics.count(Code::RingWrapped, (has_activity && self.start_lost).into());
+        rows.diagnostics.count(Code::NoRundown, (has_activity && lacks_names && !has_rundown).into());
+    }
 }
 
 impl TraceInfo {

@@ -99,6 +99,7 @@ impl Model {
         );
         let mut rows = decoded.rows;
         rows.diagnostics.count(Code::UnnamedProcess, census.unnamed_processes);
+        coverage.report(&mut rows, census.unnamed_processes > 0 || census.processes.iter().any(|it| it.pid.is_none()));
 
         let registry = stacks::StackRegistry::new(join, &modules);
         let intervals = samples::Intervals::new(&mut rows);

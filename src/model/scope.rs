@@ -141,6 +141,16 @@ impl Scope {
         model.family.order.iter().rev().filter(|&&id| is_eligible(id)).map(tree).collect()
     }
 
+    /// Reports add times up in 64-bit nanoseconds, which hold 292 years.
+    pub fn check_summable(&self, model: &Model) -> Result<()> {
+        let threads = self.thread_ids().map(|id| model.threads[id].life);
+        let mut lives = threads.chain(self.process_ids().map(|id| model.processes[id].life));
+        let total = lives.try_fold(0_i64, |total, life| total.checked_add(life.overlap(self.window)));
+        let problem =
+            "the selected lifetimes add up to more than the limit of 292 years; narrow it with --process or --to";
+        total.map(drop).ok_or_else(|| Error::usage(problem))
+    }
+
     pub fn is_whole_machine(&self) -> bool {
         self.roots.is_empty() && !self.names_threads
     }

@@ -67,7 +67,8 @@ impl Query {
                 }
                 Some(_) => format!("{name} needs {what}, and this trace has none"),
             };
-            Err(Error::new(ErrorKind::NotRecorded, format!("{problem}. Record with {}", source.how_to_record())))
+            let (remedy, losses) = (source.how_to_record(), model.diagnostics.losses());
+            Err(Error::new(ErrorKind::NotRecorded, format!("{problem}. Record with {remedy}{losses}")))
         })
     }
 

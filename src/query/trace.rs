@@ -28,11 +28,15 @@ pub struct Sources {
 }
 
 impl Sources {
-    pub fn symbolizer(&self, beside_trace: Vec<PathBuf>) -> Result<Option<Arc<Symbolizer>>> {
+    pub fn symbolizer(&self, inputs: &[&Input]) -> Result<Option<Arc<Symbolizer>>> {
+        let mut beside_trace: Vec<_> = inputs.iter().flat_map(|input| input.symbol_folders.clone()).collect();
+        beside_trace.dedup();
+        let unpacked = inputs.iter().flat_map(|input| &input.unpacked);
         let paths = SymbolPaths {
             given: self.symbols.clone(),
             environment: std::env::var("_NT_SYMBOL_PATH").ok(),
             beside_trace,
+            unpacked: unpacked.map(|(folder, archive)| (folder.path().to_owned(), archive.clone())).collect(),
             show_progress: self.show_progress,
         };
         (!self.no_symbols).then(|| Symbolizer::new(paths).map(Arc::new)).transpose().map_err(Error::usage)
@@ -78,8 +82,8 @@ impl Trace {
     /// Decodes only what `needs` asks for.
     pub(crate) fn load(path: &Path, sources: &Sources, needs: Needs) -> Result<Self> {
         let rules = Rules::load(&sources.rules)?;
-        let input = Input::open(path)?;
-        let symbolizer = sources.symbolizer(input.symbol_folders.clone())?;
+        let input = Input::open(path, !sources.no_symbols && needs.has(Needs::MODULES))?;
+        let symbolizer = sources.symbolizer(&[&input])?;
         let size = input.files.iter().map(|file| file.size).sum();
         let progress = if sources.show_progress && size > WORTH_A_PROGRESS_BAR {
             ProgressBar::new(size)
@@ -95,7 +99,11 @@ impl Trace {
     }
 
     pub(crate) fn view<'a>(&'a self, options: &'a Options, default: DefaultScope, needs: Needs) -> Result<View<'a>> {
-        let scope = Scope::new(&self.model, &options.selection, default)?;
+        let scope = Scope::new(&self.model, &options.selection, default)
+            .map_err(|error| Error::new(error.kind(), format!("{error}{}", self.model.diagnostics.losses())))?;
+        if needs.has(Needs::SCHEDULING) {
+            scope.check_summable(&self.model)?;
+        }
         Ok(View::new(&self.model, scope, &options.params, &self.rules, self.symbolizer.as_deref(), needs))
     }
 }

@@ -29,6 +29,8 @@ pub struct SymbolPaths {
     pub environment: Option<String>,
     /// Folders that came with the traces: their own, and what was unpacked from an archive.
     pub beside_trace: Vec<PathBuf>,
+    /// Temporary folders, each with the archive that messages name in its place, so that they read the same each run.
+    pub unpacked: Vec<(PathBuf, PathBuf)>,
     /// Whether downloads may draw a progress bar on a terminal.
     pub show_progress: bool,
 }
@@ -64,19 +66,29 @@ pub struct ImageSymbols {
 /// Resolves addresses in any number of images, from any number of threads.
 pub struct Symbolizer {
     finder: Finder,
+    unpacked: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Symbolizer {
     /// Fails, with a message for the user, if a given path cannot be used.
     pub fn new(paths: SymbolPaths) -> Result<Self, String> {
-        Ok(Self { finder: Finder::new(&paths)? })
+        Ok(Self { finder: Finder::new(&paths)?, unpacked: paths.unpacked })
     }
 
     /// One answer per request. `rvas` are sorted and distinct; return addresses are already one lower.
     pub fn resolve(&self, requests: &[(&Image, &[u32])]) -> Vec<ImageSymbols> {
         self.finder.download_ahead(&requests.iter().map(|(image, _)| *image).collect::<Vec<_>>());
         let resolve = |(image, rvas): &(&Image, &[u32])| read::resolve(image, &self.finder.files(image), rvas);
-        requests.par_iter().with_max_len(1).map(resolve).collect()
+        requests.par_iter().with_max_len(1).map(resolve).map(|found| self.naming_archives(found)).collect()
+    }
+
+    fn naming_archives(&self, mut found: ImageSymbols) -> ImageSymbols {
+        for (folder, archive) in &self.unpacked {
+            for text in found.problems.iter_mut().chain([&mut found.status]) {
+                *text = text.replace(&*folder.to_string_lossy(), &archive.to_string_lossy());
+            }
+        }
+        found
     }
 
     /// The binary, debug file and PDB that match `image`, as far as they were found.

@@ -64,9 +64,7 @@ impl Traces {
         };
         let folders = [&before, &after].map(|trace| trace.input.symbol_folders.as_slice());
         if folders[0] == folders[1] || is_sure(&before) && is_sure(&after) {
-            let mut folders = folders.concat();
-            folders.dedup();
-            let shared: Option<Arc<_>> = sources.symbolizer(folders)?;
+            let shared: Option<Arc<_>> = sources.symbolizer(&[&before.input, &after.input])?;
             (before.symbolizer, after.symbolizer) = (shared.clone(), shared);
         }
         Ok(Self { before, after: Some(after) })
