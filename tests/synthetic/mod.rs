@@ -23,6 +23,7 @@ mod at;
 mod file;
 mod image;
 mod io;
+pub mod mutate;
 mod options;
 mod payload;
 mod process;
