@@ -1,0 +1,39 @@
+//! The fuzz targets' bodies. The product's modules are included by path, since most of them are private.
+
+#![allow(dead_code, unused_imports)]
+
+#[path = "../../src/analysis/mod.rs"]
+mod analysis;
+#[path = "../../src/decode/mod.rs"]
+mod decode;
+#[path = "../../src/diagnostics.rs"]
+mod diagnostics;
+#[path = "../../src/error.rs"]
+mod error;
+#[path = "../../src/etl/mod.rs"]
+mod etl;
+#[path = "../../src/events/mod.rs"]
+mod events;
+#[path = "../../src/model/mod.rs"]
+mod model;
+#[path = "../../tests/synthetic/mutate.rs"]
+mod mutate;
+#[path = "../../src/symbols/mod.rs"]
+mod symbols;
+#[path = "../../src/text.rs"]
+mod text;
+
+mod container;
+mod names;
+mod reports;
+
+pub use container::{buffers, decompression};
+use etl::write;
+pub use names::{pascal_names, stabs, symbol_paths};
+pub use reports::{events, mutate_events};
+
+/// So that a run can be repeated, and coverage is not blurred by scheduling.
+fn use_one_thread() {
+    static POOL: std::sync::Once = std::sync::Once::new();
+    POOL.call_once(|| rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().unwrap());
+}
