@@ -7,6 +7,7 @@ mod awkward_cases;
 mod bundle;
 mod critical_path;
 mod cygwin_build;
+mod diff;
 mod formats;
 mod identity;
 mod io_reports;

@@ -10,7 +10,7 @@ use super::noise::{self, Amount, Intervals};
 use super::pair::Pair;
 use crate::analysis::{FrameReader, FunctionId, State, View, WaitKind, address_label};
 use crate::decode::Source;
-use crate::model::{PathId, Span, StackId, ThreadId, ThreadState};
+use crate::model::{PathId, Span, Spell, StackId, ThreadId, ThreadState};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Doing {
@@ -127,6 +127,17 @@ fn running(view: &View) -> impl Iterator<Item = Part> {
     })
 }
 
+/// The waker of a lock wait, or if that only stood ahead in the same queue, the thread at its head.
+fn holder(view: &View, wait: Spell) -> Option<ThreadId> {
+    const LONGEST_QUEUE: usize = 64;
+    let ahead = |&thread: &ThreadId| {
+        let spell = view.model.timelines[thread].before(wait.span.start.midpoint(wait.span.end))?;
+        let is_queued = spell.state == ThreadState::Waiting && view.cause(thread, spell).kind == WaitKind::Lock;
+        spell.waker.filter(|_| is_queued)
+    };
+    std::iter::successors(wait.waker, ahead).take(LONGEST_QUEUE).last()
+}
+
 fn off_cpu(view: &View, activity: &Activity, has_sites: bool) -> Vec<Part> {
     type Key = (Option<WaitKind>, Option<FunctionId>, Option<PathId>, Option<ThreadId>);
     let (model, window) = (view.model, view.scope.window);
@@ -138,7 +149,8 @@ fn off_cpu(view: &View, activity: &Activity, has_sites: bool) -> Vec<Part> {
             *sum = [sum[0] + span.length(), sum[1] + own(span)];
         };
         for wait in view.waits(thread).filter(|wait| view.counts(wait)) {
-            let (kind, waker) = (wait.cause.kind, wait.spell.waker);
+            let kind = wait.cause.kind;
+            let waker = if kind == WaitKind::Lock { holder(view, wait.spell) } else { wait.spell.waker };
             let is_handed_on = kind == WaitKind::Child || waker.is_some_and(|waker| view.scope.threads[waker]);
             // Windows gives a condition variable a lock's wait reason. Workers that the main thread wakes are on one.
             let is_contended = kind == WaitKind::Lock

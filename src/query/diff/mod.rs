@@ -58,6 +58,8 @@ pub fn compare(sides: [Side; 2], query: &Query, reader: Reader) -> Result<Diff> 
 
     let mut notes: Vec<String> = pair.describe_scopes().into();
     notes.extend(table::noise_note(&changes).filter(|_| reader == Reader::Person));
+    let is_narrow = pair.views.iter().all(|view| !view.scope.is_whole_machine());
+    notes.extend((changes.rows.is_empty() && is_narrow).then(|| "--all compares the whole machine.".into()));
     notes.extend(pair.notes());
     let frame = table::frame(changes, &total, &query.header.keys, reader)?;
     let about = |side: usize| {
@@ -74,7 +76,7 @@ pub fn compare(sides: [Side; 2], query: &Query, reader: Reader) -> Result<Diff> 
     warnings.extend(pair::by_side(pair.views.each_ref().map(|view| query.warnings(view, needs))));
 
     let delta = total.measure.column("delta");
-    let optional = ["significant", "delta_pct", "share_pct"].map(String::from).into();
+    let optional = ["delta_pct", "share_pct", "significant"].map(String::from).into();
     let report = Report {
         frame,
         layout: Layout { bar: vec![delta], optional, below: query.header.layout.below.clone(), ..Layout::default() },

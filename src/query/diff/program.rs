@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::pair::{SIDES, Side, on_both};
 use crate::error::{Error, Result};
-use crate::model::{DefaultScope, Model, Scope, Tree};
+use crate::model::{DefaultScope, Model, Scope, Span, Tree};
 
 /// How many times busier than a program that was started in both traces an older one must be, to be taken instead.
 const HEAD_START: f64 = 4.0;
@@ -55,6 +55,12 @@ fn program_names(model: &Model, scope: &Scope) -> BTreeSet<String> {
 
 fn trees_by_name(model: &Model, scope: &Scope) -> Trees {
     let mut trees = Scope::trees(model, scope.window);
+    // A program does not run in a window that holds only its stall, and is still the one that is meant.
+    for (tree, overall) in trees.iter_mut().zip(Scope::trees(model, Span::ALWAYS)) {
+        if model.processes[tree.root].life.overlap(scope.window) > 0 {
+            tree.cpu = tree.cpu.max(overall.cpu / 100);
+        }
+    }
     trees.sort_by_key(|tree| (tree.cpu, tree.is_topmost, Reverse(tree.root)));
     trees.into_iter().map(|tree| (model.process_name(tree.root).to_lowercase(), tree)).collect()
 }

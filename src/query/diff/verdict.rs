@@ -38,7 +38,7 @@ pub fn verdict(pair: &Pair) -> Vec<String> {
         )),
     }
     let causes = largest(causes::changed(pair, &activities), change, least);
-    let first = if change.is_some() { "Largest cause" } else { "Largest change" };
+    let first = if change.is_some() { "Largest cause" } else { "Main change" };
     for (index, (doing, cause)) in causes.iter().enumerate() {
         lines.push(format!("{}: {}.", if index == 0 { first } else { "Then" }, describe(*doing, cause)));
     }
@@ -73,7 +73,9 @@ fn elapsed_line(pair: &Pair, before: i64, after: i64) -> String {
         2.0.. => format!("{} times as long", grouped(ratio, 1)),
         _ => format!("{:+.1}%", 100.0 * (ratio - 1.0)),
     };
+    let is_window = |view: &View| elapsed::span(view) == Some(view.scope.window);
     match after - before {
+        0 if pair.views.iter().all(is_window) => format!("Both parts last {was}."),
         0 => format!("No change in elapsed time: {who} took {was}."),
         1.. => format!("Slower by {by}: {who} took {was} before and {is} after ({size})."),
         _ => format!("Faster by {by}: {who} took {was} before and {is} after ({size})."),
@@ -109,7 +111,11 @@ fn largest(mut causes: Vec<(Doing, Cause)>, change: Option<f64>, least: f64) -> 
     let rank = |(doing, cause): &(Doing, Cause)| {
         cause.delta().abs() * if *doing == Doing::Waiting(WaitKind::Lock) { LOCKS_LEAD } else { 1.0 }
     };
-    causes.sort_by(|a, b| rank(b).total_cmp(&rank(a)));
+    // In a stretch of the same length, plain waiting is only what the work leaves over.
+    let is_left_over = |(doing, _): &(Doing, Cause)| {
+        change.is_none() && matches!(*doing, Doing::Waiting(kind) if kind.is_plain() && kind != WaitKind::Lock)
+    };
+    causes.sort_by(|a, b| is_left_over(a).cmp(&is_left_over(b)).then(rank(b).total_cmp(&rank(a))));
     let top = causes.first().map_or(0.0, rank);
     causes.into_iter().take(MOST_CAUSES).filter(|cause| rank(cause) >= top / 10.0).collect()
 }
