@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::printable;
 use crate::analysis::{State, View};
+use crate::decode::Source;
 use crate::error::Result;
 use crate::model::{ProcessId, Span, Spell, ThreadId, ThreadState, US};
 
@@ -141,7 +142,7 @@ impl<'a, 'v> Timeline<'a, 'v> {
             events.add(json!({"ph": "i", "s": "g", "name": name, "pid": OVERVIEW, "tid": OVERVIEW, "ts": ts}))?;
         }
         // A program that does not exit has no critical path, and the rest is still worth seeing.
-        let Ok(steps) = view.path_steps() else { return Ok(()) };
+        let Some(Ok(steps)) = model.has(Source::Switches).then(|| view.path_steps()) else { return Ok(()) };
         events.describe("thread", [OVERVIEW; 2], "critical path", 0)?;
         for step in steps {
             let (process, name) = (&model.processes[step.process], printable(model.process_name(step.process)));

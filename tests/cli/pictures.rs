@@ -280,3 +280,16 @@ fn a_differential_flame_graph_tells_of_calls_on_one_side_only() {
     assert!(svg.contains("Not drawn: 3.0 ms in calls made only before"));
     assert!(box_of(&svg, "App.b").0.contains("+2.0 ms, new"));
 }
+
+#[test]
+fn no_critical_path_is_drawn_from_samples_alone() {
+    let mut trace = Trace::new();
+    trace.at(0).sampling_starts(MS);
+    trace.at(MS).start_process(Process::new(100, "app.exe")).start_thread(Thread::new(100, 101));
+    trace.at(3 * MS).sample(101, 0x40_1000);
+    trace.at(5 * MS).end_thread(101).end_process(100, 0);
+    let trace = TraceFile::new(trace.finish(10 * MS));
+    let timeline = &data_of(&draw(&trace, &["report"], "report.html"))["timeline"];
+    assert!(timeline["processes"][0].is_array() && timeline["path"].is_null(), "{timeline}");
+    assert!(events_of(&trace, &["--process", "app"]).iter().all(|event| event["cat"] != "path"));
+}

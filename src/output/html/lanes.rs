@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::stretches::{Stretch, grain_for, pack};
 use super::{Texts, microseconds};
 use crate::analysis::{State, View, WaitKind};
+use crate::decode::Source;
 use crate::error::Result;
 use crate::model::{ProcessId, Span, ThreadId, ThreadState, ToolId, to_ms};
 use crate::output::timeline::fine_step;
@@ -53,7 +54,7 @@ impl Lanes<'_, '_> {
             "cores": self.cores(elapsed)?,
             "processes": self.processes(&processes, &places),
             "threads": self.threads(&places),
-            "path": self.path(&places),
+            "path": model.has(Source::Switches).then(|| self.path(&places)),
         }))
     }
 
