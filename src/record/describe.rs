@@ -2,6 +2,8 @@
 
 use super::plan::{INTERVAL_UNITS_PER_SECOND, Plan, Source};
 
+const XPERF_LARGEST_BUFFER_KB: u32 = 1024;
+
 impl Source {
     /// What it is, and xperf's flag for it.
     fn names(self) -> (Option<&'static str>, &'static str) {
@@ -67,7 +69,8 @@ fn with_xperf(plan: &Plan) -> Vec<String> {
     let sources = plan.profile.sources();
     let flags = Vec::from_iter(sources.iter().map(|source| source.names().1)).join("+");
     let stacks = Vec::from_iter(sources.iter().filter_map(|source| source.xperf_stack())).join("+");
-    let (size, count, file) = (plan.buffer_kb, plan.buffers, file_name(plan));
+    let size = plan.buffer_kb.min(XPERF_LARGEST_BUFFER_KB);
+    let (count, file) = ((plan.buffers * plan.buffer_kb).div_ceil(size), file_name(plan));
     let mut start = format!("xperf -on {flags} -stackwalk {stacks}");
     start += &format!(" -BufferSize {size} -MinBuffers {count} -MaxBuffers {count}");
     let steps = if plan.is_ring {
@@ -94,7 +97,9 @@ fn with_wpr(plan: &Plan) -> Vec<String> {
 }
 
 fn section(title: &str, tool: &str, plan: &Plan, steps: Vec<String>) -> Vec<String> {
-    let set_interval = |interval| format!("{tool} -setprofint {interval}");
+    // Otherwise starting the logger puts the old interval back.
+    let cached = if tool == "xperf" { " cached" } else { "" };
+    let set_interval = |interval| format!("{tool} -setprofint {interval}{cached}");
     let steps = plan.interval.map(set_interval).into_iter().chain(steps);
     let steps = steps.chain(plan.interval.map(|_| set_interval(INTERVAL_UNITS_PER_SECOND / 1000)));
     [String::new(), title.to_owned()].into_iter().chain(steps.map(|step| format!("  {step}"))).collect()

@@ -46,14 +46,16 @@ fn the_options_change_the_plan() {
         &[
             "Buffers  3072 of 512 KB (1536 MB), a ring in memory, saved on stopping",
             "Until    120 s have passed, Ctrl-C or `etl-analyze record --stop`",
-            "xperf -setprofint 2500",
+            "xperf -setprofint 2500 cached",
             "xperf -on PROC_THREAD+LOADER+PROFILE -stackwalk Profile -BufferSize 512 -MinBuffers 3072 -MaxBuffers 3072 \
              -Buffering",
-            "xperf -setprofint 10000",
+            "xperf -setprofint 10000 cached",
             "wpr -start etl-analyze.wprp!Cpu",
         ],
     );
     assert!(dry_run(&["--profile", "full"]).success().stdout.contains("+HARD_FAULTS+DPC+INTERRUPT+NETWORKTRACE "));
+    let large = dry_run(&["--buffer-size", "4MB", "--buffers", "1000"]).success().stdout;
+    assert!(large.contains("-BufferSize 1024 -MinBuffers 4000 -MaxBuffers 4000"), "{large}");
 }
 
 #[test]
