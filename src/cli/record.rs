@@ -35,7 +35,7 @@ pub struct RecordArgs {
     #[arg(long, value_name = "TIME", value_parser = duration, group = "start")]
     duration: Option<Duration>,
 
-    /// Samples a second on each CPU, up to 8190 [default: the machine's, normally 1000]
+    /// Samples a second on each CPU, 10 to 8190 [default: the machine's, normally 1000]
     #[arg(long, value_name = "HZ", group = "start")]
     rate: Option<u32>,
 

@@ -15,8 +15,8 @@ const MB: u64 = 1 << 20;
 const BUFFER_SIZES: RangeInclusive<u64> = 64 * KB..=16 * MB;
 const MOST_MEMORY: u64 = 64 << 30;
 
-/// Windows takes no interval shorter than 122.1 microseconds or longer than a second.
-const RATES: RangeInclusive<u32> = 1..=8190;
+/// Windows takes no interval shorter than 122.1 microseconds, and some machines' timers none longer than 0.1 s.
+const RATES: RangeInclusive<u32> = 10..=8190;
 pub const INTERVAL_UNITS_PER_SECOND: u32 = 10_000_000;
 
 /// In UTF-16 units, without the final zero.
