@@ -80,8 +80,8 @@ impl Source {
             Self::Switches => ("switches", "context switches", "CSWITCH+DISPATCHER -stackwalk CSwitch"),
             Self::Wakeups => ("wakeups", "wake-ups", "CSWITCH+DISPATCHER"),
             Self::Disk => ("disk", "disk I/O", "DISK_IO+FILENAME+HARD_FAULTS"),
-            Self::Files => ("files", "file operations", "FILE_IO+FILE_IO_INIT+FILENAME"),
-            Self::HardFaults => ("hard_faults", "hard faults", "HARD_FAULTS+FILENAME"),
+            Self::Files => ("files", "file operations", "FILE_IO+FILE_IO_INIT+DISK_IO+FILENAME"),
+            Self::HardFaults => ("hard_faults", "hard faults", "HARD_FAULTS+DISK_IO+FILENAME"),
             Self::Interrupts => ("interrupts", "interrupts", "DPC+INTERRUPT"),
             Self::Network => ("network", "network I/O", "NETWORKTRACE"),
         }
