@@ -119,6 +119,12 @@ codes! {
     NoSwitches "no_context_switches" Warning Estimates
         "Context switches were not recorded, so compute is estimated from samples and the rest is unknown"
         "Record with `etl-analyze record`, or add CSWITCH+DISPATCHER to xperf's flags."
+    ExportCut "export_cut" Warning Scheduling
+        "The export was cut to a scope, so wakers, kinds of wait and usual times that depend on the rest may differ"
+        "Export the whole trace, and give the scope when querying."
+    FromNewerExport "from_newer_export" Warning Everything
+        "A newer etl-analyze noted a fault in the trace that this one does not know"
+        "Read the export's diagnostics table, or upgrade."
     SymbolProblem "symbol_problem" Warning Stacks
         "Symbols could not be used"
         "The `modules` query says what was looked for and why it was refused."
@@ -177,6 +183,10 @@ impl Diagnostics {
     /// Even sound traces have a few odd stacks, so under one in a hundred is no cause for a warning.
     pub fn weigh_against(&mut self, code: Code, all: u64) {
         self.0.entry(code).and_modify(|found| found.is_negligible = found.count * 100 < all);
+    }
+
+    pub fn insert(&mut self, found: Diagnostic) {
+        self.0.insert(found.code, found);
     }
 
     pub fn at_offset(&mut self, code: Code, file_offset: u64) {

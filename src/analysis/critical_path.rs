@@ -109,7 +109,9 @@ impl View<'_> {
             }
             let is_woken = spell.state == ThreadState::Waiting && spell.span.end == now && hops < MAX_HOPS_AT_ONE_TIME;
             let exited = || (!model.has(Source::Wakeups)).then(|| causes.of(thread, spell).exited).flatten();
-            match is_woken.then(|| spell.waker.or_else(exited)).flatten() {
+            // A waker that was cut from an export has no timeline to follow.
+            let waker = spell.waker.filter(|&waker| model.threads[waker].tid != 0);
+            match is_woken.then(|| waker.or_else(exited)).flatten() {
                 Some(waker) => {
                     if self.scope.processes[model.threads[thread].process] {
                         left = Some((thread, spell.span.start));

@@ -74,6 +74,13 @@ impl Rules {
         Ok(rules)
     }
 
+    /// From the [`Rules::sources`] of others.
+    pub fn of_texts(texts: &[String]) -> Result<Self, String> {
+        let mut rules = Self::default();
+        texts.iter().try_for_each(|text| rules.add(text, true))?;
+        rules.add(BUILT_IN, false).map(|()| rules)
+    }
+
     pub fn add(&mut self, text: &str, is_users: bool) -> Result<(), String> {
         let file: RulesFile = toml::from_str(text).map_err(|cause| format!("not a rules file: {cause}"))?;
         self.antivirus.extend(patterns(&file.antivirus));

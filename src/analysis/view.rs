@@ -207,7 +207,7 @@ impl<'a> View<'a> {
     }
 
     pub fn looks_for_symbols(&self) -> bool {
-        self.symbolizer.is_some()
+        self.symbolizer.is_some_and(Symbolizer::searches)
     }
 
     /// For each stack; empty unless waits' stacks are wanted.

@@ -38,7 +38,7 @@ pub fn is_query_name(word: &str) -> bool {
 }
 
 pub fn run(args: Analyze) -> Result<ExitCode> {
-    let Analyze { trace, mut query, mut argument, scope, report, sources, output } = args;
+    let Analyze { trace, mut query, mut argument, scope, report, sources, export, output } = args;
     let mut path = trace.unwrap_or_default();
     // The query's name was put first.
     if let Some(name) = path.to_str().filter(|name| is_query_name(name) && !path.is_file()).map(str::to_owned) {
@@ -57,6 +57,8 @@ pub fn run(args: Analyze) -> Result<ExitCode> {
     let mut job = Job { path, argument, options, sources: sources.ready(&output), output };
     let name = query.unwrap_or_else(|| "summary".into());
     match name.to_lowercase().as_str() {
+        "export" => super::export::run(&job, &export),
+        _ if export.dataset.is_some() => Err(Error::usage("--dataset is for export")),
         "bundle" => super::bundle::run(&job),
         "summary" => summary(&job),
         "report" => super::pictures::report(&job),

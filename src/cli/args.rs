@@ -62,6 +62,8 @@ pub enum Command {
     },
     /// Print a script that completes options in a shell
     Completions { shell: clap_complete::Shell },
+    #[command(name = "serve-python", hide = true)]
+    Serve,
 }
 
 #[derive(Args)]
@@ -81,6 +83,8 @@ pub struct Analyze {
     pub report: ReportArgs,
     #[command(flatten)]
     pub sources: SourceArgs,
+    #[command(flatten)]
+    pub export: super::export::ExportArgs,
     #[command(flatten)]
     pub output: OutputArgs,
 }

@@ -17,6 +17,9 @@ pub fn run(job: &Job) -> Result<ExitCode> {
     if job.output.format.is_some() || job.output.top.is_some() || job.options.by.is_some() {
         return Err(Error::usage("bundle takes no --format, --top or --by"));
     }
+    if crate::tables::load::is_export(&job.path) {
+        return Err(Error::usage("an export has its names already, and no trace to bundle; send the folder itself"));
+    }
     let printer = Printer::for_any_file(&job.output, &job.inputs())?;
     let trace = job.load(Bundle::NEEDS)?;
     let bundle = Bundle::new(&trace, &job.options)?;

@@ -55,13 +55,15 @@ pub fn tables(name: Option<&str>, output: &OutputArgs) -> Result<ExitCode> {
     for table in name.map_or(Ok(TABLES), |name| Table::named(name).map(std::slice::from_ref))? {
         let Described { frame, descriptions } = table.schema()?;
         let columns = frame.columns().iter().zip(descriptions);
-        rows.extend(columns.map(|(column, description)| {
-            (table.name, column.name().to_string(), column.dtype().to_string(), description)
-        }));
+        rows.extend(
+            columns.map(|(column, description)| {
+                (table, column.name().to_string(), column.dtype().to_string(), description)
+            }),
+        );
     }
     let mut list = Columns::of(&rows);
     if printer.format != Format::Table {
-        list = list.text("table", "", |row| row.0);
+        list = list.text("table", "", |row| row.0.name).text("table_description", "", |row| row.0.description);
     }
     print(
         &printer,

@@ -4,10 +4,12 @@ mod analyze;
 mod args;
 mod bundle;
 mod diff;
+mod export;
 mod lists;
 mod pictures;
 mod printer;
 mod record;
+mod serve;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -64,6 +66,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
             use_threads(args.output.jobs)?;
             diff::run(*args)
         }
+        Some(Command::Serve) => Ok(serve::run()),
         Some(Command::Queries { name, by, output }) => lists::queries(name.as_deref(), by.as_deref(), &output),
         Some(Command::Tables { name, output }) => lists::tables(name.as_deref(), &output),
         Some(Command::Completions { shell }) => {

@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::etl::EtlFile;
 use format::Format;
 
+#[derive(Default)]
 pub struct Input {
     /// Their clocks share one zero.
     pub files: Vec<EtlFile>,

@@ -1,6 +1,6 @@
 //! Facts about the recording as a whole.
 
-use super::{ProcessId, Span};
+use super::{Cut, ProcessId, Span};
 use crate::decode::{Recorded, Rows};
 use crate::diagnostics::Code;
 use crate::etl::EtlFile;
@@ -21,6 +21,8 @@ pub struct TraceInfo {
     pub sample_interval: Option<i64>,
     /// The process that `record -- COMMAND` started.
     pub command: Option<ProcessId>,
+    /// For an export of less than the whole trace.
+    pub cut: Option<Cut>,
 }
 
 /// How far the files can be believed to hold every event.
@@ -80,6 +82,7 @@ impl TraceInfo {
             recorded: rows.recorded,
             sample_interval: None,
             command: None,
+            cut: None,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod address_space;
 mod census;
+mod cut;
 mod directory;
 pub(crate) mod ids;
 mod image;
@@ -11,6 +12,7 @@ mod location;
 mod modules;
 pub mod paths;
 mod pattern;
+mod placed_stacks;
 mod process;
 mod runs;
 mod samples;
@@ -25,13 +27,16 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
+pub use address_space::{AddressSpace, Mapping};
+pub use cut::Cut;
 pub use ids::{ImageId, MethodId, PathId, ProcessId, StackId, ThreadId, ToolId};
 pub use image::{Image, PdbId};
 pub use info::TraceInfo;
-pub use io::{DiskRequest, HardFault, Io};
+pub use io::{DiskRequest, FileCall, HardFault, Io};
 pub use location::{Location, Place};
 pub use modules::Modules;
 pub use pattern::Pattern;
+pub use placed_stacks::PlacedStack;
 pub use process::{Family, Process, Thread};
 pub use samples::Sample;
 pub use scope::{DefaultScope, Scope, Selection, Tree};

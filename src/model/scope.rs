@@ -74,6 +74,13 @@ pub struct Scope {
 
 impl Scope {
     pub fn new(model: &Model, selection: &Selection, default: DefaultScope) -> Result<Self> {
+        match &model.info.cut {
+            None => Self::select(model, selection, default),
+            Some(cut) => cut.narrow(Self::select(model, selection, cut.default_scope(default))?),
+        }
+    }
+
+    fn select(model: &Model, selection: &Selection, default: DefaultScope) -> Result<Self> {
         let window = window(model, selection)?;
         let (roots, why) = match (model.info.command, default) {
             _ if !selection.processes.is_empty() => (named_processes(model, &selection.processes)?, ""),

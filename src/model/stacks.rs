@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::stack_join::StackJoin;
-use super::{Location, Modules, ProcessId, StackId};
+use super::{Location, Modules, PlacedStack, ProcessId, StackId};
 use crate::decode::{Interned, Interner, Key, RawStack, StackHalves, fingerprint};
 
 #[derive(Clone, Copy)]
@@ -20,24 +20,39 @@ pub(super) struct Stack {
 pub struct Stacks {
     raw: Interned<RawStack>,
     stacks: Vec<Stack>,
+    /// An export's, in place of the others.
+    placed: Vec<PlacedStack>,
 }
 
 impl Stacks {
+    pub fn placed(placed: Vec<PlacedStack>) -> Self {
+        Self { placed, ..Self::default() }
+    }
+
     pub fn len(&self) -> usize {
-        self.stacks.len()
+        self.stacks.len() + self.placed.len()
     }
 
     /// Whether it is just a sample's own address, because no stack was recorded or it could not be believed.
     pub fn is_lone_address(&self, id: StackId) -> bool {
+        if let Some(placed) = self.placed.get(id.index()) {
+            return placed.is_lone_address;
+        }
         self.stacks[id].halves == StackHalves::default()
     }
 
     pub fn innermost_address(&self, id: StackId) -> u64 {
+        if let Some(placed) = self.placed.get(id.index()) {
+            return placed.innermost_address;
+        }
         let Stack { halves, lone_address, .. } = self.stacks[id];
         halves.inner.or(halves.user).map_or(lone_address.map_or(0, Into::into), |half| self.raw[half].innermost)
     }
 
     pub fn innermost(&self, id: StackId, modules: &Modules) -> Location {
+        if let Some(placed) = self.placed.get(id.index()) {
+            return placed.locations[0];
+        }
         let Stack { process, time, .. } = self.stacks[id];
         Location::new(modules.place(process, self.innermost_address(id), time), false)
     }
@@ -45,6 +60,9 @@ impl Stacks {
     /// Replaces `locations` with the stack's, innermost first.
     #[inline]
     pub(super) fn read(&self, id: StackId, modules: &Modules, locations: &mut Vec<Location>) {
+        if let Some(placed) = self.placed.get(id.index()) {
+            return placed.locations[..].clone_into(locations);
+        }
         let Stack { halves, process, time, lone_address } = self.stacks[id];
         locations.clear();
         let mut from_kernel = None;
@@ -109,6 +127,10 @@ impl<'a> StackRegistry<'a> {
                 StackId::new(order.len() - 1)
             });
         });
-        Stacks { raw: self.join.raw, stacks: order.par_iter().map(|id| *provisional.at_slot(id.index())).collect() }
+        Stacks {
+            placed: Vec::new(),
+            raw: self.join.raw,
+            stacks: order.par_iter().map(|id| *provisional.at_slot(id.index())).collect(),
+        }
     }
 }

@@ -4,6 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
+use crate::interrupt::{Aside, uninterrupted};
 
 pub enum Destination {
     Stdout,
@@ -50,14 +51,13 @@ impl Destination {
     }
 }
 
-fn folder_of(path: &Path) -> &Path {
+pub(super) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 fn write_aside(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    // Created like any other file, where a temporary one would be private to its owner.
-    let create = |aside: &Path| std::fs::File::create_new(aside);
-    let mut aside = tempfile::Builder::new().prefix(".etl-analyze-").make_in(folder_of(path), create)?;
-    write(aside.as_file_mut())?;
-    aside.persist(path).map(drop).map_err(|failure| failure.error)
+    let (aside, mut file) = Aside::create(folder_of(path), |aside| std::fs::File::create_new(aside))?;
+    write(&mut file)?;
+    drop(file);
+    uninterrupted(|| std::fs::rename(aside.path(), path))
 }

@@ -3,6 +3,7 @@
 mod bundle;
 mod data;
 mod destination;
+pub mod export;
 pub mod flamegraph;
 pub mod html;
 mod markdown;

@@ -92,6 +92,10 @@ impl Query {
         Ok(Self { is_built_in: true, ..Self::from_sql(&title, query.sql)? })
     }
 
+    pub fn of_table(table: &Table) -> Result<Self> {
+        Self::from_sql(table.name, &format!("SELECT * FROM {}", table.name))
+    }
+
     pub fn from_sql(title: &str, sql: &str) -> Result<Self> {
         let (header, tables) = (Header::parse(sql)?, tables_in(sql)?);
         Ok(Self { title: title.to_owned(), sql: sql.to_owned(), header, tables, is_built_in: false })

@@ -8,12 +8,15 @@ mod options;
 mod report;
 mod run;
 mod sql;
+mod sql_names;
+mod sql_pitfalls;
+mod sql_repairs;
 mod summary;
 mod trace;
 
 pub use catalogue::{Query, built_ins};
 pub use header::{Header, Layout};
-pub use options::Options;
+pub use options::{Options, Time};
 pub use report::{Report, Row, rows};
 pub use summary::Summary;
 pub use trace::{Sources, Trace};

@@ -1,14 +1,16 @@
 //! Reading and running SQL.
 
 use std::ops::ControlFlow;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use polars_core::prelude::DataFrame;
 use polars_lazy::frame::IntoLazy;
 use polars_sql::SQLContext;
 use sqlparser::ast::{ObjectName, Query, Statement, Visit, Visitor};
 use sqlparser::dialect::GenericDialect;
-use sqlparser::parser::Parser;
+use sqlparser::parser::{Parser, ParserOptions};
 
+use super::{sql_names, sql_pitfalls, sql_repairs};
 use crate::error::{Error, Result};
 use crate::tables::Table;
 
@@ -23,22 +25,33 @@ impl Visitor for Relations {
 
     fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<()> {
         let ctes = query.with.iter().flat_map(|with| &with.cte_tables);
-        self.defined.extend(ctes.map(|cte| cte.alias.name.value.clone()));
+        self.defined.extend(ctes.map(|cte| cte.alias.name.value.to_lowercase()));
         ControlFlow::Continue(())
     }
 
     fn pre_visit_relation(&mut self, name: &ObjectName) -> ControlFlow<()> {
-        self.read.extend(name.0.last().and_then(|part| part.as_ident()).map(|ident| ident.value.clone()));
+        self.read.push(match name.0.as_slice() {
+            [only] => only.as_ident().map_or_else(|| name.to_string(), |ident| ident.value.clone()),
+            _ => name.to_string(),
+        });
         ControlFlow::Continue(())
     }
 }
 
-/// The tables that a query reads, so that no others are built.
+fn parse(sql: &str) -> Result<Query> {
+    let parser = Parser::new(&GenericDialect).with_options(ParserOptions::new().with_trailing_commas(true));
+    let mut statements =
+        parser.try_with_sql(sql).and_then(|mut parser| parser.parse_statements()).map_err(Error::query)?;
+    match (statements.pop(), statements.is_empty()) {
+        (Some(Statement::Query(query)), true) => Ok(*query),
+        _ => Err(Error::query("a query must be one SELECT statement")),
+    }
+}
+
+/// The tables that a query reads, so that no others are built. Fails for SQL that would get a wrong answer.
 pub fn tables_in(sql: &str) -> Result<Vec<&'static Table>> {
-    let statements = Parser::parse_sql(&GenericDialect, sql).map_err(Error::query)?;
-    let [Statement::Query(query)] = statements.as_slice() else {
-        return Err(Error::query("a query must be one SELECT statement"));
-    };
+    let query = parse(sql)?;
+    sql_pitfalls::check(&query)?;
     let mut relations = Relations::default();
     let _ = query.visit(&mut relations);
     let mut tables: Vec<&Table> = Vec::new();
@@ -46,7 +59,7 @@ pub fn tables_in(sql: &str) -> Result<Vec<&'static Table>> {
         match Table::named(name) {
             Ok(table) if tables.iter().any(|known| known.name == table.name) => {}
             Ok(table) => tables.push(table),
-            Err(_) if relations.defined.contains(name) => {}
+            Err(_) if relations.defined.contains(&name.to_lowercase()) => {}
             Err(unknown) => return Err(unknown),
         }
     }
@@ -54,7 +67,16 @@ pub fn tables_in(sql: &str) -> Result<Vec<&'static Table>> {
 }
 
 pub fn execute(sql: &str, tables: Vec<(&str, DataFrame)>) -> Result<DataFrame> {
+    let mut query = parse(&sql_names::respell(sql, &tables)?)?;
+    sql_repairs::apply(&mut query);
     let mut context = SQLContext::new();
-    tables.into_iter().for_each(|(name, frame)| context.register(name, frame.lazy()));
-    context.execute(sql).and_then(|plan| plan.collect()).map_err(Error::query)
+    tables.iter().for_each(|(name, frame)| context.register(name, frame.clone().lazy()));
+    let run = AssertUnwindSafe(|| context.execute(&query.to_string()).and_then(|plan| plan.collect()));
+    let result =
+        catch_unwind(run).map_err(|_| Error::query("polars failed on this SQL; try another way to write it"))?;
+    result.map_err(|cause| {
+        let unknown = sql_names::unknown_column(&query, &tables);
+        // The rest of polars' message is its plan.
+        unknown.unwrap_or_else(|| Error::query(cause.to_string().split("\n\n").next().unwrap_or_default()))
+    })
 }

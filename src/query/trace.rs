@@ -13,22 +13,46 @@ use crate::error::{Error, Result};
 use crate::input::Input;
 use crate::model::{DefaultScope, Model, Scope};
 use crate::symbols::{SymbolPaths, Symbolizer};
-use crate::tables::Table;
+use crate::tables::{Table, load};
 
 /// A smaller trace is read before a progress bar could be seen.
 const WORTH_A_PROGRESS_BAR: u64 = 200 << 20;
 
-/// What is read beside a trace.
+/// What is read beside a trace. Each method is the command-line option of the same name.
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct Sources {
-    pub symbols: Vec<String>,
-    pub no_symbols: bool,
-    pub rules: Vec<PathBuf>,
-    pub show_progress: bool,
+    pub(crate) symbols: Vec<String>,
+    pub(crate) no_symbols: bool,
+    pub(crate) rules: Vec<PathBuf>,
+    pub(crate) show_progress: bool,
 }
 
 impl Sources {
-    pub fn symbolizer(&self, inputs: &[&Input]) -> Result<Option<Arc<Symbolizer>>> {
+    /// Symbols from beside the trace and from `_NT_SYMBOL_PATH`, and the built-in rules.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a folder, a symbol store or `srv*…`.
+    pub fn symbols(mut self, path: &str) -> Self {
+        self.symbols.push(path.into());
+        self
+    }
+
+    /// Looks for no symbols at all.
+    pub fn no_symbols(mut self) -> Self {
+        self.no_symbols = true;
+        self
+    }
+
+    /// Adds a file of rules for telling a wait's kind from its stack.
+    pub fn rules(mut self, file: impl Into<PathBuf>) -> Self {
+        self.rules.push(file.into());
+        self
+    }
+
+    pub(crate) fn symbolizer(&self, inputs: &[&Input]) -> Result<Option<Arc<Symbolizer>>> {
         let mut beside_trace: Vec<_> = inputs.iter().flat_map(|input| input.symbol_folders.clone()).collect();
         beside_trace.dedup();
         let unpacked = inputs.iter().flat_map(|input| &input.unpacked);
@@ -53,18 +77,18 @@ pub struct Trace {
 }
 
 impl Trace {
-    /// Decodes a whole trace. Symbols are looked for beside it and in `_NT_SYMBOL_PATH`.
+    /// Decodes a whole trace, or reads a Parquet export. Symbols are looked for beside it and in `_NT_SYMBOL_PATH`.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::open_with_symbols(path, &[])
+        Self::open_with(path, &Sources::new())
     }
 
-    /// Also looks for symbols in each of `symbols`: a folder, a symbol store or `srv*…`.
-    pub fn open_with_symbols(path: impl AsRef<Path>, symbols: &[&str]) -> Result<Self> {
-        let symbols = symbols.iter().map(|&path| path.to_owned()).collect();
-        Self::load(path.as_ref(), &Sources { symbols, ..Sources::default() }, Needs::ALL)
+    /// The same, with more symbols or rules.
+    pub fn open_with(path: impl AsRef<Path>, sources: &Sources) -> Result<Self> {
+        Self::load(path.as_ref(), sources, Needs::ALL)
     }
 
-    /// Runs a built-in query, or the `.sql` file at that path.
+    /// Runs a built-in query, or the `.sql` file at that path. The `diagnostics` query tells what
+    /// the command line would warn of.
     pub fn query(&self, name: &str, options: &Options) -> Result<DataFrame> {
         Ok(self.run(&Query::find(name, options.by.as_deref())?, options)?.frame)
     }
@@ -76,11 +100,14 @@ impl Trace {
 
     /// One of the tables that `etl-analyze tables` lists.
     pub fn table(&self, name: &str, options: &Options) -> Result<DataFrame> {
-        self.sql(&format!("SELECT * FROM {}", Table::named(name)?.name), options)
+        Ok(self.run(&Query::of_table(Table::named(name)?)?, options)?.frame)
     }
 
     /// Decodes only what `needs` asks for.
     pub(crate) fn load(path: &Path, sources: &Sources, needs: Needs) -> Result<Self> {
+        if load::is_export(path) {
+            return Self::load_export(path, sources, needs);
+        }
         let rules = Rules::load(&sources.rules)?;
         let input = Input::open(path, !sources.no_symbols && needs.has(Needs::MODULES))?;
         let symbolizer = sources.symbolizer(&[&input])?;
@@ -96,6 +123,23 @@ impl Trace {
             .map(|rows| Model::new(&input.files, rows, needs));
         progress.finish_and_clear();
         Ok(Self { model: model?, rules, symbolizer, input })
+    }
+
+    fn load_export(path: &Path, sources: &Sources, needs: Needs) -> Result<Self> {
+        if !sources.symbols.is_empty() || !sources.rules.is_empty() {
+            let remedy = "give --symbols and --rules when exporting";
+            return Err(Error::usage(format!(
+                "{} is an export, whose names and rules are fixed; {remedy}",
+                path.display()
+            )));
+        }
+        let load::Loaded { model, rules, symbolizer } = load::load(path, needs)?;
+        Ok(Self {
+            model,
+            rules,
+            symbolizer: Some(Arc::new(symbolizer)).filter(|_| !sources.no_symbols),
+            input: Input::default(),
+        })
     }
 
     pub(crate) fn view<'a>(&'a self, options: &'a Options, default: DefaultScope, needs: Needs) -> Result<View<'a>> {

@@ -6,6 +6,7 @@ mod file;
 mod find;
 mod pe;
 mod read;
+mod stored;
 #[cfg(test)]
 mod tests;
 
@@ -13,12 +14,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use crate::model::Image;
 pub use binary_id::{BinaryId, identify};
 use find::Finder;
 pub use find::StoreFile;
 pub use read::is_from_binary_alone;
+pub use stored::StoredImage;
 
 /// Where to look for symbols.
 #[derive(Clone, Debug, Default)]
@@ -65,20 +68,34 @@ pub struct ImageSymbols {
 
 /// Resolves addresses in any number of images, from any number of threads.
 pub struct Symbolizer {
-    finder: Finder,
+    /// `None` for an export, which has only what is stored.
+    finder: Option<Finder>,
+    stored: FxHashMap<Image, StoredImage>,
     unpacked: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Symbolizer {
     /// Fails, with a message for the user, if a given path cannot be used.
     pub fn new(paths: SymbolPaths) -> Result<Self, String> {
-        Ok(Self { finder: Finder::new(&paths)?, unpacked: paths.unpacked })
+        Ok(Self { finder: Some(Finder::new(&paths)?), stored: FxHashMap::default(), unpacked: paths.unpacked })
+    }
+
+    pub fn stored(stored: FxHashMap<Image, StoredImage>) -> Self {
+        Self { finder: None, stored, unpacked: Vec::new() }
+    }
+
+    pub fn searches(&self) -> bool {
+        self.finder.is_some()
     }
 
     /// One answer per request. `rvas` are sorted and distinct; return addresses are already one lower.
     pub fn resolve(&self, requests: &[(&Image, &[u32])]) -> Vec<ImageSymbols> {
-        self.finder.download_ahead(&requests.iter().map(|(image, _)| *image).collect::<Vec<_>>());
-        let resolve = |(image, rvas): &(&Image, &[u32])| read::resolve(image, &self.finder.files(image), rvas);
+        let Some(finder) = &self.finder else {
+            let stored = |(image, rvas): &(&Image, &[u32])| self.stored.get(*image).map(|it| it.resolve(rvas));
+            return requests.iter().map(|request| stored(request).unwrap_or_default()).collect();
+        };
+        finder.download_ahead(&requests.iter().map(|(image, _)| *image).collect::<Vec<_>>());
+        let resolve = |(image, rvas): &(&Image, &[u32])| read::resolve(image, &finder.files(image), rvas);
         requests.par_iter().with_max_len(1).map(resolve).map(|found| self.naming_archives(found)).collect()
     }
 
@@ -93,6 +110,6 @@ impl Symbolizer {
 
     /// The binary, debug file and PDB that match `image`, as far as they were found.
     pub fn files_for(&self, image: &Image) -> Vec<StoreFile> {
-        self.finder.files(image).as_in_a_store(image)
+        self.finder.iter().flat_map(|finder| finder.files(image).as_in_a_store(image)).collect()
     }
 }

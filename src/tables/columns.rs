@@ -33,6 +33,7 @@ macro_rules! integers {
 
 integers!(i64, i8, u8, u16, u32, u64, usize);
 integers!(crate::model::ProcessId, crate::model::ThreadId, crate::model::StackId, crate::model::ImageId);
+integers!(crate::model::MethodId);
 
 impl<T: Integer> Integer for Option<T> {
     fn get(self) -> Option<i64> {
@@ -49,6 +50,10 @@ impl<'r, R> Columns<'r, R> {
         self.columns.push(values.into_series().with_name(name.into()).into());
         self.descriptions.push(description);
         self
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.columns.iter().any(|column| column.name().eq_ignore_ascii_case(name))
     }
 
     pub fn int<T: Integer>(self, name: &str, description: &'static str, value: impl Fn(&'r R) -> T) -> Self {

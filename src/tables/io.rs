@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::events::disk::DiskOperation;
 use crate::model::{DiskRequest, HardFault, PathId, Span, ThreadId};
 
-const UNKNOWN_FILE: &str = "[unknown file]";
+pub const UNKNOWN_FILE: &str = "[unknown file]";
 
 /// The selected ones, with their times clipped.
 macro_rules! selected {

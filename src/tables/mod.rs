@@ -3,6 +3,7 @@
 mod columns;
 mod common;
 mod io;
+pub mod load;
 mod processes;
 mod profiles;
 mod recording;
@@ -57,7 +58,7 @@ tables! {
     processes::processes, Fixed(Needs::SCHEDULING), None, "Each process";
     processes::threads, Fixed(Needs::SCHEDULING), None, "Each thread";
     processes::thread_functions, Input::Stacks, None, "Where each thread began and spent most time";
-    processes::modules, Fixed(Needs::SAMPLE_STACKS), Some(Modules), "Each executable file";
+    processes::modules, Fixed(BOTH_STACKS), Some(Modules), "Each executable file";
     processes::module_loads, Fixed(Needs::MODULES), Some(Modules), "Each load of one into a process";
     stacks::samples, Fixed(Needs::SAMPLE_STACKS), Some(Samples), "Each CPU sample";
     stacks::stacks, Fixed(BOTH_STACKS), None, "Each frame of each distinct stack";

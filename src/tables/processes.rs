@@ -103,9 +103,13 @@ pub fn thread_functions(view: &View) -> Result<Described> {
         let function = &names.functions[names.frames(location).next_back()?.function];
         Some(if function.is_named { function.name.to_string() } else { address_label(model, location) })
     };
+    let frame_ids = super::stacks::frame_ids(view);
     Columns::of(&thread_rows(view))
         .int("thread_id", "Joins `threads`", |id| *id)
         .maybe_text("start_function", "Where the thread began", start)
+        .int("start_frame_id", "The same; joins `frames`", |id| {
+            frame_ids.get(&model.threads[*id].start_location?)?.clone().next_back()
+        })
         .maybe_text("top_function", "The function with the most self time", |id| top(*id, false))
         .maybe_text("top_own_function", "The same among the user's own code", |id| top(*id, true))
         .finish()
@@ -132,8 +136,15 @@ pub fn modules(view: &View) -> Result<Described> {
         .text("symbols", "The source of its names, or why there is none", |id| {
             names.reports[*id].as_ref().map_or("not looked for: on no selected stack", |report| &report.status)
         })
+        .flag("has_symbols", "Whether any source gave names or function bounds", |id| {
+            names.reports[*id].as_ref().is_some_and(|report| report.found)
+        })
+        .maybe_text("symbol_problems", "Files or servers that should have served and did not, one a line", |id| {
+            Some(names.reports[*id].as_ref()?.problems.join("\n")).filter(|lines| !lines.is_empty())
+        })
         .flag("is_kernel", "Whether it is the kernel or a driver", |id| modules.is_kernel[*id])
         .int("size", "Bytes of address space", |id| image(id).mapped_size)
+        .int("size_of_image", "The PE header's size, which symbol stores key on", |id| image(id).size_of_image)
         .int("timestamp", "The PE header's time stamp", |id| image(id).timestamp)
         .int("checksum", "The PE header's checksum", |id| image(id).checksum)
         .maybe_text("pdb_path", "The PDB that it names", |id| nonempty(&image(id).pdb.as_ref()?.path))

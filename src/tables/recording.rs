@@ -4,7 +4,7 @@ use super::{Columns, Described};
 use crate::analysis::View;
 use crate::decode::Source;
 use crate::diagnostics::Diagnostic;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 pub fn trace(view: &View) -> Result<Described> {
     Columns::of(&[&view.model.info])
@@ -38,8 +38,11 @@ pub fn params(view: &View) -> Result<Described> {
         .text("time", "`--time`: cpu, wait or wall", |params| params.time.name())
         .flag("include_idle", "`--include-idle`", |params| params.include_idle)
         .maybe_text("function", "The function that the query's argument names", |_| function);
-    let custom = view.params.custom.iter();
-    custom.fold(columns, |columns, (name, value)| columns.text(name, "From `--param`", |_| value)).finish()
+    let columns = view.params.custom.iter().try_fold(columns, |columns, (name, value)| match columns.has(name) {
+        true => Err(Error::usage(format!("--param {name}: params has that column already; choose another name"))),
+        false => Ok(columns.text(name, "From `--param`", |_| value)),
+    });
+    columns?.finish()
 }
 
 pub fn events(view: &View) -> Result<Described> {

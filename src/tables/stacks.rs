@@ -21,6 +21,9 @@ pub fn samples(view: &View) -> Result<Described> {
             Some(view.model.stacks.innermost_address(sample.stack?))
         })
         .int("stack_id", "Joins `stacks`", |sample| sample.stack)
+        .flag("has_stack", "False if its stack is only its own address, because none was recorded", |sample| {
+            sample.stack.is_some_and(|stack| !view.model.stacks.is_lone_address(stack))
+        })
         .finish()
 }
 
@@ -43,6 +46,9 @@ pub fn frames(view: &View) -> Result<Described> {
         .int("line", "The source line", |(_, (_, frame))| names.lines[frame.line].number)
         .text("address", "`module+0x…`", |(_, (_, frame))| address_label(view.model, frame.location))
         .int("module_id", "Joins `modules`", |(_, (_, frame))| frame.location.image())
+        .int("method_id", "Tells apart the .NET methods compiled at run time", |(_, (_, frame))| {
+            if let Place::Method(method, _) = frame.location.place() { Some(method) } else { None }
+        })
         .int("offset", "From the start of the module, or of a .NET method", |(_, (_, frame))| offset(frame.location))
         .flag("is_return", "Whether the address is that after a call", |(_, (_, frame))| frame.location.is_return())
         .int("inline_depth", "0 for the innermost function at the address", |(_, (depth, _))| *depth)
@@ -50,12 +56,17 @@ pub fn frames(view: &View) -> Result<Described> {
         .finish()
 }
 
-pub fn stacks(view: &View) -> Result<Described> {
+/// The ids of each location's frames.
+pub(super) fn frame_ids(view: &View) -> FxHashMap<Location, std::ops::Range<u32>> {
     let mut ids: FxHashMap<Location, std::ops::Range<u32>> = FxHashMap::default();
     for (id, (_, frame)) in (0..).zip(all_frames(view)) {
         ids.entry(frame.location).or_insert(id..id).end = id + 1;
     }
-    let (mut rows, mut locations) = (Vec::new(), Vec::new());
+    ids
+}
+
+pub fn stacks(view: &View) -> Result<Described> {
+    let (ids, mut rows, mut locations) = (frame_ids(view), Vec::new(), Vec::new());
     for &stack in view.named_stacks() {
         view.model.read_stack(stack, &mut locations);
         let frames = locations.iter().filter_map(|location| ids.get(location).cloned()).flatten();

@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::model::paths::is_in_windows_folder;
 use crate::model::to_ms;
 use crate::query::{Options, Sources, Trace};
+use crate::tables::load::is_export;
 
 pub const SIDES: [&str; 2] = ["before", "after"];
 
@@ -53,6 +54,14 @@ impl Traces {
     pub fn load(paths: [&Path; 2], sources: &Sources, needs: Needs) -> Result<Self> {
         if paths[0].canonicalize().is_ok_and(|before| paths[1].canonicalize().is_ok_and(|after| before == after)) {
             return Ok(Self { before: Trace::load(paths[0], sources, needs)?, after: None });
+        }
+        let exports = paths.map(is_export);
+        if exports.contains(&true) {
+            // An export keeps its own names, so --symbols is for the other side, if that is a trace.
+            let symbols = if exports.contains(&false) { Vec::new() } else { sources.symbols.clone() };
+            let stored = Sources { symbols, ..sources.clone() };
+            let load = |side: usize| Trace::load(paths[side], if exports[side] { &stored } else { sources }, needs);
+            return on_both(load).map(|[before, after]| Self { before, after: Some(after) });
         }
         // Two progress bars would draw over each other.
         let quiet = Sources { show_progress: false, ..sources.clone() };

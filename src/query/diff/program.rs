@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::pair::{SIDES, Side, on_both};
 use crate::error::{Error, Result};
-use crate::model::{DefaultScope, Model, Scope, Span, Tree};
+use crate::model::{Cut, DefaultScope, Model, Scope, Span, Tree};
 
 /// How many times busier than a program that was started in both traces an older one must be, to be taken instead.
 const HEAD_START: f64 = 4.0;
@@ -16,7 +16,8 @@ type Trees = BTreeMap<String, Tree>;
 pub fn is_stated(side: Side) -> bool {
     let selection = &side.options.selection;
     let by_user = selection.all || !selection.processes.is_empty() || !selection.threads.is_empty();
-    by_user || side.trace.model.info.command.is_some()
+    let info = &side.trace.model.info;
+    by_user || info.command.is_some() || info.cut.as_ref().is_some_and(Cut::names_a_program)
 }
 
 pub fn defaults(sides: [Side; 2]) -> Result<[DefaultScope; 2]> {

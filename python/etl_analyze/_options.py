@@ -1,0 +1,72 @@
+"""From keyword arguments to the command line's options."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
+from typing import Any, Literal, TypeAlias, TypedDict
+
+from ._errors import UsageError
+
+StrPath: TypeAlias = str | os.PathLike[str]
+Paths: TypeAlias = StrPath | Sequence[StrPath]
+#: Milliseconds, or text such as "1.5s".
+Duration: TypeAlias = float | str | timedelta
+
+
+class Options(TypedDict, total=False):
+    """Each is the command-line option of the same name, and None is the same as leaving it out."""
+
+    process: str | int | Sequence[str | int] | None
+    no_children: bool
+    thread: str | int | Sequence[str | int] | None
+    module: str | Sequence[str] | None
+    all: bool
+    from_: Duration | None
+    to: Duration | None
+    by: str | None
+    time: Literal["cpu", "wait", "wall"] | None
+    include_idle: bool
+    mine: str | Sequence[str] | None
+    bottom_up: bool
+    source: Paths | None
+    min: Duration | None
+    step: Duration | None
+    param: Mapping[str, object] | None
+    top: int | None
+
+
+def listed(value: Any) -> list[Any]:
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def absolute(path: StrPath) -> str:
+    """The worker does not follow os.chdir()."""
+    return os.path.abspath(os.path.expanduser(path))
+
+
+def _text(name: str, value: object) -> str:
+    if isinstance(value, timedelta):
+        return f"{value // timedelta(microseconds=1)}us"
+    if name == "source" and isinstance(value, str | os.PathLike):
+        return absolute(value)
+    return str(value)
+
+
+def words(options: Mapping[str, Any]) -> list[str]:
+    result = []
+    for name, value in options.items():
+        if name not in Options.__annotations__:
+            raise TypeError(f"unexpected keyword argument {name!r}; there are {', '.join(Options.__annotations__)}")
+        flag = "--" + name.rstrip("_").replace("_", "-")
+        if isinstance(value, bool):
+            result += [flag] if value else []
+        elif isinstance(value, Mapping):
+            result += [f"{flag}={key}={item}" for key, item in value.items()]
+        elif (items := listed(value)) or value is None:
+            result += [f"{flag}={_text(name, item)}" for item in items]
+        else:
+            # Left out, it would select everything.
+            raise UsageError(f"{name} is an empty list")
+    return result

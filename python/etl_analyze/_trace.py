@@ -1,0 +1,101 @@
+"""An open trace, and comparing two."""
+
+import contextlib
+import io
+import itertools
+import logging
+import os
+import warnings
+import weakref
+from collections.abc import Mapping
+from typing import Any, Self, Unpack
+
+import polars as pl
+
+from ._errors import TraceWarning, UsageError
+from ._options import Options, Paths, StrPath, absolute, listed, words
+from ._worker import WORKER
+
+_ids = itertools.count()
+_log = logging.getLogger("etl_analyze")
+
+
+class Trace:
+    """A decoded trace, which answers any number of queries. Get one from `open`."""
+
+    def __init__(self, path: StrPath, symbols: Paths | None, no_symbols: bool, rules: Paths | None) -> None:
+        trace_id = next(_ids)
+        places = [os.path.expanduser(place) for place in listed(symbols)]
+        self._handle = {
+            "id": trace_id,
+            "path": absolute(path),
+            "symbols": [absolute(place) if os.path.exists(place) else place for place in places],
+            "no_symbols": no_symbols,
+            "rules": [absolute(file) for file in listed(rules)],
+        }
+        self._close = weakref.finalize(self, WORKER.close, trace_id)
+        try:
+            WORKER.ask({"action": "open", "traces": [self._handle]})
+        except BaseException:
+            self.close()
+            raise
+
+    def query(self, name: StrPath, function: str | None = None, **options: Unpack[Options]) -> pl.DataFrame:
+        """Runs a built-in query, or a .sql file. `function` is what callers, callees and annotate are about."""
+        return _run("query", [self], _query_name(name), function, options)
+
+    def sql(self, sql: str, **options: Unpack[Options]) -> pl.DataFrame:
+        """Runs a SELECT statement over the tables."""
+        return _run("sql", [self], sql, None, options)
+
+    def table(self, name: str, **options: Unpack[Options]) -> pl.DataFrame:
+        """One of the tables that `etl-analyze tables` lists."""
+        return _run("table", [self], name, None, options)
+
+    def close(self) -> None:
+        """Frees the trace's memory. Dataframes that came from it stay valid."""
+        self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<etl_analyze.Trace {self._handle['path']!r}>"
+
+
+def open(path: StrPath, *, symbols: Paths | None = None, no_symbols: bool = False, rules: Paths | None = None) -> Trace:
+    """Decodes an .etl file, an archive or folder that holds one, or a Parquet export."""
+    return Trace(path, symbols, no_symbols, rules)
+
+
+def diff(
+    before: Trace | StrPath,
+    after: Trace | StrPath,
+    query: StrPath = "hotspots",
+    function: str | None = None,
+    **options: Unpack[Options],
+) -> pl.DataFrame:
+    """What differs between two traces, as `etl-analyze diff` tells it. To give symbols, `open` them first."""
+    with contextlib.ExitStack() as opened:
+        traces = [side if isinstance(side, Trace) else opened.enter_context(open(side)) for side in (before, after)]
+        return _run("diff", traces, _query_name(query), function, options)
+
+
+def _query_name(name: StrPath) -> str:
+    return absolute(name) if os.fspath(name).lower().endswith(".sql") else os.fspath(name)
+
+
+def _run(action: str, traces: list[Trace], name: str, function: str | None, options: Mapping[str, Any]) -> pl.DataFrame:
+    if not all(trace._close.alive for trace in traces):
+        raise UsageError("the trace is closed")
+    handles = [trace._handle for trace in traces]
+    request = {"action": action, "traces": handles, "name": name, "function": function, "options": words(options)}
+    reply, arrow = WORKER.ask(request)
+    for note in filter(None, [reply["title"], *reply["notes"]]):
+        _log.info(note)
+    for warning in reply["warnings"]:
+        warnings.warn(warning, TraceWarning, stacklevel=3)
+    return pl.read_ipc(io.BytesIO(arrow))

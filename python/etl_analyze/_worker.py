@@ -1,0 +1,93 @@
+"""The child process that holds the open traces."""
+
+import contextlib
+import importlib.metadata
+import json
+import os
+import subprocess
+import threading
+from typing import IO, Any, cast
+
+from ._errors import BY_KIND, Error
+
+
+def _binary() -> str:
+    """The one that came in this wheel, whatever is on the PATH."""
+    for file in importlib.metadata.files("etl-analyze") or []:
+        if file.name in ("etl-analyze", "etl-analyze.exe") and os.path.isfile(path := str(file.locate())):
+            return path
+    raise Error("the etl-analyze program is missing from this installation; install the package again")
+
+
+class Worker:
+    """Starts when it is first needed, and stops when no trace is open. A new one opens traces again."""
+
+    def __init__(self) -> None:
+        self.forget()
+
+    def forget(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+        self._open: set[int] = set()
+        self._closed: list[int] = []
+
+    def ask(self, request: dict[str, Any]) -> tuple[dict[str, Any], bytes]:
+        with self._lock:
+            self._open.update(trace["id"] for trace in request["traces"])
+            reply, arrow = self._exchange(request)
+        if "error" in reply:
+            raise BY_KIND.get(reply["kind"], Error)(reply["error"])
+        return reply, arrow
+
+    def close(self, trace_id: int) -> None:
+        """Never waits for the lock, since the garbage collector may call this in the middle of a request."""
+        self._closed.append(trace_id)
+        if self._lock.acquire(blocking=False):
+            try:
+                if self._process and self._open.difference(self._closed):
+                    self._exchange({"action": "open", "traces": []})
+                else:
+                    self._stop()
+            finally:
+                self._lock.release()
+
+    def _exchange(self, request: dict[str, Any]) -> tuple[dict[str, Any], bytes]:
+        closed = [self._closed.pop() for _ in range(len(self._closed))]
+        self._open.difference_update(closed)
+        line = json.dumps({"name": "", "options": [], **request, "close": closed}).encode() + b"\n"
+        if self._process is None or self._process.poll() is not None:
+            self._stop()
+            # Its own session keeps the terminal's Ctrl-C from it while it is idle.
+            self._process = subprocess.Popen(
+                [_binary(), "serve-python"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+            )
+        requests, replies = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
+        try:
+            requests.write(line)
+            requests.flush()
+            reply = json.loads(replies.readline())
+            arrow = replies.read(reply.get("bytes", 0))
+            if len(arrow) < reply.get("bytes", 0):
+                raise EOFError
+        except (OSError, EOFError, json.JSONDecodeError) as cause:
+            raise Error(f"etl-analyze stopped with status {self._stop()}; it may have run out of memory") from cause
+        except BaseException:
+            # After Ctrl-C the reply would be taken for the next request's.
+            self._process.kill()
+            self._stop()
+            raise
+        return reply, arrow
+
+    def _stop(self) -> int | None:
+        """It ends when its pipes close, and removes what it unpacked."""
+        process, self._process = self._process, None
+        if process is None:
+            return None
+        with contextlib.suppress(OSError), process:
+            pass
+        return process.wait()
+
+
+WORKER = Worker()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=WORKER.forget)

@@ -1,0 +1,131 @@
+"""Expected figures are those of the scripts in tests/synthetic/samples."""
+
+import logging
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sysconfig
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import etl_analyze
+from etl_analyze._worker import WORKER
+
+COMMAND = Path(sysconfig.get_path("scripts")) / "etl-analyze"
+
+
+def test_queries_tables_and_sql_give_dataframes(build):
+    tools = build.query("breakdown", process="make")
+    assert tools.row(0, named=True)["tool"] == "cc1.exe"
+    assert tools["count"][0] == 12
+    assert build.query("hotspots", by="module", process="make", top=1)["module"].to_list() == ["cc1.exe"]
+    samples = build.table("samples", process="ld")
+    assert samples.schema["time_ns"] == pl.Int64
+    assert samples.height == pytest.approx(35 * 9 + 3, abs=20)
+    sql = "SELECT sum(bytes) AS bytes FROM file_io CROSS JOIN params WHERE operation = wanted"
+    assert build.sql(sql, process=["ld", "cp"], param={"wanted": "write"}).item() == 0x60_0000 + 30 * 0x10_0000
+
+
+def test_times_are_numbers_text_or_timedeltas(build):
+    window = build.sql("SELECT from_ns, to_ns FROM params", from_=1.5, to=timedelta(seconds=1), module=None)
+    assert window.row(0) == (1_500_000, 1_000_000_000)
+
+
+def test_paths_are_taken_from_the_current_folder(build, testdata, tmp_path, monkeypatch):
+    monkeypatch.chdir(testdata)
+    with etl_analyze.open("pascal.etl", symbols="programs/pascal") as trace:
+        monkeypatch.chdir(tmp_path)
+        Path("mine.sql").write_text("SELECT count(*) FROM modules WHERE has_symbols")
+        assert trace.query(Path("mine.sql")).item() == 1
+
+
+def test_a_trace_is_decoded_once(testdata, tmp_path):
+    copy = Path(shutil.copy(testdata / "packets.etl", tmp_path))
+    with etl_analyze.open(copy) as trace:
+        copy.write_bytes(b"")
+        assert trace.query("stalls")["duration_ms"][0] == pytest.approx(180, abs=5)
+
+
+def test_diff_takes_paths_and_traces(testdata):
+    with etl_analyze.open(testdata / "slow.etl") as slow:
+        modules = etl_analyze.diff(testdata / "fast.etl", slow, "hotspots", by="module")
+        assert modules["delta_ms"][0] == pytest.approx(2400, rel=0.02)
+        assert etl_analyze.diff(testdata / "fast.etl", slow)["delta_ms"].max() >= 2300
+
+
+def test_errors_are_exceptions_and_leave_the_trace_usable(build, testdata):
+    for call, error, words in [
+        (lambda: etl_analyze.open(testdata / "absent.etl"), etl_analyze.FileError, "absent.etl"),
+        (lambda: build.query("hotspot"), etl_analyze.UsageError, "did you mean hotspots"),
+        (lambda: build.query("hotspots", time="soon"), ValueError, "cpu, wait or wall"),
+        (lambda: build.query("hotspots", process=[]), etl_analyze.UsageError, "empty list"),
+        (lambda: build.query("hotspots", proces="make"), TypeError, "proces"),
+        (lambda: build.query("hotspots", process="--all"), etl_analyze.NoMatchError, "cc1.exe"),
+        (lambda: build.sql("SELECT pidd FROM processes"), etl_analyze.QueryError, "did you mean pid"),
+    ]:
+        with pytest.raises(error, match=words):
+            call()
+    assert build.table("trace")["cpus"].item() == 8
+
+
+def test_a_damaged_trace_warns_at_the_callers_line(testdata, tmp_path):
+    whole = (testdata / "build.etl").read_bytes()
+    (tmp_path / "cut.etl").write_bytes(whole[: len(whole) // 2])
+    with etl_analyze.open(tmp_path / "cut.etl") as trace, pytest.warns(etl_analyze.TraceWarning) as caught:
+        trace.query("events")
+    assert "cut short" in str(caught[0].message)
+    assert caught[0].filename == __file__
+
+
+def test_the_scope_is_logged(build, caplog):
+    with caplog.at_level(logging.INFO, "etl_analyze"):
+        build.query("waits")
+    assert "make.exe" in caplog.messages[0]
+
+
+def test_closing_the_last_trace_ends_the_worker(testdata):
+    trace = etl_analyze.open(testdata / "fast.etl")
+    process = WORKER._process
+    trace.close()
+    assert process.returncode == 0
+    with pytest.raises(etl_analyze.UsageError, match="closed"):
+        trace.table("trace")
+
+
+def test_a_worker_that_died_is_replaced(build):
+    WORKER._process.kill()
+    WORKER._process.wait()
+    assert build.table("trace")["cpus"].item() == 8
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs signals")
+def test_an_interrupted_query_does_not_answer_the_next(build):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    WORKER._process.send_signal(signal.SIGSTOP)
+    previous = signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, 0.2)
+    with pytest.raises(KeyboardInterrupt):
+        build.table("samples")
+    signal.signal(signal.SIGALRM, previous)
+    assert build.table("trace")["cpus"].item() == 8
+
+
+def test_threads_get_their_own_answers(build):
+    with ThreadPoolExecutor(4) as pool:
+        answers = pool.map(lambda number: build.sql(f"SELECT {number} FROM trace").item(), range(12))
+    assert list(answers) == list(range(12))
+
+
+def test_every_option_of_the_command_is_a_keyword():
+    text = subprocess.run([COMMAND, "-h"], capture_output=True, text=True, check=True).stdout
+    sections = "".join(part for part in text.split("\n\n") if part.startswith(("Scope:", "Report:")))
+    flags = {flag.replace("-", "_") for flag in re.findall(r"^ +--([a-z-]+)", sections, re.MULTILINE)}
+    assert flags | {"top"} == {name.rstrip("_") for name in etl_analyze.Options.__annotations__}

@@ -1,0 +1,78 @@
+//! `etl-analyze TRACE export …`
+
+use std::mem::ManuallyDrop;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Args;
+
+use super::analyze::Job;
+use super::args::name_and_value;
+use super::printer::{Printer, tell};
+use crate::decode::Needs;
+use crate::diagnostics::Severity;
+use crate::error::{Error, Result};
+use crate::output::Format;
+use crate::output::export::{Dataset, Export, ExportFolder};
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Export")]
+pub struct ExportArgs {
+    /// Add the trace to this folder of many, which DuckDB and Spark read as it is
+    #[arg(long, value_name = "DIR")]
+    pub dataset: Option<PathBuf>,
+    /// A column that tells the dataset's traces apart, such as build=1234; repeatable
+    #[arg(long, value_name = "KEY=VALUE", value_parser = name_and_value, requires = "dataset")]
+    pub label: Vec<(String, String)>,
+}
+
+enum Target {
+    Folder(ExportFolder),
+    Dataset(Dataset),
+}
+
+fn check_options(job: &Job, args: &ExportArgs, format: Format) -> Result<()> {
+    let misfits = [
+        (job.output.output.is_some(), "export takes no -o: name the folder after it, as in `export DIR`"),
+        (
+            job.output.top.is_some() || job.options.by.is_some(),
+            "export writes whole tables, so it has no --top or --by",
+        ),
+        (!job.options.selection.modules.is_empty(), "export takes no --module; give that when querying the export"),
+        (!matches!(format, Format::Parquet | Format::Csv), "an export's --format is parquet or csv"),
+        (args.dataset.is_some() && format != Format::Parquet, "a dataset is always Parquet"),
+    ];
+    misfits.into_iter().find(|(applies, _)| *applies).map_or(Ok(()), |(_, why)| Err(Error::usage(why)))
+}
+
+pub fn run(job: &Job, args: &ExportArgs) -> Result<ExitCode> {
+    let format = job.output.format.unwrap_or(Format::Parquet);
+    check_options(job, args, format)?;
+    let target = match (&job.argument, &args.dataset) {
+        (Some(folder), None) => Target::Folder(ExportFolder::new(Path::new(folder), &job.path)?),
+        (None, Some(root)) => Target::Dataset(Dataset::new(root, &args.label)?),
+        _ => return Err(Error::usage("export needs either a folder after it or --dataset DIR")),
+    };
+    let trace = job.load(Needs::ALL)?;
+    let export = Export::new(&trace, &job.options, format)?;
+    let scope = &export.view.scope.description;
+    let outcome = match target {
+        Target::Folder(folder) => {
+            folder.write(&export)?;
+            format!("Exported {scope} to {}", job.argument.as_deref().unwrap_or_default())
+        }
+        Target::Dataset(dataset) => match dataset.add(&export)? {
+            (folder, true) => format!("Added {scope} as {}", folder.display()),
+            (folder, false) => format!("Already in the dataset; to replace it, remove {}", folder.display()),
+        },
+    };
+    if !job.output.quiet {
+        tell("", &outcome);
+    }
+    let diagnostics = export.view.diagnostics();
+    let warnings = diagnostics.iter().filter(|found| found.severity() == Severity::Warning);
+    let warnings: Vec<String> = warnings.map(ToString::to_string).collect();
+    drop(export);
+    let _ = ManuallyDrop::new(trace.model);
+    Ok(Printer::for_any_file(&job.output, &[])?.finish(&warnings))
+}

@@ -1,0 +1,43 @@
+//! The scope that an export was cut to, which no query on it can widen.
+
+use super::{DefaultScope, ProcessId, Scope, Span, ThreadId};
+use crate::error::{Error, Result};
+
+#[derive(Clone, Debug)]
+pub struct Cut {
+    pub description: String,
+    pub window: Span,
+    /// Empty if every process was selected.
+    pub roots: Vec<ProcessId>,
+    pub names_threads: bool,
+    /// Stands for every thread that was left out. Like Idle's, its tid is 0.
+    pub outside: (ProcessId, ThreadId),
+}
+
+impl Cut {
+    /// Whether it chose some processes or threads, so that no query need choose again.
+    pub fn names_a_program(&self) -> bool {
+        !self.roots.is_empty() || self.names_threads
+    }
+
+    pub(super) fn default_scope(&self, usual: DefaultScope) -> DefaultScope {
+        if self.names_a_program() { DefaultScope::Machine } else { usual }
+    }
+
+    pub(super) fn narrow(&self, mut scope: Scope) -> Result<Scope> {
+        let (process, thread) = self.outside;
+        scope.description = match scope.is_whole_machine() && scope.window == Span::ALWAYS && scope.images.is_none() {
+            true => format!("{}, as exported", self.description),
+            false => format!("{}, in an export of {}", scope.description, self.description),
+        };
+        (scope.processes[process], scope.threads[thread]) = (false, false);
+        scope.window = scope.window.clip(self.window).ok_or_else(|| {
+            Error::no_match(format!("that time is outside the export, which holds {}", self.description))
+        })?;
+        scope.names_threads |= self.names_threads;
+        if scope.roots.is_empty() {
+            scope.roots.clone_from(&self.roots);
+        }
+        Ok(scope)
+    }
+}

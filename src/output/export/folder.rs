@@ -1,0 +1,79 @@
+//! A folder that holds one export and nothing else.
+
+use std::path::{Path, PathBuf};
+
+use super::Export;
+use crate::error::{Error, Result};
+use crate::interrupt::{ASIDE_PREFIX, uninterrupted};
+use crate::output::destination::folder_of;
+use crate::tables::load::{DATASET_MANIFEST, MANIFEST, Manifest, read_versioned};
+
+/// What file managers leave in any folder that was looked at.
+const LITTER: [&str; 3] = [".DS_Store", "Thumbs.db", "desktop.ini"];
+
+/// The names in a folder, in order, without litter and what other runs have put aside.
+pub(super) fn contents(folder: &Path) -> Result<Vec<String>> {
+    let entries = std::fs::read_dir(folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
+    let entries = entries.map_err(|cause| Error::file(folder, cause))?;
+    let mut names: Vec<String> = entries.iter().map(|entry| entry.file_name().to_string_lossy().into()).collect();
+    names.retain(|name| !name.starts_with(ASIDE_PREFIX) && !LITTER.contains(&name.as_str()));
+    names.sort();
+    Ok(names)
+}
+
+pub struct ExportFolder(PathBuf);
+
+impl ExportFolder {
+    /// Fails at once, before any work is done for nothing.
+    pub fn new(path: &Path, input: &Path) -> Result<Self> {
+        if path.as_os_str().is_empty() {
+            return Err(Error::usage("export needs a folder's name after it"));
+        }
+        if path.canonicalize().is_ok_and(|path| input.canonicalize().is_ok_and(|input| input == path)) {
+            return Err(Error::usage(format!("{} is the input, and will not be overwritten", path.display())));
+        }
+        let folder = Self(path.to_owned());
+        folder.earlier_files().map(|_| folder)
+    }
+
+    /// Those of the export that the folder holds, if it holds nothing else.
+    fn earlier_files(&self) -> Result<Vec<String>> {
+        let path = &self.0;
+        if !path.is_dir() {
+            return if path.exists() { Err(Error::file(path, "it is a file; name a folder")) } else { Ok(Vec::new()) };
+        }
+        let (names, mut known) = (contents(path)?, Vec::new());
+        if names.iter().any(|name| name == DATASET_MANIFEST) {
+            return Err(Error::file(path, "it is a dataset; add to it with --dataset"));
+        }
+        if names.iter().any(|name| name == MANIFEST) {
+            let Manifest { tables, format, .. } = read_versioned(&path.join(MANIFEST))?;
+            known.extend(tables.iter().map(|table| format!("{table}.{format}")).chain([MANIFEST.into()]));
+        }
+        match names.iter().find(|name| !known.contains(name) || path.join(name).is_dir()) {
+            Some(other) => {
+                Err(Error::file(path, format!("it holds other things, such as {other}; name a new or empty folder")))
+            }
+            None => Ok(names),
+        }
+    }
+
+    pub fn write(&self, export: &Export) -> Result<()> {
+        let path = &self.0;
+        let failed = |cause| Error::file(path, cause);
+        if !path.exists() {
+            std::fs::create_dir_all(folder_of(path)).map_err(failed)?;
+            return export.stage(folder_of(path), path)?.rename_to(path).map_err(failed);
+        }
+        // The folder itself stays: it may be a mount point, or someone's current folder.
+        let staged = export.stage(path, path)?;
+        let mut earlier = self.earlier_files()?;
+        // Without its manifest, a mixture of two exports is never taken for one.
+        earlier.retain(|name| name == MANIFEST || !staged.files.contains(name));
+        let replace = || {
+            earlier.iter().try_for_each(|name| std::fs::remove_file(path.join(name)))?;
+            staged.move_files_to(path)
+        };
+        uninterrupted(replace).map_err(failed)
+    }
+}

@@ -1,0 +1,9 @@
+//! Every table as a file: in a folder of its own, or as one trace of a dataset.
+
+mod dataset;
+mod folder;
+mod tables;
+
+pub use dataset::Dataset;
+pub use folder::ExportFolder;
+pub use tables::Export;

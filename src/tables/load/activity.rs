@@ -1,0 +1,80 @@
+//! The samples and the threads' timelines of an export.
+
+use super::Loader;
+use crate::decode::Needs;
+use crate::error::Result;
+use crate::model::{Interval, Sample, ThreadState, Timeline, Wakeup};
+
+const STATES: [ThreadState; 4] = [ThreadState::Running, ThreadState::Ready, ThreadState::Waiting, ThreadState::Unknown];
+
+impl Loader<'_> {
+    pub(super) fn activity(&mut self) -> Result<()> {
+        self.read_samples()?;
+        let mut timelines = vec![Timeline::default(); self.model.threads.len()];
+        if self.needs.has(Needs::SCHEDULING) {
+            self.read_intervals(&mut timelines)?;
+            self.read_wakeups(&mut timelines)?;
+        }
+        self.model.timelines = timelines;
+        Ok(())
+    }
+
+    fn read_samples(&mut self) -> Result<()> {
+        let table = self.table("samples", "time_ns thread_id cpu weight_ns in_interrupt stack_id")?;
+        let (time, thread, cpu) = (table.ints("time_ns")?, table.ints("thread_id")?, table.ints("cpu")?);
+        let (weight, stack) = (table.ints("weight_ns")?, table.ints("stack_id")?);
+        let (in_interrupt, has_stacks) = (table.flags("in_interrupt")?, self.needs.has(Needs::SAMPLE_STACKS));
+        self.model.samples = table.blocks(|row| {
+            Some(Sample {
+                time: time.time(row)?,
+                thread: self.thread(thread.get(row)?)?,
+                stack: if has_stacks { Some(self.stack(stack.get(row)?)?) } else { None },
+                weight: weight.get(row)?,
+                cpu: cpu.get(row)?,
+                in_interrupt: in_interrupt.get(row)?,
+            })
+        })?;
+        Ok(())
+    }
+
+    fn read_intervals(&self, timelines: &mut [Timeline]) -> Result<()> {
+        let columns = "thread_id start_ns end_ns state waker_thread_id wait_reason cpu priority stack_id";
+        let table = self.table("thread_states", columns)?;
+        let (thread, waker, span) = (table.ints("thread_id")?, table.ints("waker_thread_id")?, table.spans()?);
+        let (state, reason, stack) = (table.texts("state")?, table.ints("wait_reason")?, table.ints("stack_id")?);
+        let (cpu, priority) = (table.ints("cpu")?, table.ints("priority")?);
+        let has_stacks = self.needs.has(Needs::WAIT_STACKS);
+        let blocks = table.blocks(|row| {
+            let (span, state) = (span(row).filter(|span| span.length() > 0)?, state.get(row)?);
+            let interval = Interval {
+                stack: if has_stacks { stack.optional(row, |id| self.stack(id))? } else { None },
+                waker: waker.optional(row, |id| self.thread(id))?,
+                cpu: cpu.get(row).unwrap_or(0),
+                wait_reason: reason.get(row),
+                priority: priority.get(row).unwrap_or(0),
+                ..Interval::new(span.start, STATES.into_iter().find(|known| known.name() == state)?)
+            };
+            Some((self.thread(thread.get(row)?)?, interval, span.end))
+        })?;
+        for (thread, interval, end) in blocks.into_iter().flatten() {
+            let timeline = &mut timelines[thread.index()];
+            if !timeline.intervals.is_empty() && timeline.end != interval.start {
+                return Err(table.fault("a thread's intervals do not follow one another"));
+            }
+            timeline.intervals.push(interval);
+            timeline.end = end;
+        }
+        Ok(())
+    }
+
+    fn read_wakeups(&self, timelines: &mut [Timeline]) -> Result<()> {
+        let table = self.table("wakeups", "time_ns thread_id waker_thread_id")?;
+        let (time, thread, waker) = (table.ints("time_ns")?, table.ints("thread_id")?, table.ints("waker_thread_id")?);
+        let blocks = table.blocks(|row| {
+            let waker = waker.optional(row, |id| self.thread(id))?;
+            Some(Wakeup { time: time.time(row)?, thread: self.thread(thread.get(row)?)?, waker })
+        })?;
+        blocks.into_iter().flatten().for_each(|wakeup| timelines[wakeup.thread.index()].wakeups.push(wakeup));
+        Ok(())
+    }
+}

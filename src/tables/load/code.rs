@@ -1,0 +1,185 @@
+//! The modules, frames and stacks of an export, and the names that were found for them.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::Loader;
+use super::file::Numbers;
+use crate::decode::Needs;
+use crate::error::Result;
+use crate::model::{
+    AddressSpace, Image, ImageId, Location, Mapping, MethodId, PdbId, Place, PlacedStack, Span, Stacks, ThreadId,
+};
+use crate::symbols::{ImageSymbols, StoredImage, Symbol, Symbolizer};
+
+/// For each frame: its location, and whether it is the innermost function there.
+struct Frames(Vec<(Location, bool)>, Numbers);
+
+impl Frames {
+    #[inline]
+    fn get(&self, id: i64) -> Option<(Location, bool)> {
+        self.0.get(self.1.get(id)?).copied()
+    }
+}
+
+fn guid_on_disk(text: &str) -> Option<[u8; 16]> {
+    let [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p] =
+        u128::from_str_radix(&text.replace('-', ""), 16).ok()?.to_be_bytes();
+    Some([d, c, b, a, f, e, h, g, i, j, k, l, m, n, o, p])
+}
+
+impl Loader<'_> {
+    pub(super) fn code(&mut self) -> Result<Symbolizer> {
+        let mut symbols = self.read_modules()?;
+        self.read_loads()?;
+        if self.needs.has(Needs::MODULES) {
+            let frames = self.read_frames(&mut symbols)?;
+            self.read_thread_starts(&frames)?;
+            if self.needs.has_stacks() {
+                self.read_stacks(&frames)?;
+            }
+        }
+        Ok(Symbolizer::stored(self.model.modules.images.iter().cloned().zip(symbols).collect()))
+    }
+
+    fn image(&self, id: i64) -> Option<ImageId> {
+        self.images.get(id).map(ImageId::new)
+    }
+
+    fn read_modules(&mut self) -> Result<Vec<StoredImage>> {
+        let columns = "module_id module path symbols has_symbols symbol_problems is_kernel size size_of_image \
+                       timestamp checksum pdb_path pdb_guid pdb_age";
+        let table = self.table("modules", columns)?;
+        let (name, path, status) = (table.texts("module")?, table.texts("path")?, table.texts("symbols")?);
+        let (found, problems) = (table.flags("has_symbols")?, table.texts("symbol_problems")?);
+        let (is_kernel, size, image_size) =
+            (table.flags("is_kernel")?, table.ints("size")?, table.ints("size_of_image")?);
+        let (timestamp, checksum) = (table.ints("timestamp")?, table.ints("checksum")?);
+        let (pdb_path, guid, age) = (table.texts("pdb_path")?, table.texts("pdb_guid")?, table.ints("pdb_age")?);
+        let (rows, numbers) = table.numbered("module_id", |row| {
+            let pdb = |guid| {
+                let path = pdb_path.get(row).unwrap_or_default().to_owned();
+                Some(PdbId { guid: guid_on_disk(guid)?, age: age.get(row)?, path })
+            };
+            let image = Image {
+                name: name.get(row)?.to_owned(),
+                path: path.get(row)?.to_owned(),
+                mapped_size: size.get(row).unwrap_or(u64::MAX),
+                size_of_image: image_size.get(row),
+                timestamp: timestamp.get(row),
+                checksum: checksum.get(row),
+                pdb: guid.get(row).and_then(pdb),
+            };
+            let report = ImageSymbols {
+                symbols: Vec::new(),
+                status: status.get(row)?.to_owned(),
+                found: found.get(row)?,
+                problems: problems.get(row).unwrap_or_default().lines().map(str::to_owned).collect(),
+            };
+            Some(((image, is_kernel.get(row)?), StoredImage { report, ..StoredImage::default() }))
+        })?;
+        let (images, symbols) = rows.into_iter().collect();
+        ((self.model.modules.images, self.model.modules.is_kernel), self.images) = (images, numbers);
+        Ok(symbols)
+    }
+
+    fn read_loads(&mut self) -> Result<()> {
+        let table = self.table("module_loads", "process_id module_id base load_ns unload_ns")?;
+        let (process, image, base) = (table.ints("process_id")?, table.ints("module_id")?, table.addresses("base")?);
+        let (load, unload) = (table.ints("load_ns")?, table.ints("unload_ns")?);
+        let (mut user, mut kernel) = (vec![Vec::new(); self.model.processes.len()], Vec::new());
+        table.rows(|row| {
+            let what = self.image(image.get(row)?)?;
+            let size = u32::try_from(self.model.modules.images[what].mapped_size).unwrap_or(u32::MAX);
+            let life = Span::new(load.get(row).unwrap_or(i64::MIN), unload.get(row).unwrap_or(i64::MAX));
+            let space = process.optional(row, |id| self.process(id))?.map_or(&mut kernel, |id| &mut user[id]);
+            space.push(Mapping { base: base.get(row)?, size, life, what });
+            Some(())
+        })?;
+        self.model.modules.user = user.into_iter().map(AddressSpace::new).collect();
+        self.model.modules.kernel = AddressSpace::new(kernel);
+        Ok(())
+    }
+
+    fn read_frames(&mut self, symbols: &mut [StoredImage]) -> Result<Frames> {
+        let columns = "frame_id function module file line address module_id method_id offset is_return inline_depth";
+        let table = self.table("frames", columns)?;
+        let (function, module, file) = (table.texts("function")?, table.texts("module")?, table.texts("file")?);
+        let (image, method, offset) = (table.ints("module_id")?, table.ints("method_id")?, table.ints("offset")?);
+        let (address, is_return) = (table.texts("address")?, table.flags("is_return")?);
+        let (line, depth) = (table.ints("line")?, table.ints("inline_depth")?);
+        let methods = Numbers::of(table.rows(|row| Some(method.get(row)))?.into_iter().flatten().collect());
+        let mut method_names = vec![String::new(); methods.count()];
+        let mut texts: FxHashMap<&str, Arc<str>> = FxHashMap::default();
+        let (frames, numbers) = table.numbered("frame_id", |row| {
+            let (name, is_return, depth) = (function.get(row)?, is_return.get(row)?, depth.get::<usize>(row)?);
+            let place = match (image.get(row), method.get(row)) {
+                (Some(image), _) => Place::Image(self.image(image)?, offset.get(row)?),
+                (None, Some(method)) => Place::Method(MethodId::new(methods.get(method)?), offset.get(row)?),
+                (None, None) => Place::Unknown(u64::from_str_radix(address.get(row)?.strip_prefix("0x")?, 16).ok()?),
+            };
+            let bracketed = name.strip_prefix('[').and_then(|name| name.strip_suffix(']'));
+            match place {
+                Place::Image(image, offset) if bracketed != module.get(row) => {
+                    let rva = offset.saturating_sub(is_return.into());
+                    let chain = symbols.get_mut(image.index())?.by_rva.entry(rva).or_default();
+                    let mut shared = |text| texts.entry(text).or_insert_with(|| text.into()).clone();
+                    // An address and the return address after it have the same chain.
+                    if chain.len() == depth {
+                        chain.push(Symbol {
+                            function: shared(name),
+                            file: file.get(row).map(shared),
+                            line: line.get(row),
+                        });
+                    }
+                }
+                Place::Method(method, _) => name.clone_into(&mut method_names[method]),
+                _ => {}
+            }
+            Some((Location::new(place, is_return), depth == 0))
+        })?;
+        self.model.modules.methods = method_names;
+        Ok(Frames(frames, numbers))
+    }
+
+    fn read_thread_starts(&mut self, frames: &Frames) -> Result<()> {
+        let table = self.table("thread_functions", "thread_id start_frame_id")?;
+        let (thread, frame) = (table.ints("thread_id")?, table.ints("start_frame_id")?);
+        table.rows(|row| {
+            let thread = ThreadId::new(self.threads.get(thread.get(row)?)?);
+            self.model.threads[thread].start_location = frame.optional(row, |id| frames.get(id))?.map(|frame| frame.0);
+            Some(())
+        })?;
+        Ok(())
+    }
+
+    fn read_stacks(&mut self, frames: &Frames) -> Result<()> {
+        let table = self.table("stacks", "stack_id frame_id")?;
+        let (stack, frame) = (table.ints("stack_id")?, table.ints("frame_id")?);
+        let blocks = table.blocks(|row| Some((stack.get::<i64>(row)?, frames.get(frame.get(row)?)?)))?;
+        let mut rows = blocks.into_iter().flatten().peekable();
+        let (mut ids, mut stacks) = (Vec::new(), Vec::new());
+        while let Some(&(id, _)) = rows.peek() {
+            let frames = std::iter::from_fn(|| rows.next_if(|row| row.0 == id));
+            let locations: Box<[_]> = frames.filter(|(_, frame)| frame.1).map(|(_, frame)| frame.0).collect();
+            if locations.is_empty() || ids.last().is_some_and(|&last| last >= id) {
+                return Err(table.fault("its rows are out of order"));
+            }
+            ids.push(id);
+            stacks.push(PlacedStack { locations, ..PlacedStack::default() });
+        }
+        self.stacks = Numbers::of(ids);
+
+        let table = self.table("samples", "stack_id address has_stack")?;
+        let (stack, address, has_stack) =
+            (table.ints("stack_id")?, table.addresses("address")?, table.flags("has_stack")?);
+        table.rows(|row| {
+            let stack = &mut stacks[self.stack(stack.get(row)?)?];
+            (stack.innermost_address, stack.is_lone_address) = (address.get(row)?, !has_stack.get(row)?);
+            Some(())
+        })?;
+        self.model.stacks = Stacks::placed(stacks);
+        Ok(())
+    }
+}

@@ -1,0 +1,143 @@
+//! One table's Parquet file, of which no value is trusted.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use polars_core::prelude::*;
+use polars_io::SerReader;
+use polars_io::prelude::ParquetReader;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::error::{Error, Result};
+use crate::model::Span;
+
+/// Some 36 years, which leaves room for the sums and shifts that the analysis does.
+const LATEST: i64 = 1 << 60;
+
+pub struct TableFile {
+    path: PathBuf,
+    frame: DataFrame,
+}
+
+fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
+    Error::file(path, format_args!("this part of the export is damaged ({cause}); export the trace again"))
+}
+
+impl TableFile {
+    /// Reads only `columns`, which have spaces between them.
+    pub fn read(folder: &Path, table: &str, columns: &str) -> Result<Self> {
+        let path = folder.join(format!("{table}.parquet"));
+        let file = File::open(&path).map_err(|cause| Error::file(&path, cause))?;
+        let columns = Some(columns.split_whitespace().map(str::to_owned).collect());
+        let read = || ParquetReader::new(file).with_columns(columns).set_rechunk(true).finish();
+        // polars panics on some damaged files.
+        let frame = std::panic::catch_unwind(std::panic::AssertUnwindSafe(read));
+        let frame = frame.map_err(|_| damaged(&path, "it is not valid Parquet"))?;
+        Ok(Self { frame: frame.map_err(|cause| damaged(&path, cause))?, path })
+    }
+
+    pub fn fault(&self, what: impl std::fmt::Display) -> Error {
+        damaged(&self.path, what)
+    }
+
+    fn column<'a, T>(&'a self, name: &str, typed: fn(&'a Column) -> PolarsResult<T>) -> Result<T> {
+        self.frame.column(name).and_then(typed).map_err(|cause| self.fault(format_args!("{name}: {cause}")))
+    }
+
+    pub fn ints(&self, name: &str) -> Result<Ints<'_>> {
+        self.column(name, Column::i64).map(Ints)
+    }
+
+    pub fn addresses(&self, name: &str) -> Result<&UInt64Chunked> {
+        self.column(name, Column::u64)
+    }
+
+    pub fn texts(&self, name: &str) -> Result<&StringChunked> {
+        self.column(name, Column::str)
+    }
+
+    pub fn flags(&self, name: &str) -> Result<&BooleanChunked> {
+        self.column(name, Column::bool)
+    }
+
+    pub fn spans(&self) -> Result<impl Fn(usize) -> Option<Span> + Sync> {
+        let (start, end) = (self.ints("start_ns")?, self.ints("end_ns")?);
+        Ok(move |row| Some(Span::new(start.time(row)?, end.time(row)?)).filter(|span| span.start <= span.end))
+    }
+
+    fn bad_row(&self, row: usize) -> Error {
+        self.fault(format_args!("row {} has an impossible value", row + 1))
+    }
+
+    /// `make` gives nothing for a row that cannot be right.
+    pub fn rows<T>(&self, mut make: impl FnMut(usize) -> Option<T>) -> Result<Vec<T>> {
+        (0..self.frame.height()).map(|row| make(row).ok_or_else(|| self.bad_row(row))).collect()
+    }
+
+    /// [`TableFile::rows`] in parallel, and in blocks.
+    pub fn blocks<T: Send>(&self, make: impl Fn(usize) -> Option<T> + Sync) -> Result<Vec<Vec<T>>> {
+        const BLOCK: usize = 1 << 16;
+        let block = |first: usize| {
+            let rows = first..self.frame.height().min(first + BLOCK);
+            rows.map(|row| make(row).ok_or_else(|| self.bad_row(row))).collect::<Result<Vec<T>>>()
+        };
+        let blocks: Vec<_> = (0..self.frame.height()).into_par_iter().step_by(BLOCK).map(block).collect();
+        blocks.into_iter().collect()
+    }
+
+    /// Like [`TableFile::rows`], in the order of an id column, and with the new number of each id.
+    pub fn numbered<T>(&self, id: &str, make: impl FnMut(usize) -> Option<T>) -> Result<(Vec<T>, Numbers)> {
+        let ids = self.ints(id)?;
+        let mut rows: Vec<(i64, T)> = self.rows(|row| ids.get(row))?.into_iter().zip(self.rows(make)?).collect();
+        rows.sort_by_key(|(id, _)| *id);
+        let numbers = Numbers::of(rows.iter().map(|(id, _)| *id).collect());
+        if numbers.0.len() != rows.len() {
+            return Err(self.fault(format_args!("a {id} is repeated")));
+        }
+        Ok((rows.into_iter().map(|(_, row)| row).collect(), numbers))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Ints<'a>(&'a Int64Chunked);
+
+impl Ints<'_> {
+    /// Nothing for a null, or a value that does not fit.
+    #[inline]
+    pub fn get<T: TryFrom<i64>>(self, row: usize) -> Option<T> {
+        self.0.get(row)?.try_into().ok()
+    }
+
+    #[inline]
+    pub fn time(self, row: usize) -> Option<i64> {
+        self.0.get(row).filter(|time| (-LATEST..LATEST).contains(time))
+    }
+
+    /// For a column that may be null: the outer `None` is a value that `read` refuses.
+    #[inline]
+    pub fn optional<T>(self, row: usize, read: impl FnOnce(i64) -> Option<T>) -> Option<Option<T>> {
+        self.0.get(row).map_or(Some(None), |value| read(value).map(Some))
+    }
+}
+
+/// Stored ids have gaps where the export was cut; the model's index lists. The order is kept.
+#[derive(Default)]
+pub struct Numbers(FxHashMap<i64, usize>);
+
+impl Numbers {
+    pub fn of(mut ids: Vec<i64>) -> Self {
+        ids.sort_unstable();
+        ids.dedup();
+        Self(ids.into_iter().zip(0..).collect())
+    }
+
+    #[inline]
+    pub fn get(&self, id: i64) -> Option<usize> {
+        self.0.get(&id).copied()
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+}

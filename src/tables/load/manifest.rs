@@ -1,0 +1,94 @@
+//! The file that makes a folder an export: its format version, and what the tables have no place for.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::model::{Model, ProcessId, Scope, Span};
+
+/// New tables, columns and fields leave it as it is. It rises only if an older reader would misread the export.
+pub const FORMAT_VERSION: u64 = 1;
+/// Spark and Hive pass over names that begin with `_`.
+pub const MANIFEST: &str = "_export.json";
+pub const DATASET_MANIFEST: &str = "_dataset.json";
+
+#[derive(Serialize, Deserialize)]
+pub struct Manifest {
+    pub format_version: u64,
+    pub written_by: String,
+    /// The tables' extension.
+    pub format: String,
+    pub tables: Vec<String>,
+    pub scope: String,
+    /// `None` for a whole trace.
+    pub cut: Option<StoredCut>,
+    /// For each table that does not simply hold the scope, what it holds or why it is empty.
+    pub notes: BTreeMap<String, String>,
+    /// The text of each of the user's rules files.
+    pub rules: Vec<String>,
+    /// Those of the trace itself. The table adds those of symbols and stacks, which each query finds anew.
+    pub diagnostics: Vec<StoredDiagnostic>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredDiagnostic {
+    pub code: String,
+    pub count: u64,
+    pub detail: String,
+    pub negligible: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredCut {
+    pub from_ns: Option<i64>,
+    pub to_ns: Option<i64>,
+    pub root_process_ids: Vec<i64>,
+    pub names_threads: bool,
+    /// For each process whose parent was left out, the nearest ancestor that was not.
+    pub ancestors: BTreeMap<i64, i64>,
+}
+
+impl StoredCut {
+    pub fn of(model: &Model, scope: &Scope) -> Option<Self> {
+        if scope.is_whole_machine() && scope.window == Span::ALWAYS {
+            return None;
+        }
+        let is_kept =
+            |id: ProcessId| scope.processes[id] && model.processes[id].life.clip_event(scope.window).is_some();
+        let (mut nearest, mut ancestors) = (vec![None::<ProcessId>; model.processes.len()], BTreeMap::new());
+        for &id in &model.family.order {
+            let Some(parent) = model.processes[id].parent else { continue };
+            nearest[id] = if is_kept(parent) { Some(parent) } else { nearest[parent] };
+            if let Some(ancestor) = nearest[id].filter(|&ancestor| ancestor != parent && is_kept(id)) {
+                ancestors.insert(id.into(), ancestor.into());
+            }
+        }
+        Some(Self {
+            from_ns: Some(scope.window.start).filter(|&time| time != i64::MIN),
+            to_ns: Some(scope.window.end).filter(|&time| time != i64::MAX),
+            root_process_ids: scope.roots.iter().map(|&root| root.into()).collect(),
+            names_threads: scope.names_threads,
+            ancestors,
+        })
+    }
+}
+
+/// Checks the version before anything else, since a newer file may have any other fields.
+pub fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    #[derive(Deserialize)]
+    struct Version {
+        format_version: u64,
+    }
+    let text = crate::text::read(path)?;
+    let damaged = |cause| Error::file(path, format_args!("it is damaged: {cause}"));
+    match serde_json::from_str::<Version>(&text).map_err(damaged)?.format_version {
+        ..=FORMAT_VERSION => serde_json::from_str(&text).map_err(damaged),
+        newer => {
+            let known = format!("this etl-analyze knows up to version {FORMAT_VERSION}; upgrade it");
+            Err(Error::file(path, format_args!("it has the newer format version {newer}, and {known}")))
+        }
+    }
+}

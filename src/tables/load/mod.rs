@@ -1,0 +1,140 @@
+//! An export read back into a model, so that every scope and query works as it does on the trace.
+//!
+//! The columns that are read here are the stored format: every later version must read them as they are now.
+
+mod activity;
+mod code;
+mod file;
+mod io;
+mod manifest;
+mod processes;
+
+use std::path::Path;
+
+pub use manifest::{DATASET_MANIFEST, FORMAT_VERSION, MANIFEST, Manifest, StoredCut, StoredDiagnostic, read_versioned};
+
+use crate::analysis::Rules;
+use crate::decode::{Needs, Source};
+use crate::diagnostics::{Code, Diagnostic};
+use crate::error::{Error, Result};
+use crate::model::{Cut, Model, ProcessId, StackId, ThreadId, TraceInfo};
+use crate::symbols::Symbolizer;
+use file::{Numbers, TableFile};
+
+pub struct Loaded {
+    pub model: Model,
+    pub rules: Rules,
+    pub symbolizer: Symbolizer,
+}
+
+/// The model so far, and how stored ids map to its own.
+struct Loader<'a> {
+    folder: &'a Path,
+    needs: Needs,
+    model: Model,
+    processes: Numbers,
+    threads: Numbers,
+    images: Numbers,
+    stacks: Numbers,
+}
+
+/// A dataset counts too, so that [`load`] can say what it is.
+pub fn is_export(path: &Path) -> bool {
+    [MANIFEST, DATASET_MANIFEST].iter().any(|name| path.join(name).is_file())
+}
+
+/// As in decoding, the parts that `needs` does not ask for stay empty.
+pub fn load(folder: &Path, needs: Needs) -> Result<Loaded> {
+    if folder.join(DATASET_MANIFEST).is_file() {
+        return Err(Error::file(folder, "it is a dataset of many traces; name one of its trace_id=… folders"));
+    }
+    let manifest: Manifest = read_versioned(&folder.join(MANIFEST))?;
+    if manifest.format != "parquet" {
+        return Err(Error::file(folder, "it is a CSV export, and only a Parquet export can stand in for a trace"));
+    }
+    let rules = Rules::of_texts(&manifest.rules).map_err(|cause| Error::file(&folder.join(MANIFEST), cause))?;
+    let (model, processes, threads, images, stacks) = Default::default();
+    let mut loader = Loader { folder, needs, model, processes, threads, images, stacks };
+    loader.processes_and_threads(&manifest)?;
+    loader.recording(&manifest)?;
+    let symbolizer = loader.code()?;
+    loader.activity()?;
+    loader.io()?;
+    Ok(Loaded { model: loader.model, rules, symbolizer })
+}
+
+impl Loader<'_> {
+    fn table(&self, name: &str, columns: &str) -> Result<TableFile> {
+        TableFile::read(self.folder, name, columns)
+    }
+
+    fn process(&self, id: i64) -> Option<ProcessId> {
+        self.processes.get(id).map(ProcessId::new).or(self.model.info.cut.as_ref().map(|cut| cut.outside.0))
+    }
+
+    #[inline]
+    fn thread(&self, id: i64) -> Option<ThreadId> {
+        self.threads.get(id).map(ThreadId::new).or_else(|| self.model.info.cut.as_ref().map(|cut| cut.outside.1))
+    }
+
+    #[inline]
+    fn stack(&self, id: i64) -> Option<StackId> {
+        self.stacks.get(id).map(StackId::new)
+    }
+
+    fn recording(&mut self, manifest: &Manifest) -> Result<()> {
+        let columns = "cpus cpu_mhz windows_version windows_build start_filetime start_ns end_ns records \
+                       sample_interval_ns recorded command_process_id";
+        let table = self.table("trace", columns)?;
+        let (cpus, mhz, build) = (table.ints("cpus")?, table.ints("cpu_mhz")?, table.ints("windows_build")?);
+        let (start, records, span) = (table.ints("start_filetime")?, table.ints("records")?, table.spans()?);
+        let (interval, command) = (table.ints("sample_interval_ns")?, table.ints("command_process_id")?);
+        let (version, sources) = (table.texts("windows_version")?, table.texts("recorded")?);
+        let cut = &self.model.info.cut;
+        let is_narrowed = cut.as_ref().is_some_and(Cut::names_a_program);
+        let mut infos = table.rows(|row| {
+            let (major, minor) = version.get(row)?.split_once('.')?;
+            let mut info = TraceInfo {
+                cpus: cpus.get(row)?,
+                cpu_mhz: mhz.get(row)?,
+                os_version: (major.parse().ok()?, minor.parse().ok()?),
+                os_build: build.get(row)?,
+                start_time: start.get(row)?,
+                span: span(row)?,
+                records: records.get(row)?,
+                sample_interval: interval.time(row),
+                command: command.get(row).and_then(|id| self.processes.get(id)).map(ProcessId::new),
+                cut: cut.clone(),
+                ..TraceInfo::default()
+            };
+            info.command.take_if(|_| is_narrowed);
+            sources.get(row)?.split(',').filter_map(Source::named).for_each(|source| info.recorded.insert(source));
+            Some(info)
+        })?;
+        self.model.info = infos.pop().ok_or_else(|| table.fault("it has no row"))?;
+
+        let table = self.table("marks", "time_ns mark")?;
+        let (time, mark) = (table.ints("time_ns")?, table.texts("mark")?);
+        self.model.marks = table.rows(|row| Some((time.time(row)?, mark.get(row)?.to_owned())))?;
+
+        let table = self.table("events", "provider event version count")?;
+        let (provider, event) = (table.texts("provider")?, table.texts("event")?);
+        let (version, count) = (table.ints("version")?, table.ints("count")?);
+        let key = |row| Some((provider.get(row)?.to_owned(), event.get(row)?.to_owned(), version.get(row)?));
+        self.model.event_counts = table.rows(|row| key(row).zip(count.get(row)))?.into_iter().collect();
+
+        for stored in &manifest.diagnostics {
+            match Code::ALL.iter().find(|code| code.name() == stored.code) {
+                Some(&code) => {
+                    let (count, detail, is_negligible) = (stored.count, stored.detail.clone(), stored.negligible);
+                    self.model.diagnostics.insert(Diagnostic { code, count, detail, is_negligible });
+                }
+                None => self.model.diagnostics.add(Code::FromNewerExport, 1, || stored.code.clone()),
+            }
+        }
+        if manifest.cut.is_some() && !self.model.diagnostics.has(Code::ExportCut) {
+            self.model.diagnostics.count(Code::ExportCut, 1);
+        }
+        Ok(())
+    }
+}

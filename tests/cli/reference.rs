@@ -1,0 +1,99 @@
+//! `docs/reference.md` is what the queries and tables say of themselves, and they say the truth.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+use std::path::Path;
+
+use crate::support::{Row, Rows, TraceFile, run, testdata};
+
+const GLOSSARY: &str = include_str!("../../queries/columns.txt");
+
+const INTRODUCTION: &str = "# Reference: queries and tables
+
+Generated from the queries' headers, `queries/columns.txt` and the tables' own descriptions. After changing one, run
+`UPDATE_DOCS=1 cargo test --test cli reference`.
+";
+
+fn list(what: &str) -> Rows {
+    run([what, "--format", "json"]).rows()
+}
+
+fn cell(text: &str) -> String {
+    text.replace('|', "\\|")
+}
+
+fn reference() -> Result<String, std::fmt::Error> {
+    let entries = GLOSSARY.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let glossary: BTreeMap<&str, &str> = entries.map(|line| line.split_once(": ").unwrap()).collect();
+    let (mut page, mut used) = (String::from(INTRODUCTION), BTreeSet::new());
+    writeln!(page, "\n## Queries\n\nTimes are milliseconds (`_ms`), and shares run from 0 to 100 (`_pct`).")?;
+    for groupings in list("queries").chunk_by(|a, b| a.text("query") == b.text("query")) {
+        let (first, name) = (&groupings[0], groupings[0].text("query"));
+        let argument = first.get("argument").as_str().map(|argument| format!(" {argument}")).unwrap_or_default();
+        writeln!(page, "\n### {name}{argument}\n")?;
+        if first.get("by").is_null() {
+            writeln!(page, "{}.", first.text("description"))?;
+        } else {
+            writeln!(page, "| `--by` | Answers | Columns |\n|---|---|---|")?;
+            for (index, query) in groupings.iter().enumerate() {
+                let (by, default) = (query.text("by"), if index == 0 { " (default)" } else { "" });
+                writeln!(
+                    page,
+                    "| `{by}`{default} | {} | `{}` |",
+                    cell(query.text("description")),
+                    query.text("columns")
+                )?;
+            }
+        }
+        writeln!(page, "\n| Column | Meaning |\n|---|---|")?;
+        let mut seen = BTreeSet::new();
+        let columns = groupings.iter().flat_map(|query| query.text("columns").split(", "));
+        for column in columns.filter(|column| seen.insert(*column)) {
+            let entry = glossary.get_key_value(format!("{name}.{column}").as_str()).or(glossary.get_key_value(column));
+            let Some((key, meaning)) = entry else { panic!("queries/columns.txt lacks {column}, of {name}") };
+            used.insert(*key);
+            writeln!(page, "| `{column}` | {} |", cell(meaning))?;
+        }
+    }
+    let unused: Vec<_> = glossary.keys().filter(|key| !used.contains(*key)).collect();
+    assert!(unused.is_empty(), "no query has these of queries/columns.txt: {unused:?}");
+
+    writeln!(
+        page,
+        "\n## Tables\n\nEach holds only what is in scope. Times are nanoseconds from the trace's start (`_ns`)."
+    )?;
+    for columns in list("tables").chunk_by(|a, b| a.text("table") == b.text("table")) {
+        writeln!(page, "\n### Table {}\n\n{}.\n", columns[0].text("table"), columns[0].text("table_description"))?;
+        writeln!(page, "| Column | Type | Meaning |\n|---|---|---|")?;
+        for column in columns {
+            let meaning = cell(column.text("description"));
+            assert!(!meaning.is_empty(), "{column:?}");
+            writeln!(page, "| `{}` | {} | {meaning} |", column.text("column"), column.text("type"))?;
+        }
+    }
+    Ok(page)
+}
+
+#[test]
+fn the_reference_is_current() {
+    let (path, page) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/reference.md"), reference().unwrap());
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(&path, &page).unwrap();
+    }
+    let is_current = std::fs::read_to_string(path).unwrap() == page;
+    assert!(is_current, "docs/reference.md is out of date: run `UPDATE_DOCS=1 cargo test --test cli reference`");
+}
+
+#[test]
+fn each_query_gives_the_columns_that_its_header_lists() {
+    let (mixed, symbols) = (TraceFile::sample("mixed.etl"), testdata("programs/mixed"));
+    let output = |query: &Row| {
+        let mut args = vec![query.text("query"), "--format", "csv", "--symbols", symbols.to_str().unwrap()];
+        args.extend(query.get("by").as_str().into_iter().flat_map(|by| ["--by", by]));
+        args.extend(query.get("argument").is_string().then_some("parse_token"));
+        mixed.run(&args).success().stdout
+    };
+    for query in list("queries").iter() {
+        assert_eq!(output(query).lines().next().unwrap().replace(',', ", "), query.text("columns"), "{query:?}");
+    }
+}
