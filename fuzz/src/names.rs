@@ -91,7 +91,7 @@ pub fn symbol_paths(data: &[u8]) {
 
     let pdb = (!pdb.is_empty()).then(|| PdbId { path: pdb, ..PdbId::default() });
     let image = Image { name, path, pdb, mapped_size: 0x1_0000, ..Image::default() };
-    for found in symbolizer(&INSIDE).files_for(&image) {
+    for found in symbolizer(&INSIDE).files_for(&image).into_iter().map(|file| file.path) {
         assert!(found.canonicalize().unwrap().starts_with(INSIDE.canonicalize().unwrap()), "a trace led to {found:?}");
     }
 }

@@ -5,6 +5,7 @@ use super::{Clock, EventKey, Record};
 const CIRCULAR: u32 = 0x2;
 const NEW_FILE: u32 = 0x8;
 const MEMORY_RING: u32 = 0x400;
+const COMPRESSED: u32 = 0x400_0000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LogHeader {
@@ -19,6 +20,7 @@ pub struct LogHeader {
     pub start_time: i64,
     pub end_time: i64,
     pub boot_time: i64,
+    pub is_compressed: bool,
     pub is_ring: bool,
     /// The logger went on to a new file whenever one was full.
     pub is_in_series: bool,
@@ -68,6 +70,7 @@ impl LogHeader {
             end_time,
             boot_time,
             is_in_series: mode & NEW_FILE != 0,
+            is_compressed: mode & COMPRESSED != 0,
             is_ring: mode & (CIRCULAR | MEMORY_RING) != 0,
             buffers_written,
             events_lost,

@@ -11,6 +11,9 @@ use crate::diagnostics::{Code, Diagnostics};
 /// A search reads little at first, since a badly damaged file needs many.
 const SEARCH_WINDOWS: std::ops::Range<usize> = 1 << 10..1 << 18;
 
+/// A header, and the bytes of its first record that give the kind.
+const PROBE_SIZE: usize = HEADER_SIZE + 4;
+
 pub fn find_buffers(file: &File, size: u64, header: &LogHeader) -> io::Result<(Vec<Buffer>, Diagnostics)> {
     let mut scan = Scan { file, size, header, space: Vec::new(), buffers: Vec::new() };
     let mut diagnostics = Diagnostics::default();
@@ -71,21 +74,12 @@ impl Scan<'_> {
     /// The first likely buffer at or after `offset`.
     fn search(&mut self, mut offset: u64) -> io::Result<Option<Buffer>> {
         let mut length = SEARCH_WINDOWS.start;
-        let plain_size = self.buffers.first().map_or(0, |first| first.stored_size);
-        // Stricter than `Buffer::parse`, because the search tries every byte of other buffers' contents.
-        let is_typical = |buffer: &Buffer| {
-            u32::from(buffer.cpu) < self.header.cpus
-                && match buffer.compression {
-                    Compression::None => [self.header.buffer_size, plain_size].contains(&buffer.stored_size),
-                    Compression::Xpress => buffer.filled.max(buffer.stored_size / 2) <= self.header.buffer_size,
-                    Compression::Other(_) => false,
-                }
-        };
+        let (header, first) = (self.header, self.buffers.first());
         while offset < self.size {
-            let window = read_at(self.file, offset, length + HEADER_SIZE - 1, &mut self.space)?;
+            let window = read_at(self.file, offset, length + PROBE_SIZE - 1, &mut self.space)?;
             if !is_zeros(window) {
-                let headers = (offset..self.size).zip(window.windows(HEADER_SIZE));
-                if let Some(found) = headers.filter_map(|(at, bytes)| Buffer::parse(bytes, at)).find(is_typical) {
+                let mut headers = (offset..self.size).zip(window.windows(PROBE_SIZE));
+                if let Some(found) = headers.find_map(|(at, bytes)| typical_buffer(bytes, at, header, first)) {
                     return Ok(Some(found));
                 }
             }
@@ -106,6 +100,48 @@ impl Scan<'_> {
     }
 }
 
+/// Stricter than `Buffer::parse`, because a search tries every byte, and plain records can pass for a header.
+fn typical_buffer(bytes: &[u8], offset: u64, header: &LogHeader, first: Option<&Buffer>) -> Option<Buffer> {
+    Buffer::parse(bytes, offset).filter(|buffer| u32::from(buffer.cpu) < header.cpus).filter(|buffer| {
+        match buffer.compression {
+            Compression::None => {
+                let has_usual_size = buffer.stored_size == header.buffer_size
+                    || first.is_some_and(|first| first.stored_size == buffer.stored_size);
+                has_usual_size && matches!(bytes.get(HEADER_SIZE..), Some([_, _, 1..=0x15, 0xc0] | [_, _, 0, 0x90]))
+            }
+            Compression::Xpress => {
+                header.is_compressed && buffer.filled.max(buffer.stored_size / 2) <= header.buffer_size
+            }
+            Compression::Other(_) => false,
+        }
+    })
+}
+
 fn is_zeros(bytes: &[u8]) -> bool {
     bytes.chunks(4096).all(|page| [0; 4096].starts_with(page))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::etl::EtlFile;
+
+    #[test]
+    #[ignore = "needs ../shared"]
+    fn in_real_traces_a_search_finds_each_buffer_and_nothing_else() {
+        let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/traces");
+        let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+        let mut searches = 0;
+        for path in paths.filter(|path| path.extension().is_some_and(|extension| extension == "etl")) {
+            let (EtlFile { size, header, buffers, .. }, file) =
+                (EtlFile::open(&path).unwrap(), File::open(&path).unwrap());
+            let mut scan = Scan { file: &file, size, header: &header, space: Vec::new(), buffers: buffers.clone() };
+            for [buffer, next] in buffers.array_windows() {
+                let found = scan.search(buffer.file_offset + 1).unwrap().map(|found| found.file_offset);
+                assert_eq!(found, Some(next.file_offset), "{path:?}");
+                searches += 1;
+            }
+        }
+        assert!(searches > 100);
+    }
 }

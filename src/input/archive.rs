@@ -6,7 +6,7 @@ use std::io::{self, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
-use zip::read::read_zipfile_from_stream;
+use zip::read::read_zipfile_from_stream_with_compressed_size as next_member;
 use zip::{CompressionMethod as Method, ZipArchive};
 
 use super::folder::is_named_as_trace;
@@ -77,7 +77,8 @@ impl Unpacker<'_> {
             self.note_damage(folder, "it is cut short or damaged, and its list of members is missing");
             file.rewind().map_err(|cause| Error::file(self.path, cause))?;
             let mut stream = BufReader::new(file);
-            while let Ok(Some(mut member)) = read_zipfile_from_stream(&mut stream) {
+            // A member whose size was to follow it is taken to run to the cut.
+            while let Ok(Some(mut member)) = next_member(&mut stream, u64::MAX) {
                 let name = folder.join(relative_path(&member.name().unwrap_or_default()));
                 self.member(&mut member, &name, 0, depth)?;
             }

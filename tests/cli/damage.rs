@@ -100,6 +100,21 @@ fn a_cut_file_is_read_up_to_the_cut() {
 }
 
 #[test]
+fn records_that_look_like_a_buffer_are_not_taken_for_one() {
+    let file = plain();
+    let lookalike = patched(file[BUFFER..BUFFER + 72].to_vec(), 0x34, &[0x60]);
+    for lookalike in [&lookalike, &file[BUFFER..BUFFER + 72]] {
+        let mut trace = Trace::with(Options { buffer_size: BUFFER as u32, ..Options::default() });
+        let at = trace.at(MS).cpu(1);
+        let payload = at.payload().bytes(lookalike).zeros(8);
+        at.classic([7; 16], 1, 0, payload).sample(104, 0x1000);
+        let file = trace.finish(SECOND);
+        let found = TraceFile::new(&file[..file.len() - 100]).rows(&["diagnostics"]);
+        assert!(found.texts("code").contains(&"file_truncated") && !found.texts("code").contains(&"corrupt_buffer"));
+    }
+}
+
+#[test]
 fn a_query_that_damage_leaves_without_events_is_told_of_the_damage() {
     let trace = TraceFile::new(&plain()[..BUFFER + 10]);
     trace.run(&["hotspots"]).failure(1, &["file_truncated"]);
@@ -121,7 +136,11 @@ fn a_cut_or_spoilt_archive_gives_what_is_left() {
     assert_eq!(samples_left(stored[..start + 5 * BUFFER].to_vec(), "archive_damaged"), 4 * SAMPLES_IN_A_BUFFER);
     // Only the checksum can tell that a sample's address has changed.
     assert_eq!(samples_left(patched(stored, start + 5 * BUFFER + 72 + 16, &[0x55]), "archive_damaged"), SAMPLES);
-    for packed in [gzip(&plain()), zip(&[("t.etl", &plain())])] {
+    // A zip written to a pipe, as CI systems do, gives each member's size after it.
+    let mut streamed = zip::ZipWriter::new_stream(Vec::new());
+    streamed.start_file("t.etl", zip::write::SimpleFileOptions::default()).unwrap();
+    std::io::Write::write_all(&mut streamed, &plain()).unwrap();
+    for packed in [gzip(&plain()), zip(&[("t.etl", &plain())]), streamed.finish().unwrap().into_inner()] {
         let left = samples_left(packed[..packed.len() * 2 / 3].to_vec(), "archive_damaged");
         assert!((SAMPLES / 3..SAMPLES).contains(&left), "{left}");
     }

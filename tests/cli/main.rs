@@ -10,6 +10,7 @@ mod cygwin_build;
 mod damage;
 mod diff;
 mod export;
+mod damage;
 mod formats;
 mod identity;
 mod inputs;
