@@ -9,7 +9,8 @@ use crate::record::Options;
 
 fn query(machine: &Pretend, name: &str, options: crate::Options) -> DataFrame {
     let symbols = programs_folder().join("mixed");
-    let trace = crate::Trace::open_with_symbols(machine.output(), &[symbols.to_str().unwrap()]).unwrap();
+    let sources = crate::Sources::new().symbols(symbols.to_str().unwrap());
+    let trace = crate::Trace::open_with(machine.output(), &sources).unwrap();
     let found = trace.model.diagnostics.iter().filter(|it| it.code != Code::NoSwitches);
     let warnings: Vec<_> = found.filter(|it| it.code.severity() == Severity::Warning).collect();
     assert!(warnings.is_empty(), "{warnings:?}");
