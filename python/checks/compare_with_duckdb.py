@@ -27,7 +27,7 @@ Rows = list[dict[str, Any]]
 
 
 def run(*arguments: object) -> subprocess.CompletedProcess[str]:
-    return subprocess.run([BINARY, *map(str, arguments)], capture_output=True, encoding="utf-8")
+    return subprocess.run([BINARY, *map(str, arguments)], check=False, capture_output=True, encoding="utf-8")
 
 
 def output(*arguments: object) -> str:

@@ -39,10 +39,12 @@ def test_ctrl_c_leaves_everything_as_it_was(writing, tmp_path):
         os.nice(19)
 
     def is_writing():
-        return any(name.startswith(".etl-analyze-") for _, *lists in os.walk(tmp_path) for name in sum(lists, []))
+        return any(
+            name.startswith(".etl-analyze-") for _, folders, files in os.walk(tmp_path) for name in [*folders, *files]
+        )
 
     before = snapshot(tmp_path)
-    with subprocess.Popen(writing, preexec_fn=default_signals) as process:
+    with subprocess.Popen(writing, preexec_fn=default_signals) as process:  # noqa: PLW1509 (no other thread forks)
         while not is_writing():
             assert process.poll() is None
         process.send_signal(signal.SIGINT)
@@ -56,6 +58,6 @@ def test_a_full_disk_leaves_everything_as_it_was(writing, tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
 
     before = snapshot(tmp_path)
-    result = subprocess.run(writing, preexec_fn=limit_files, capture_output=True, text=True)
+    result = subprocess.run(writing, preexec_fn=limit_files, check=False, capture_output=True, text=True)
     assert (result.returncode, "File too large" in result.stderr) == (1, True), result.stderr
     assert snapshot(tmp_path) == before
