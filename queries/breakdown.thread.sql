@@ -4,7 +4,7 @@
 -- keys: process, thread
 -- measure: wall_ms
 -- bar: compute_ms, ready_ms, io_ms, child_ms, wait_ms, unknown_ms
--- optional: cpu_ms, pid, unknown_ms, child_ms, wall_ms, ready_ms, thread
+-- optional: cpu_ms, pid, unknown_ms, child_ms, wall_ms, ready_ms, thread, process
 SELECT process, pid, thread, tid,
     wall_ns / 1000000.0 AS wall_ms, compute_ns / 1000000.0 AS compute_ms, ready_ns / 1000000.0 AS ready_ms, io_ns / 1000000.0 AS io_ms,
     child_ns / 1000000.0 AS child_ms, wait_ns / 1000000.0 AS wait_ms, unknown_ns / 1000000.0 AS unknown_ms, cpu_ns / 1000000.0 AS cpu_ms

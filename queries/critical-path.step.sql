@@ -7,6 +7,7 @@
 -- rank: path_ms
 -- below: command_line
 -- optional: unknown_ms, ready_ms, pid
+-- bar: path_ms
 SELECT process, pid, start_ns / 1000000.0 AS start_ms,
     wall_ns / 1000000.0 AS path_ms, compute_ns / 1000000.0 AS compute_ms, ready_ns / 1000000.0 AS ready_ms,
     io_ns / 1000000.0 AS io_ms, (child_ns + wait_ns) / 1000000.0 AS wait_ms, unknown_ns / 1000000.0 AS unknown_ms, command_line

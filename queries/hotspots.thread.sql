@@ -4,7 +4,7 @@
 -- keys: process, thread
 -- measure: self_ms
 -- bar: self_pct
--- optional: total_pct, total_ms, interrupt_ms, samples, note, thread
+-- optional: total_pct, total_ms, interrupt_ms, samples, note, thread, process
 WITH summed AS (
     SELECT thread_id, process, pid, thread, tid, is_antivirus,
         sum(samples) AS samples, sum(time_ns) AS time_ns, sum(interrupt_ns) AS interrupt_ns

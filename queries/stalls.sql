@@ -4,6 +4,7 @@
 -- columns: process, pid, thread, tid, start_ms, duration_ms, usual_ms, kind, site, waker_tid, chain, ongoing, evidence
 -- below: chain, site
 -- optional: evidence, pid, waker_tid, process, ongoing, thread
+-- hint: "a ← b" reads: a, held up by b. `site` is where in your code.
 SELECT process, pid, thread, tid, start_ns / 1000000.0 AS start_ms, (end_ns - start_ns) / 1000000.0 AS duration_ms,
     usual_ns / 1000000.0 AS usual_ms, kind, site, waker_tid, chain, ongoing, evidence
 FROM stall_spells

@@ -1,7 +1,7 @@
 -- description: Each thread, with where it began and where it spent its time
 -- needs: processes | samples | switches
 -- columns: process, pid, thread, tid, start_ms, end_ms, cpu_ms, start_function, top_function
--- optional: end_ms, start_ms, pid, start_function, thread
+-- optional: end_ms, start_ms, pid, start_function, thread, process
 SELECT process, pid, thread, tid,
     CASE WHEN started THEN start_ns / 1000000.0 END AS start_ms,
     CASE WHEN ended THEN end_ns / 1000000.0 END AS end_ms,

@@ -5,7 +5,7 @@
 -- keys: process, thread
 -- measure: total_ms
 -- bar: total_ms
--- optional: pid, top_kind, thread
+-- optional: pid, top_kind, thread, process
 WITH parts AS (
     SELECT thread_id, process, pid, thread, tid, kind,
         sum(count) AS part_count, sum(total_ns) AS part_ns, max(max_ns) AS part_max_ns

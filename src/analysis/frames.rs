@@ -39,6 +39,8 @@ impl<'a> FrameReader<'a> {
     pub fn read_rooted(&mut self, stack: Option<StackId>, thread: ThreadId, functions: &mut Vec<FunctionId>) {
         functions.clear();
         functions.extend(self.read(stack).iter().map(|frame| frame.function));
+        // Ten frames in a row that all read `[module]` say no more than one.
+        functions.dedup_by(|next, kept| next == kept && !self.names.functions[*kept].is_named);
         if stack.is_some_and(|stack| self.is_cut(stack, thread)) {
             functions.push(self.names.incomplete.1);
         }

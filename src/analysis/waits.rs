@@ -66,7 +66,11 @@ impl<'a> View<'a> {
             let is_slight =
                 cpu[id] * 100 < thread.life.length() && (cpu[id] < MS || cpu[id] * 10 < busiest[thread.process]);
             let is_asked_for = self.scope.names_threads && self.scope.threads[id];
-            is_slight && !is_asked_for && !model.is_main_thread(id) && on_path[id] < least_on_path
+            // A helper process that never ran at all is not what the selected program is waiting with.
+            let is_dormant_child = cpu[id] == 0
+                && !self.scope.roots.is_empty()
+                && self.scope.roots.binary_search(&thread.process).is_err();
+            is_slight && !is_asked_for && (!model.is_main_thread(id) || is_dormant_child) && on_path[id] < least_on_path
         };
         model.thread_ids().map(is_background).collect()
     }

@@ -11,14 +11,17 @@ mod printer;
 mod record;
 mod serve;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
+use clap::builder::PossibleValuesParser;
 use clap::{CommandFactory, Parser};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::output::Destination;
+use crate::query::{COMMANDS, built_ins};
 use args::{Cli, Command};
 
 /// Runs the command line, whose first item is the program's name.
@@ -27,6 +30,12 @@ pub fn main(mut words: Vec<OsString>) -> ExitCode {
         && is_trace_named_like_a_command(first, rest.first())
     {
         *first = Path::new(".").join(&first).into();
+    }
+    if let [_, first] = words.as_mut_slice()
+        && first == "help"
+        && !Path::new(first).exists()
+    {
+        *first = "--help".into();
     }
     let cli = match Cli::try_parse_from(words) {
         Ok(cli) => cli,
@@ -51,6 +60,20 @@ fn is_trace_named_like_a_command(first: &OsString, second: Option<&OsString>) ->
     fits_no_command && Path::new(first).is_file()
 }
 
+/// The real command takes any word as a query, since it may be a file's path.
+fn completable_command() -> clap::Command {
+    let names: BTreeSet<_> = built_ins().map(|query| query.name).chain(COMMANDS.iter().copied()).collect();
+    let keys: BTreeSet<_> = built_ins().filter_map(|query| query.by).collect();
+    let with_values = |command: clap::Command| {
+        command.mut_args(|arg| match arg.get_id().as_str() {
+            "query" => arg.value_parser(PossibleValuesParser::new(names.clone())),
+            "by" => arg.value_parser(PossibleValuesParser::new(keys.clone())),
+            _ => arg,
+        })
+    };
+    with_values(Cli::command()).mut_subcommand("diff", with_values)
+}
+
 fn use_threads(jobs: Option<u16>) -> Result<()> {
     rayon::ThreadPoolBuilder::new().num_threads(jobs.map_or(0, usize::from)).build_global().map_err(Error::usage)
 }
@@ -72,7 +95,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Some(Command::Completions { shell }) => {
             // Generating straight to a closed pipe would panic.
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "etl-analyze", &mut script);
+            clap_complete::generate(shell, &mut completable_command(), "etl-analyze", &mut script);
             Destination::Stdout.write(|out| out.write_all(&script)).map(|()| ExitCode::SUCCESS)
         }
     }

@@ -68,8 +68,12 @@ impl Column {
         }
     }
 
+    fn is_constant(&self) -> bool {
+        self.cells.iter().all(|cell| Some(cell) == self.cells.first())
+    }
+
     fn says_nothing(&self) -> bool {
-        let repeats_tool = self.name == "top_tool" && self.cells.iter().all(|cell| Some(cell) == self.cells.first());
+        let repeats_tool = self.name == "top_tool" && self.is_constant();
         repeats_tool || self.cells.iter().all(|cell| ["", "0", "0.0", "no", "[no stack]"].contains(&cell.as_str()))
     }
 
@@ -78,19 +82,31 @@ impl Column {
         if cell.width() <= width {
             return cell.into();
         }
-        // A path is told by its end, and a name by its start.
-        let keeps_end = ["path", "file"].contains(&self.name.as_str());
-        let cell = if keeps_end || self.name == "source" { cell.into() } else { without_templates(cell) };
-        let mut room = width.saturating_sub(1);
-        let fits = |c: &char| room.checked_sub(c.width().unwrap_or(0)).map(|left| room = left).is_some();
-        match (cell.width() <= width, keeps_end) {
-            (true, _) => cell,
-            (_, true) => std::iter::once('…')
-                .chain(cell.chars().rev().take_while(fits).collect::<Vec<_>>().into_iter().rev())
-                .collect(),
-            (_, false) => cell.chars().take_while(fits).chain(['…']).collect(),
+        let (cell, head) = match self.name.as_str() {
+            "path" | "file" => (cell.into(), 0),
+            // A method's name, at the end, tells more than its namespace.
+            name if name.ends_with("function") || name == "site" => {
+                let short = without_templates(cell);
+                let bare = short.rfind('(').filter(|_| short.width() > width).and_then(|open| short.get(..open));
+                let indent = cell.len() - cell.trim_start().len();
+                (
+                    bare.filter(|bare| !bare.trim().is_empty()).unwrap_or(&short).to_owned(),
+                    indent + width.saturating_sub(indent) / 3,
+                )
+            }
+            _ => (cell.to_owned(), width),
+        };
+        if cell.width() <= width {
+            return cell;
         }
+        let head = head.min(width.saturating_sub(1));
+        let tail: Vec<char> = within(width.saturating_sub(head + 1), cell.chars().rev()).collect();
+        within(head, cell.chars()).chain(['…']).chain(tail.into_iter().rev()).collect()
     }
+}
+
+fn within(mut room: usize, text: impl Iterator<Item = char>) -> impl Iterator<Item = char> {
+    text.take_while(move |c| room.checked_sub(c.width().unwrap_or(0)).map(|left| room = left).is_some())
 }
 
 fn total_width(columns: &[Column], text_limit: usize) -> usize {
@@ -147,8 +163,14 @@ pub fn write(report: &Report, width: usize, out: &mut dyn Write) -> io::Result<(
     let has_long_keys = layout.indent.is_some() || columns.first().is_some_and(|column| column.name == "path");
     let comfortable = COMFORTABLE_TEXT + if has_long_keys { 12 } else { 0 };
     let mut hidden = Vec::new();
-    for (place, name) in layout.optional.iter().enumerate() {
-        let bar = if layout.bar.is_empty() || place >= WORTH_LESS_THAN_A_BAR { 0 } else { GAP + BAR_WIDTHS.start() };
+    let is_constant = |name: &String| columns.iter().any(|column| column.name == *name && column.is_constant());
+    let (constant, varied): (Vec<_>, Vec<_>) = layout
+        .optional
+        .iter()
+        .partition(|name| report.frame.height() > 1 && is_constant(name) && !name.ends_with("_ms"));
+    let spare = constant.len() + WORTH_LESS_THAN_A_BAR;
+    for (place, name) in constant.into_iter().chain(varied).enumerate() {
+        let bar = if layout.bar.is_empty() || place >= spare { 0 } else { GAP + BAR_WIDTHS.start() };
         if total_width(&columns, comfortable) + bar > width {
             hidden.extend(take(&mut columns, name).map(|column| column.name));
         }
@@ -169,13 +191,14 @@ pub fn write(report: &Report, width: usize, out: &mut dyn Write) -> io::Result<(
         .last()
         .unwrap_or(NARROWEST_TEXT);
     match report.frame.height() {
-        0 => writeln!(out, "\nNothing in this scope.")?,
+        0 if report.omitted_rows == 0 => writeln!(out, "\nNothing in this scope.")?,
         height => write_rows(&columns, &below, height, text_limit, width, out)?,
     }
     notes.extend(
         (report.omitted_rows > 0).then(|| format!("{} more (--top N).", grouped(report.omitted_rows as f64, 0))),
     );
-    notes.extend((!hidden.is_empty()).then(|| format!("No room for {} (--format csv has all).", hidden.join(", "))));
+    notes.extend((!hidden.is_empty()).then(|| format!("Also in --format csv: {}.", hidden.join(", "))));
+    notes.extend(layout.hint.clone().filter(|_| report.frame.height() > 0));
     for (index, note) in notes.iter().chain(&report.notes).enumerate() {
         writeln!(out, "{}{}", if index == 0 { "\n" } else { "" }, wrapped("", note, width))?;
     }

@@ -74,8 +74,13 @@ impl Query {
             return Self::from_sql(name, &text::read(path)?);
         }
         let Some(first) = groupings.first() else {
+            if let Some(advice) = misplaced(name) {
+                return Err(Error::usage(format!("there is no query \"{name}\": {advice}")));
+            }
+            let meant = [("callgraph", "calltree"), ("profile", "hotspots"), ("cores", "parallelism")];
+            let meant = meant.iter().find(|(word, _)| word.eq_ignore_ascii_case(name)).map_or(name, |(_, query)| query);
             let hint =
-                text::suggestion(name, built_ins().map(|query| query.name).chain(super::COMMANDS.iter().copied()));
+                text::suggestion(meant, built_ins().map(|query| query.name).chain(super::COMMANDS.iter().copied()));
             return Err(Error::usage(format!("there is no query \"{name}\"{hint} (`etl-analyze queries` lists them)")));
         };
         let is_asked_for =
@@ -99,5 +104,16 @@ impl Query {
     pub fn from_sql(title: &str, sql: &str) -> Result<Self> {
         let (header, tables) = (Header::parse(sql)?, tables_in(sql)?);
         Ok(Self { title: title.to_owned(), sql: sql.to_owned(), header, tables, is_built_in: false })
+    }
+}
+
+/// For a word that means something, but not where a query's name goes.
+fn misplaced(word: &str) -> Option<&'static str> {
+    let word = word.to_lowercase();
+    match word.split_whitespace().next()? {
+        "select" | "with" => Some("put `sql` before a SELECT statement"),
+        "queries" | "tables" => Some("`etl-analyze queries` and `etl-analyze tables` take no trace"),
+        first => (first == "diff" || word.ends_with(".etl"))
+            .then_some("to compare two traces, run `etl-analyze diff BEFORE AFTER [QUERY]`"),
     }
 }

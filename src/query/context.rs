@@ -40,8 +40,13 @@ pub fn what_is_missing(view: &View, query: &Query, needs: Needs, frame: &DataFra
     }
     let is_unnamed =
         |name: &str| name.contains("+0x") || name.starts_with("sub_") || name.starts_with('[') && name.contains('.');
-    let shows_unnamed =
-        |row: Row| ["function", "top_function", "site"].iter().any(|column| is_unnamed(row.text(column)));
+    let took_time = |row: Row| row.value("self_ms").is_null() || row.number("self_ms") > 0.0;
+    let shows_unnamed = |row: Row| {
+        took_time(row) && ["function", "top_function", "site"].iter().any(|column| is_unnamed(row.text(column)))
+    };
+    if frame.height() == 0 && view.scope.window.end.saturating_sub(view.scope.window.start) < 10 * MS {
+        notes.push("A bare number after --from or --to is milliseconds; write seconds as 1.5s.".into());
+    }
     notes.extend(unnamed_modules(view).filter(|_| rows(frame).any(shows_unnamed)));
     notes
 }
@@ -56,7 +61,9 @@ pub fn unnamed_modules(view: &View) -> Option<String> {
     });
     let (windows, others): (Vec<_>, Vec<_>) = unnamed.partition(|image| is_in_windows_folder(&image.path));
     let advice = [
-        (!others.is_empty()).then(|| "for your own, add --symbols FOLDER".to_owned()),
+        (!others.is_empty()).then(|| {
+            "for your own, add --symbols FOLDER (the binaries alone help; `modules` says where it looked)".to_owned()
+        }),
         (!windows.is_empty()).then(|| format!("for Windows', add {MICROSOFT_SYMBOLS}")),
     ];
     let advice: Vec<String> = advice.into_iter().flatten().collect();
@@ -108,7 +115,10 @@ pub fn core_strip(view: &View) -> Result<Vec<String>> {
     let average = uses.iter().map(|it| it.running as f64).sum::<f64>() / elapsed.length().max(1) as f64;
     let (cpus, length) = (view.model.info.cpus, duration(to_ms(elapsed.length())));
     Ok(vec![
-        format!("{} of {cpus} cores were busy on average, over {length}.", grouped(average, 1)),
+        format!(
+            "{} of {cpus} cores were busy on average, over {length}.",
+            grouped(average, if average < 0.1 { 2 } else { 1 })
+        ),
         format!("|{strip}| █ = {peak} busy"),
     ])
 }

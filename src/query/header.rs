@@ -33,6 +33,8 @@ pub struct Layout {
     pub indent: Option<String>,
     /// `--top` keeps the rows that are largest in this, in their own order.
     pub rank: Option<String>,
+    /// How to read the rows, or what to run next.
+    pub hint: Option<String>,
     pub shows_all_rows: bool,
     pub has_core_strip: bool,
 }
@@ -70,6 +72,7 @@ impl Header {
                 "indent" => layout.indent = list().pop(),
                 "rank" => layout.rank = list().pop(),
                 "top" => layout.shows_all_rows = value.eq_ignore_ascii_case("all"),
+                "hint" => layout.hint = Some(value.to_owned()),
                 "strip" => layout.has_core_strip = true,
                 _ => {}
             }

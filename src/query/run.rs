@@ -20,7 +20,9 @@ impl Query {
         match (&self.header.argument, &params.function) {
             (Some(argument), None) => return Err(Error::usage(format!("{title} needs a {argument} after it"))),
             (None, Some(extra)) if self.is_built_in => {
-                return Err(Error::usage(format!("{title} takes no argument, but got \"{extra}\"")));
+                return Err(Error::usage(format!(
+                    "{title} takes no argument; did you mean --process {extra}, or --by {extra}?"
+                )));
             }
             _ => {}
         }

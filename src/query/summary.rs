@@ -11,7 +11,7 @@ use crate::decode::{Needs, Source};
 use crate::diagnostics::Severity;
 use crate::error::Result;
 use crate::model::paths::file_name;
-use crate::model::{DefaultScope, ThreadState, TraceInfo, to_ms};
+use crate::model::{DefaultScope, ThreadId, ThreadState, TraceInfo, to_ms};
 use crate::text::{duration, grouped};
 
 #[derive(Default)]
@@ -173,6 +173,7 @@ impl Writer<'_, '_> {
         if rows(&breakdown).filter(|&row| work(row) > 0.01 * work(first)).count() < 2
             || self.view.scope.is_whole_machine()
         {
+            self.busiest_thread();
             self.suggest("breakdown --by thread", "computing, I/O and waiting for each thread");
             return Ok(());
         }
@@ -204,6 +205,17 @@ impl Writer<'_, '_> {
         Ok(())
     }
 
+    fn busiest_thread(&mut self) {
+        let (model, scope) = (self.view.model, &self.view.scope);
+        let times = model.cpu_times(scope.window);
+        let all: i64 = scope.thread_ids().map(|id| times[id]).sum();
+        let busiest = scope.thread_ids().max_by_key(|&id| times[id]).filter(|&id| 2 * times[id] > all);
+        if let Some(id) = busiest.filter(|&id| !model.is_main_thread(id)) {
+            let (who, share) = (model.thread_label(id), percent(times[id] as f64, all as f64));
+            self.summary.findings.push(format!("One worker, {who}, did {share} of the computing."));
+        }
+    }
+
     /// The file that a tool's threads waited on longest, and the milliseconds.
     fn slowest_file(&self, tool: &str) -> Option<(f64, &str)> {
         let (view, model) = (self.view, self.view.model);
@@ -232,19 +244,28 @@ impl Writer<'_, '_> {
         };
         let hottest: Vec<_> =
             rows(&hotspots).take(3).filter(|row| row.number("self_pct") >= 5.0).map(describe).collect();
+        let is_unnamed = rows(&hotspots).take(1).any(|row| row.text("function") == format!("[{}]", row.text("module")));
         if !hottest.is_empty() {
-            self.summary.findings.push(format!("The most CPU time went to {}.", hottest.join(", ")));
+            let brackets = if is_unnamed { " A name in brackets is a module without symbols." } else { "" };
+            self.summary.findings.push(format!("The most CPU time went to {}.{brackets}", hottest.join(", ")));
         }
         let antivirus = rows(&hotspots)
             .filter(|row| row.number("self_ms") > 0.0 && self.view.rules.is_antivirus(row.text("module")));
         let antivirus: Vec<_> = antivirus.collect();
-        if let Some(first) = antivirus.first() {
+        if let Some(first) = antivirus.first().filter(|row| row.number("self_pct") >= 1.0) {
             let time = duration(antivirus.iter().map(|row| row.number("self_ms")).sum());
             self.summary
                 .findings
                 .push(format!("Antivirus code ({}) took {time} of this CPU time.", first.text("module")));
         }
-        self.suggest("hotspots", "the hottest functions");
+        self.suggest(
+            "hotspots",
+            if is_unnamed {
+                "the hottest functions; for their names, add --symbols FOLDER"
+            } else {
+                "the hottest functions"
+            },
+        );
         Ok(())
     }
 
@@ -255,19 +276,35 @@ impl Writer<'_, '_> {
         let stalls = self.run("stalls", None)?;
         // A build's steps wait for children and have hiccups that do not matter, and long computing is in the profile.
         let elapsed = to_ms(self.view.scope.elapsed(self.view.model).length());
-        let least = if self.view.scope.process_ids().count() > 10 { 0.02 * elapsed } else { 0.0 };
-        let is_notable =
-            |row: &super::Row| !["child", "compute"].contains(&row.text("kind")) && row.number("duration_ms") >= least;
+        let is_build = self.view.scope.process_ids().count() > 10;
+        let (least, routine) = if is_build { (0.02 * elapsed, "pipe") } else { (0.0, "") };
+        let is_notable = |row: &super::Row| {
+            !["child", "compute", routine].contains(&row.text("kind")) && row.number("duration_ms") >= least
+        };
         if let Some(stall) = rows(&stalls).take(10).find(is_notable) {
+            let model = self.view.model;
+            let has_ids = |id: &ThreadId| {
+                f64::from(model.threads[*id].tid) == stall.number("tid")
+                    && model.process_of(*id).pid.map(f64::from) == Some(stall.number("pid"))
+            };
+            let is_main = self
+                .view
+                .scope
+                .thread_ids()
+                .filter(has_ids)
+                .all(|id| model.is_main_thread(id) && model.has(Source::Processes));
             let who = match stall.text("thread") {
+                "" if is_main => format!("the main thread of {} ({})", stall.text("process"), stall.number("tid")),
                 "" => format!("{} thread {}", stall.text("process"), stall.number("tid")),
                 name => format!("thread \"{name}\" of {}", stall.text("process")),
             };
             let [length, start, usual] =
                 ["duration_ms", "start_ms", "usual_ms"].map(|column| duration(stall.number(column)));
             let chain = stall.text("chain");
+            let chain =
+                chain.strip_prefix("other").map_or(chain.to_owned(), |rest| format!("a wait of unknown kind{rest}"));
             self.summary.findings.push(format!(
-                "The longest stall: {who} stopped for {length} at {start}, against a usual {usual} ({chain})."
+                "The longest unusual wait: {who} stopped for {length} at {start}, against a usual {usual} ({chain})."
             ));
             self.suggest("stalls", "unusually long waits, and what was behind them");
         }
