@@ -8,7 +8,6 @@ mod bundle;
 mod critical_path;
 mod cygwin_build;
 mod damage;
-mod damage;
 mod diff;
 mod export;
 mod formats;
