@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
-use std::sync::mpsc;
+use std::sync::{Mutex, PoisonError};
 
 use polars_core::prelude::DataFrame;
 
@@ -20,6 +20,8 @@ use crate::tables::{TABLES, Table};
 
 /// Until a table is whole, no reader's `*.parquet` may match it.
 const UNFINISHED: &str = "part";
+/// Each is held whole in memory.
+const TABLES_AT_ONCE: usize = 3;
 
 pub struct Export<'a> {
     trace: &'a Trace,
@@ -74,28 +76,29 @@ impl<'a> Export<'a> {
     pub(super) fn stage(&self, parent: &Path, target: &Path) -> Result<Staged> {
         let failed = |cause| Error::file(target, cause);
         let (aside, ()) = Aside::create(parent, |path| std::fs::create_dir(path)).map_err(failed)?;
-        let (format, mut notes) = (self.format, BTreeMap::new());
-        let (extension, write): (_, fn(&DataFrame, &mut dyn Write) -> _) = match format {
+        let (extension, write): (_, fn(&DataFrame, &mut dyn Write) -> _) = match self.format {
             Format::Csv => ("csv", data::write_csv),
             _ => ("parquet", data::write_parquet),
         };
         let mut files: Vec<String> = TABLES.iter().map(|table| format!("{}.{extension}", table.name)).collect();
-        // One table is written while the next is built, and no more are held.
-        let (built, to_write) = mpsc::sync_channel::<DataFrame>(0);
-        std::thread::scope(|threads| {
-            let writer = threads.spawn(|| {
-                let mut frames = files.iter().zip(to_write);
-                frames.try_for_each(|(name, frame)| write_file(&aside, name, |out| write(&frame, out)))
-            });
-            let built = built;
-            for table in TABLES {
-                if built.send(self.frame(table, &mut notes)?).is_err() {
-                    break;
-                }
+        // The tables that can be longest are the last, and must not be left to the end.
+        let pending = Mutex::new(TABLES.iter().zip(&files).rev());
+        let next = || pending.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let work = || {
+            let mut notes = BTreeMap::new();
+            while let Some((table, name)) = next() {
+                let frame = self.frame(table, &mut notes)?;
+                write_file(&aside, name, |out| write(&frame, out)).map_err(failed)?;
             }
-            drop(built);
-            writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map_err(failed)
-        })?;
+            Ok(notes)
+        };
+        // Threads of their own, since rayon's may not wait for a view's lazy parts.
+        let notes: Result<Vec<_>> = std::thread::scope(|threads| {
+            let count = rayon::current_num_threads().min(TABLES_AT_ONCE);
+            let workers: Vec<_> = (0..count).map(|_| threads.spawn(work)).collect();
+            workers.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+        });
+        let notes = notes?.into_iter().flatten().collect();
         let manifest = self.manifest(extension, notes);
         write_file(&aside, MANIFEST, |out| writeln!(out, "{}", serde_json::to_string_pretty(&manifest)?))
             .map_err(failed)?;
