@@ -304,7 +304,7 @@ fn query_and_rules_files_are_read_as_windows_editors_save_them() {
     let utf16 = |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     for encode in [&utf8 as &dyn Fn(&str) -> Vec<u8>, &utf16] {
         let (query, rules) = (trace.scratch("Mine.SQL"), trace.scratch("Rules.TOML"));
-        fs::write(&query, encode("-- Samples: all\r\nSelect COUNT(*) As n\r\nFrom samples\r\n")).unwrap();
+        fs::write(&query, encode("-- Samples: all\r\nSelect COUNT(*) As n\r\nFrom Samples;\r\n")).unwrap();
         assert_eq!(trace.rows(&[&query])[0].integer("n"), 300);
         fs::write(&rules, encode("# Not ours\r\nruntimes = [\r\n  \"LIB.DLL\",\r\n]\r\n")).unwrap();
         let own = trace.rows(&["hotspots", "--by", "own-function", "--rules", &rules]);
