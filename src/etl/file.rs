@@ -70,6 +70,8 @@ impl EtlFile {
         }
         Ok(match buffer.compression {
             Compression::None => Some(stored),
+            // Its loss has been reported as the file's end.
+            Compression::Xpress if stored.len() < stored_size => Some(&[]),
             Compression::Xpress => {
                 let room = grown(&mut space.inflated, body_size + xpress::SLACK);
                 xpress::decompress(stored, room, body_size).and(room.get(..body_size))

@@ -96,7 +96,9 @@ fn a_cut_file_is_read_up_to_the_cut() {
     assert_eq!(cut(plain(), 5 * BUFFER), 4 * SAMPLES_IN_A_BUFFER);
     assert_eq!(cut(plain(), 5 * BUFFER + 10), 4 * SAMPLES_IN_A_BUFFER);
     assert_eq!(cut(plain(), 5 * BUFFER + 72 + 7 * 32 + 5), 4 * SAMPLES_IN_A_BUFFER + 7);
-    assert_eq!(cut(compressed(), buffers(&compressed())[5].start + 80), 4 * SAMPLES_IN_A_BUFFER);
+    let within_fifth = buffers(&compressed())[5].start + 80;
+    assert_eq!(cut(compressed(), within_fifth), 4 * SAMPLES_IN_A_BUFFER);
+    assert!(!TraceFile::new(&compressed()[..within_fifth]).run(&["events"]).stderr.contains("corrupt"));
 }
 
 #[test]
