@@ -45,9 +45,12 @@ impl View<'_> {
         &self,
         keys: impl Fn(&[Frame], &mut Vec<K>) + Sync,
     ) -> Vec<(ToolId, K, Totals)> {
-        if self.params.time == TimeKind::Cpu {
-            // Summing samples takes one thread, and needs no names.
-            rayon::join(|| self.names(), || self.process_weights());
+        if self.params.time == TimeKind::Cpu && rayon::current_num_threads() > 1 {
+            // Summing samples takes one thread, and needs no names. Rayon's workers must never wait for either.
+            std::thread::scope(|threads| {
+                threads.spawn(|| self.process_weights());
+                self.names();
+            });
         }
         type Sums<K> = (FxHashMap<(ToolId, K), Totals>, Vec<K>, usize);
         let sums = self.fold_stacks(

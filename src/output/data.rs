@@ -5,7 +5,8 @@ use std::io::{self, Write};
 
 use polars_core::prelude::*;
 use polars_io::SerWriter;
-use polars_io::prelude::{CsvWriter, IpcWriter, ParquetWriter};
+use polars_io::prelude::{CsvWriter, IpcWriter, ParquetCompression, ParquetWriter};
+use polars_utils::compression::ZstdLevel;
 use serde_json::Value;
 
 /// Keeps the kind of an I/O error, so that a closed pipe is still known as one.
@@ -28,7 +29,9 @@ pub fn write_csv(frame: &DataFrame, out: &mut dyn Write) -> io::Result<()> {
 }
 
 pub fn write_parquet(frame: &DataFrame, out: &mut dyn Write) -> io::Result<()> {
-    ParquetWriter::new(out).finish(&mut frame.clone()).map(drop).map_err(io_error)
+    // The fastest level: compressing is a fifth of an export's time at the default one.
+    let compression = ParquetCompression::Zstd(ZstdLevel::try_new(1).ok());
+    ParquetWriter::new(out).with_compression(compression).finish(&mut frame.clone()).map(drop).map_err(io_error)
 }
 
 pub fn write_arrow(frame: &DataFrame, out: &mut dyn Write) -> io::Result<()> {
