@@ -20,7 +20,7 @@ const SAMPLES: usize = 20 * SAMPLES_IN_A_BUFFER;
 fn samples(options: Options) -> Vec<u8> {
     let mut trace = Trace::with(Options { buffer_size: BUFFER as u32, ..options });
     trace.existing(Process::new(100, "app.exe"), &[104], &[]);
-    (1..=SAMPLES as u64).for_each(|sample| drop(trace.at(sample * MS).cpu(1).sample(104, 0x1000)));
+    (1..=SAMPLES as u64).for_each(|sample| _ = trace.at(sample * MS).cpu(1).sample(104, 0x1000));
     trace.finish(SECOND)
 }
 

@@ -183,7 +183,7 @@ fn a_logger_that_went_on_to_a_new_file_is_one_recording() {
     let part = |start: u64| {
         let mut trace = Trace::new();
         trace.existing(Process::new(100, "app.exe"), &[104], &[]);
-        (1..=10).for_each(|sample| drop(trace.at(start + sample * MS).sample(104, 0x1000)));
+        (1..=10).for_each(|sample| _ = trace.at(start + sample * MS).sample(104, 0x1000));
         let file = patched(trace.finish(start + SECOND), header::MODE, &[8]);
         moved(file, &[header::TIMESTAMP, header::START_TIME], start as i64)
     };
@@ -273,9 +273,9 @@ fn arm64_return_addresses_lose_their_authentication_bits() {
 fn each_sample_weighs_the_interval_in_force() {
     let mut trace = Trace::new();
     trace.existing(Process::new(100, "app.exe"), &[104], &[]);
-    (1..=10).for_each(|sample| drop(trace.at(sample * MS).sample(104, 0x1000)));
+    (1..=10).for_each(|sample| _ = trace.at(sample * MS).sample(104, 0x1000));
     trace.at(10 * MS + US).interval_changes(MS, 125 * US);
-    (1..=40).for_each(|sample| drop(trace.at(10 * MS + sample * 125 * US).sample(104, 0x1000)));
+    (1..=40).for_each(|sample| _ = trace.at(10 * MS + sample * 125 * US).sample(104, 0x1000));
     let rows = TraceFile::new(trace.finish(20 * MS)).rows(&["hotspots", "--by", "process"]);
     rows.one("process", "app.exe").assert(&[("samples", 50.0), ("self_ms", 15.0)]);
 }
