@@ -173,16 +173,20 @@ impl Diagnostics {
     /// Only the first detail of each code is kept.
     pub fn add(&mut self, code: Code, count: u64, detail: impl FnOnce() -> String) {
         if count > 0 {
-            self.0
-                .entry(code)
-                .or_insert_with(|| Diagnostic { code, count: 0, detail: detail(), is_negligible: false })
-                .count += count;
+            let found = self.0.entry(code).or_insert_with(|| Diagnostic {
+                code,
+                count: 0,
+                detail: detail(),
+                is_negligible: false,
+            });
+            // An export states its own counts.
+            found.count = found.count.saturating_add(count);
         }
     }
 
     /// Even sound traces have a few odd stacks, so under one in a hundred is no cause for a warning.
     pub fn weigh_against(&mut self, code: Code, all: u64) {
-        self.0.entry(code).and_modify(|found| found.is_negligible = found.count * 100 < all);
+        self.0.entry(code).and_modify(|found| found.is_negligible = found.count.saturating_mul(100) < all);
     }
 
     pub fn insert(&mut self, found: Diagnostic) {
@@ -207,6 +211,10 @@ impl Diagnostics {
     pub fn losses(&self) -> String {
         let is_loss = |code: Code| code.severity() == Severity::Warning && code.topic() == Topic::Everything;
         self.iter().filter(|found| is_loss(found.code)).map(|found| format!("\nThis may be why: {found}")).collect()
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.iter().filter(|found| found.severity() == Severity::Warning)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Diagnostic> {

@@ -53,7 +53,8 @@ named!(
 
 named!(
     /// Which time a profile counts.
-    TimeKind { Cpu "cpu", Wait "wait", Wall "wall" }
+    #[derive(Default)]
+    TimeKind { #[default] Cpu "cpu", Wait "wait", Wall "wall" }
 );
 
 /// Nanoseconds in each [`State`].

@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::Rules;
+use super::ownership::Ownership;
 use crate::model::ids::ids;
-use crate::model::paths::is_in_windows_folder;
-use crate::model::{ImageId, Location, Model, Pattern, Place};
+use crate::model::{ImageId, Location, Model, Place};
 use crate::symbols::{ImageSymbols, Symbol, Symbolizer};
 
 const COMPILED_AT_RUN_TIME: &str = "[jit]";
@@ -72,30 +71,6 @@ pub struct Names {
     line_ids: FxHashMap<Line, LineId>,
 }
 
-/// Decides which modules are the user's own code.
-pub struct Ownership<'a> {
-    pub mine: Vec<Pattern>,
-    pub rules: &'a Rules,
-}
-
-impl Ownership<'_> {
-    fn owns_image(&self, model: &Model, id: ImageId) -> bool {
-        let image = &model.modules.images[id];
-        if !self.mine.is_empty() {
-            return self.mine.iter().any(|pattern| pattern.matches(&image.name) || pattern.matches(&image.path));
-        }
-        let is_foreign = model.modules.is_kernel[id] || is_in_windows_folder(&image.path);
-        !is_foreign && !self.rules.is_runtime(&image.name) && !self.rules.is_antivirus(&image.name)
-    }
-
-    fn owns_method(&self, name: &str) -> bool {
-        match self.mine.as_slice() {
-            [] => !["System.", "Microsoft.", "dynamicClass."].iter().any(|prefix| name.starts_with(prefix)),
-            mine => mine.iter().any(|pattern| pattern.matches(name)),
-        }
-    }
-}
-
 /// The address to look up: a return address may already belong to the next line or function.
 fn lookup_offset(location: Location, offset: u32) -> u32 {
     offset.saturating_sub(location.is_return().into())
@@ -150,7 +125,7 @@ impl Names {
     }
 
     /// With every location shown as its `[module]`.
-    pub fn unnamed(model: &Model, owner: &Ownership) -> Self {
+    fn unnamed(model: &Model, owner: &Ownership) -> Self {
         let unset = (LineId::new(0), FunctionId::new(0));
         let mut names = Self {
             modules: Vec::new(),
@@ -180,7 +155,7 @@ impl Names {
     }
 
     /// Gives a location its functions, the innermost inlined one first.
-    pub fn name(&mut self, model: &Model, location: Location, chain: &[Symbol], owner: &Ownership) {
+    fn name(&mut self, model: &Model, location: Location, chain: &[Symbol], owner: &Ownership) {
         let Some(outermost) = chain.last() else { return };
         let (module, is_own) = match location.image() {
             Some(image) => {

@@ -1,7 +1,6 @@
 //! A trace as one query sees it: its scope, its options, and what has been worked out so far.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use rayon::prelude::*;
@@ -9,48 +8,13 @@ use rustc_hash::FxHashSet;
 
 use super::causes::Causes;
 use super::critical_path::CriticalPath;
-use super::names::Ownership;
+use super::ownership::Ownership;
 use super::sites::{Site, SiteFinder};
-use super::{FrameReader, FunctionId, Names, Rules, StackWeight, TimeKind};
+use super::{FrameReader, FunctionId, Names, Params, Rules, StackWeight};
 use crate::decode::Needs;
-use crate::diagnostics::{Code, Diagnostics};
 use crate::error::{Error, Result};
 use crate::model::{Location, Model, Pattern, Sample, Scope, StackId, ThreadId, ThreadState};
 use crate::symbols::Symbolizer;
-
-/// The options that are not about scope.
-#[derive(Clone, Debug)]
-pub struct Params {
-    pub time: TimeKind,
-    pub include_idle: bool,
-    pub mine: Vec<String>,
-    /// The function that `callers`, `callees` and `annotate` are about.
-    pub function: Option<String>,
-    pub bottom_up: bool,
-    pub source_folders: Vec<PathBuf>,
-    /// Makes every spell at least this long a stall.
-    pub min: Option<i64>,
-    /// The length of a step of time; above zero.
-    pub step: Option<i64>,
-    /// A user's own, by name.
-    pub custom: Vec<(String, String)>,
-}
-
-impl Default for Params {
-    fn default() -> Self {
-        Self {
-            time: TimeKind::Cpu,
-            include_idle: false,
-            mine: Vec::new(),
-            function: None,
-            bottom_up: false,
-            source_folders: Vec::new(),
-            min: None,
-            step: None,
-            custom: Vec::new(),
-        }
-    }
-}
 
 /// Each lazy part is worked out in parallel, so it must be asked for once before any parallel loop that uses it: a
 /// worker that waits for it could be the one that it is waiting for.
@@ -245,6 +209,10 @@ impl<'a> View<'a> {
         self.process_weights.get_or_init(|| self.sum_process_weights())
     }
 
+    pub(super) fn has_weighed_stacks(&self) -> bool {
+        self.stack_weights.get().or(self.process_weights.get()).is_some()
+    }
+
     pub fn background_threads(&self) -> &[bool] {
         self.background.get_or_init(|| self.find_background_threads())
     }
@@ -257,37 +225,5 @@ impl<'a> View<'a> {
     pub fn subject(&self) -> Result<Option<&[FunctionId]>> {
         let Some(typed) = &self.params.function else { return Ok(None) };
         self.subject.get_or_init(|| self.find_function(typed)).as_deref().map(Some).map_err(Error::clone)
-    }
-
-    /// The trace's own, and what naming its stacks has found wrong so far.
-    pub fn diagnostics(&self) -> Diagnostics {
-        let mut diagnostics = self.model.diagnostics.clone();
-        let Some(names) = self.names.get() else { return diagnostics };
-        for report in names.reports.iter().flatten() {
-            report.problems.iter().for_each(|problem| diagnostics.add(Code::SymbolProblem, 1, || problem.clone()));
-            diagnostics.count(Code::NoSymbols, (!report.found).into());
-        }
-        if self.stack_weights.get().or(self.process_weights.get()).is_some()
-            && self.scope.process_ids().any(|id| self.model.processes[id].is_32_bit)
-        {
-            let mut coverage: Vec<_> = self.stack_coverage().into_iter().collect();
-            let samples: i64 = coverage.iter().map(|(_, stacks)| stacks.samples).sum();
-            coverage.sort_by_key(|(_, stacks)| stacks.whole_samples - stacks.samples);
-            for (id, stacks) in coverage.into_iter().filter(|(id, _)| self.model.processes[*id].is_32_bit) {
-                let cut = stacks.samples - stacks.whole_samples;
-                if cut >= 5 && cut * 5 >= stacks.samples {
-                    let detail = || {
-                        format!(
-                            "only {}% reach it in {}",
-                            100 * stacks.whole_samples / stacks.samples,
-                            self.model.process_name(id)
-                        )
-                    };
-                    diagnostics.add(Code::IncompleteStacks, cut as u64, detail);
-                }
-            }
-            diagnostics.weigh_against(Code::IncompleteStacks, samples as u64);
-        }
-        diagnostics
     }
 }

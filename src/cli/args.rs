@@ -173,7 +173,7 @@ pub struct OutputArgs {
     /// Write to this file
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// The number of threads to use [default: all cores]
+    /// The number of threads that decode and analyse; SQL follows POLARS_MAX_THREADS [default: all cores]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub jobs: Option<u16>,
     /// Print no progress or warnings
@@ -200,7 +200,7 @@ pub fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
 pub fn options(scope: ScopeArgs, report: ReportArgs, function: Option<String>) -> Options {
     let ScopeArgs { process, no_children, thread, module, all, from, to } = scope;
     let ReportArgs { by, time, include_idle, mine, bottom_up, source, min, step, param } = report;
-    let time = time.unwrap_or(TimeKind::Cpu);
+    let time = time.unwrap_or_default();
     Options {
         selection: Selection { processes: process, no_children, threads: thread, modules: module, all, from, to },
         params: Params {

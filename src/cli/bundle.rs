@@ -5,13 +5,13 @@ use std::process::ExitCode;
 use super::analyze::Job;
 use super::printer::{Printer, tell};
 use crate::error::{Error, Result};
-use crate::output::Bundle;
+use crate::output::{Bundle, has_extension};
 
 const MODULES_LISTED: usize = 8;
 
 pub fn run(job: &Job) -> Result<ExitCode> {
-    let is_zip = |path: &&std::path::Path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("zip"));
-    let Some(path) = job.output.output.as_deref().filter(is_zip).filter(|_| job.argument.is_none()) else {
+    let Some(path) = job.output.output.as_deref().filter(|path| has_extension(path, "zip") && job.argument.is_none())
+    else {
         return Err(Error::usage("bundle needs -o FILE.zip"));
     };
     if job.output.format.is_some() || job.output.top.is_some() || job.options.by.is_some() {

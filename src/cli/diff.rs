@@ -9,6 +9,7 @@ use super::args::{self, OutputArgs, ReportArgs, ScopeArgs, SourceArgs};
 use super::printer::{GATE_TRIPPED, Printer, tell};
 use crate::decode::Needs;
 use crate::error::{Error, Result};
+use crate::output::has_extension;
 use crate::query::diff::{self, Limit, Reader, Traces};
 use crate::query::{Options, Query, Sources};
 
@@ -110,8 +111,8 @@ pub fn run(args: DiffArgs) -> Result<ExitCode> {
     let DiffArgs { before, after, query, argument, fail_above, scope, sides, report, sources, output } = args;
     let options = sides.options(&args::options(scope, report, argument));
     let job = DiffJob { paths: [before, after], options, sources: sources.ready(&output), output };
-    let extension = job.output.output.as_deref().and_then(Path::extension);
-    let is_svg = job.output.format.is_none() && extension.is_some_and(|it| it.eq_ignore_ascii_case("svg"));
+    let is_svg =
+        job.output.format.is_none() && job.output.output.as_deref().is_some_and(|path| has_extension(path, "svg"));
     let name = query.unwrap_or_else(|| if is_svg { "flamegraph" } else { "hotspots" }.into());
     if name.eq_ignore_ascii_case("flamegraph") || is_svg && name.eq_ignore_ascii_case("hotspots") {
         return match fail_above {

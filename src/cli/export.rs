@@ -10,7 +10,6 @@ use super::analyze::Job;
 use super::args::name_and_value;
 use super::printer::{Printer, tell};
 use crate::decode::Needs;
-use crate::diagnostics::Severity;
 use crate::error::{Error, Result};
 use crate::output::Format;
 use crate::output::export::{Dataset, Export, ExportFolder};
@@ -69,9 +68,7 @@ pub fn run(job: &Job, args: &ExportArgs) -> Result<ExitCode> {
     if !job.output.quiet {
         tell("", &outcome);
     }
-    let diagnostics = export.view.diagnostics();
-    let warnings = diagnostics.iter().filter(|found| found.severity() == Severity::Warning);
-    let warnings: Vec<String> = warnings.map(ToString::to_string).collect();
+    let warnings: Vec<String> = export.view.diagnostics().warnings().map(ToString::to_string).collect();
     drop(export);
     let _ = ManuallyDrop::new(trace.model);
     Ok(Printer::for_any_file(&job.output, &[])?.finish(&warnings))

@@ -1,6 +1,7 @@
 //! Decodes buffers in parallel into rows, then merges those in time order.
 
 mod batch;
+mod gathered;
 mod interner;
 mod io;
 mod lifetimes;
@@ -13,6 +14,7 @@ use std::ops::RangeInclusive;
 
 use rayon::prelude::*;
 
+pub use gathered::*;
 pub use interner::{Interned, Interner, Key, fingerprint};
 pub use needs::{Needs, Recorded, Source};
 pub use rows::*;

@@ -1,6 +1,7 @@
 //! What the events mean: processes, modules, stacks, scheduling and I/O; and the part of it that a user selects.
 
 mod address_space;
+mod builds;
 mod census;
 mod cut;
 mod directory;
@@ -8,6 +9,7 @@ pub(crate) mod ids;
 mod image;
 mod info;
 mod io;
+mod lives;
 mod location;
 mod modules;
 pub mod paths;
@@ -18,10 +20,12 @@ mod runs;
 mod samples;
 mod scheduling;
 mod scope;
+mod selection;
 mod span;
 mod stack_join;
 mod stacks;
 mod timeline;
+mod trees;
 
 use std::collections::BTreeMap;
 
@@ -39,10 +43,12 @@ pub use pattern::Pattern;
 pub use placed_stacks::PlacedStack;
 pub use process::{Family, Process, Thread};
 pub use samples::Sample;
-pub use scope::{DefaultScope, Scope, Selection, Tree};
-pub use span::{MS, Span, US, parse_duration, to_ms};
+pub use scope::{DefaultScope, Scope};
+pub use selection::Selection;
+pub use span::{MS, Span, US, parse_duration, to_ms, to_us};
 pub use stacks::Stacks;
 pub use timeline::{Interval, Spell, ThreadState, Timeline, Wakeup};
+pub use trees::Tree;
 
 use crate::decode::{Decoded, InterruptRow, Needs, Source};
 use crate::diagnostics::{Code, Diagnostics};

@@ -66,6 +66,11 @@ pub fn to_ms(ns: i64) -> f64 {
     ns as f64 / MS as f64
 }
 
+/// To the nearest microsecond.
+pub fn to_us(ns: i64) -> i64 {
+    ns.saturating_add(US / 2).div_euclid(US)
+}
+
 /// `1.5s`, `200ms`, `50us`, `2min` or a bare number of milliseconds, in nanoseconds.
 pub fn parse_duration(text: &str) -> Option<i64> {
     let text = text.trim().to_lowercase();

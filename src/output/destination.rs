@@ -16,8 +16,7 @@ impl Destination {
     pub fn new(path: Option<&Path>, inputs: &[&Path]) -> Result<Self> {
         let Some(path) = path.filter(|&path| path != Path::new("-")) else { return Ok(Self::Stdout) };
         let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let is_trace =
-            target.exists() && target.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("etl"));
+        let is_trace = target.exists() && has_extension(&target, "etl");
         if is_trace || inputs.iter().filter_map(|input| input.canonicalize().ok()).any(|input| input == target) {
             return Err(Error::usage(format!("{} is an input, and will not be overwritten", path.display())));
         }
@@ -49,6 +48,10 @@ impl Destination {
             Self::File(path) => write_aside(path, buffered).map_err(|cause| Error::file(path, cause)),
         }
     }
+}
+
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
 }
 
 pub(super) fn folder_of(path: &Path) -> &Path {

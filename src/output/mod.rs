@@ -15,7 +15,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 pub use bundle::Bundle;
-pub use destination::Destination;
+pub use destination::{Destination, has_extension};
 pub use summary::{summary_report, write_summary};
 pub use terminal::{printable, wrapped};
 

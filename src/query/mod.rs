@@ -3,6 +3,7 @@
 mod catalogue;
 mod context;
 pub mod diff;
+mod findings;
 mod header;
 mod options;
 mod report;

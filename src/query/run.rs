@@ -6,7 +6,7 @@ use super::report::tidy;
 use super::{Options, Query, Report, Trace, context, sql};
 use crate::analysis::{TimeKind, View};
 use crate::decode::{Needs, Source};
-use crate::diagnostics::{Severity, Topic};
+use crate::diagnostics::Topic;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{DefaultScope, Model};
 
@@ -109,7 +109,7 @@ impl Query {
 
     pub fn warnings(&self, view: &View, needs: Needs) -> Vec<String> {
         let diagnostics = view.diagnostics();
-        let found = diagnostics.iter().filter(|found| found.severity() == Severity::Warning);
+        let found = diagnostics.warnings();
         let mut warnings: Vec<_> =
             found.filter(|found| self.is_touched_by(found.code.topic(), needs)).map(ToString::to_string).collect();
         for table in self.tables.iter().filter(|_| !self.is_built_in) {

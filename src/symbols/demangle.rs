@@ -74,7 +74,7 @@ pub fn pascal_path(name: &str) -> Option<Vec<&str>> {
 
 /// The unit that a Pascal source file holds, or `None` for another language's file.
 pub fn pascal_unit(path: &str) -> Option<&str> {
-    let (stem, extension) = path.rsplit(['/', '\\']).next()?.rsplit_once('.')?;
+    let (stem, extension) = crate::model::paths::file_name(path).rsplit_once('.')?;
     ["pas", "pp", "lpr", "dpr", "p"].iter().any(|known| extension.eq_ignore_ascii_case(known)).then_some(stem)
 }
 

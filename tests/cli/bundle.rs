@@ -3,12 +3,8 @@
 use std::fs::{self, File};
 use std::io::Read;
 
-use crate::support::{Rows, TraceFile, run, testdata};
+use crate::support::{Rows, TraceFile, programs, run, testdata};
 use crate::synthetic::{Image, MS, Options, Process, Trace};
-
-fn programs(folder: &str) -> String {
-    testdata("programs").join(folder).to_str().expect("a UTF-8 path").to_owned()
-}
 
 fn members(zip: &str) -> Vec<(String, Vec<u8>)> {
     let mut zip = zip::ZipArchive::new(File::open(zip).expect("the bundle")).expect("a zip");

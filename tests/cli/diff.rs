@@ -8,7 +8,7 @@ mod scope;
 
 use std::path::Path;
 
-use crate::support::{Output, Rows, TraceFile, assert_near, command, testdata};
+use crate::support::{Output, Rows, TraceFile, assert_near, command, programs, testdata};
 use crate::synthetic::simulator::{Program, Script, Workload};
 use crate::synthetic::{MS, samples};
 
@@ -55,10 +55,6 @@ fn diff(before: &Path, after: &Path, args: &[&str]) -> Output {
     Output::of(command().env_remove("COLUMNS").arg("diff").args([before, after]).args(args))
 }
 
-fn symbols(folder: &str) -> String {
-    testdata("programs").join(folder).to_str().unwrap().into()
-}
-
 fn app(main: Script) -> Workload {
     Workload::new(4).launch(Program::new(r"C:\app\app.exe", main))
 }
@@ -99,7 +95,7 @@ const QUERIES: &[(&[&str], &str)] = &[
 
 #[test]
 fn the_sample_runs_differ_as_scripted() {
-    let (runs, folder) = (Runs::fast_and_slow(), symbols("stripped"));
+    let (runs, folder) = (Runs::fast_and_slow(), programs("stripped"));
     let [fast, slow] = [samples::fast(), samples::slow()].map(|workload| {
         let truth = workload.play().1;
         let (start, end) = truth.span(&truth.tree("viewer.exe"));

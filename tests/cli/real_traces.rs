@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::scenes::diagnosed;
 use crate::support::{Rows, TraceFile, assert_near};
 
 const POWERPOINT: &str = "bigfiles-slow-ppt-win7.etl";
@@ -28,10 +29,6 @@ fn by_process<'a>(figures: &'a Value, field: &str) -> impl Iterator<Item = (&'a 
         let (name, pid) = key.trim_end_matches(')').rsplit_once(" (").unwrap();
         (name, pid.parse().unwrap(), value)
     })
-}
-
-fn diagnostic(trace: &TraceFile, code: &str) -> f64 {
-    trace.rows(&["diagnostics"]).with("code", code).sum("count")
 }
 
 #[test]
@@ -72,7 +69,7 @@ fn cpu_time_disk_and_faults_equal_another_readers() {
     for (name, figures) in expected() {
         let trace = real(&name);
         if let Some(breaks) = figures["switch_chain_breaks"].as_f64() {
-            assert_eq!(diagnostic(&trace, "switch_chain_broken"), breaks, "{name}");
+            assert_eq!(diagnosed(&trace, "switch_chain_broken"), breaks, "{name}");
             let processes = trace.rows(&["breakdown", "--by", "process"]);
             for (_, pid, ms) in by_process(&figures, "cpu_ms_between_switches") {
                 let after_last_switch = if (name.as_str(), pid) == (POWERPOINT, 4112) { 28.8 } else { 0.0 };
@@ -163,7 +160,7 @@ fn processes_and_samples_equal_microsofts() {
 #[ignore = "needs ../shared"]
 fn cached_stacks_resolve_and_name_dotnet_methods() {
     let trace = real(DOTNET);
-    assert_eq!([diagnostic(&trace, "stack_key_resolved"), diagnostic(&trace, "stack_key_unresolved")], [9107.0, 0.0]);
+    assert_eq!([diagnosed(&trace, "stack_key_resolved"), diagnosed(&trace, "stack_key_unresolved")], [9107.0, 0.0]);
     let hottest = &trace.rows(&["hotspots", "--process", "Test.x64.exe"])[0];
     assert_eq!((hottest.text("function"), hottest.integer("samples")), ("System.DateTime.GetDatePart", 1856));
 }
@@ -172,7 +169,7 @@ fn cached_stacks_resolve_and_name_dotnet_methods() {
 #[ignore = "needs ../shared"]
 fn broken_stack_keys_are_reported_and_not_believed() {
     let trace = real("filtrace-threadtime.etl");
-    assert!(diagnostic(&trace, "stack_key_unresolved") >= 497.0 && diagnostic(&trace, "stack_mismatch") > 0.0);
+    assert!(diagnosed(&trace, "stack_key_unresolved") >= 497.0 && diagnosed(&trace, "stack_mismatch") > 0.0);
     let innermost = trace.sql(
         "SELECT s.address, l.base, f.offset FROM samples s JOIN stacks k ON s.stack_id = k.stack_id
          JOIN frames f ON k.frame_id = f.frame_id JOIN module_loads l ON f.module_id = l.module_id

@@ -1,8 +1,5 @@
 //! Runs the real binary and reads what it prints.
 
-// Shared by every topic, so not tied to what any of them uses today.
-#![allow(dead_code)]
-
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -70,6 +67,11 @@ impl Output {
 
 pub fn testdata(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata").join(name)
+}
+
+/// A folder of test programs, ready to be an argument.
+pub fn programs(folder: &str) -> String {
+    testdata("programs").join(folder).to_str().expect("a UTF-8 path").to_owned()
 }
 
 /// A trace on disk, with a temporary folder for whatever else the test writes.

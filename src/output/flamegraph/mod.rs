@@ -9,7 +9,7 @@ use inferno::flamegraph::{Direction, Options, TextTruncateDirection};
 pub use tree::{Flame, FlameTree, Origin};
 
 use super::printable;
-use crate::model::{US, to_ms};
+use crate::model::{to_ms, to_us};
 use crate::text::duration;
 
 /// A box of less than this part of the whole is too narrow to find, and is left out of an SVG.
@@ -41,7 +41,7 @@ fn fold(
         path.truncate(flame.depth);
         path.push(name(flame));
         // Rounding the running sum keeps every total within a microsecond.
-        let microseconds = (so_far + flame.uncovered + US / 2) / US - (so_far + US / 2) / US;
+        let microseconds = to_us(so_far + flame.uncovered) - to_us(so_far);
         so_far += flame.uncovered;
         if microseconds > 0 {
             emit(format!("{} {microseconds}", path.join(";")))?;

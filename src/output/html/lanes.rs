@@ -6,12 +6,12 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
+use super::Texts;
 use super::stretches::{Stretch, grain_for, pack};
-use super::{Texts, microseconds};
 use crate::analysis::{State, View, WaitKind};
 use crate::decode::Source;
 use crate::error::Result;
-use crate::model::{ProcessId, Span, ThreadId, ThreadState, ToolId, to_ms};
+use crate::model::{ProcessId, Span, ThreadId, ThreadState, ToolId, to_ms, to_us};
 use crate::output::timeline::fine_step;
 use crate::query::{Report, rows};
 use crate::text::{duration, grouped};
@@ -42,12 +42,12 @@ impl Lanes<'_, '_> {
         let places: FxHashMap<ProcessId, usize> = processes.iter().copied().zip(0..).collect();
         let tools: Vec<usize> = rows(&breakdown.frame).map(|row| self.texts.id(row.text("tool"))).collect();
         let marks = model.marks.iter().filter(|(time, _)| elapsed.contains(*time)).take(MOST_MARKS);
-        let marks: Vec<Value> = marks.map(|(time, mark)| json!([microseconds(*time), self.texts.id(mark)])).collect();
+        let marks: Vec<Value> = marks.map(|(time, mark)| json!([to_us(*time), self.texts.id(mark)])).collect();
         let states = State::ALL.map(|state| (state.name(), state as usize));
         let kinds = WaitKind::ALL.map(|kind| (kind.name(), kind.state() as usize));
         Ok(json!({
-            "start": microseconds(elapsed.start),
-            "end": microseconds(elapsed.end),
+            "start": to_us(elapsed.start),
+            "end": to_us(elapsed.end),
             "codes": states.into_iter().chain(kinds).collect::<Vec<_>>(),
             "tools": tools,
             "marks": marks,
@@ -82,7 +82,7 @@ impl Lanes<'_, '_> {
             self.notes.push(format!("{whose} states shorter than {grain} are merged, and keep their totals."));
         }
         let packed = |stretches: Vec<Stretch>| {
-            (stretches.first().map_or(0, |first| microseconds(first.span.start)), json!(pack(&stretches, grain)))
+            (stretches.first().map_or(0, |first| to_us(first.span.start)), json!(pack(&stretches, grain)))
         };
         bars.par_iter().map(&stretches).map(packed).collect()
     }
@@ -105,10 +105,10 @@ impl Lanes<'_, '_> {
             running.get_mut(series).into_iter().for_each(|series| series[index] += it.running);
             ready[index] += it.ready;
         }
-        let rounded = |times: Vec<i64>| times.into_iter().map(microseconds).collect::<Vec<_>>();
+        let rounded = |times: Vec<i64>| times.into_iter().map(to_us).collect::<Vec<_>>();
         Ok(json!({
             "cpus": model.info.cpus,
-            "step": microseconds(step),
+            "step": to_us(step),
             "names": names.into_iter().map(|name| self.texts.id(name)).collect::<Vec<_>>(),
             "running": running.into_iter().map(rounded).collect::<Vec<_>>(),
             "ready": rounded(ready),
@@ -197,9 +197,9 @@ impl Lanes<'_, '_> {
         self.keep_largest(&mut steps, MOST_STEPS, ["steps of the critical path", "longest"], |it| it.0.length());
         steps.sort_by_key(|(span, _)| span.start);
         let step = |(span, thread): (Span, ThreadId)| {
-            let (thread, start) = (&model.threads[thread], microseconds(span.start));
+            let (thread, start) = (&model.threads[thread], to_us(span.start));
             let name = self.texts.id(model.process_name(thread.process));
-            json!([start, microseconds(span.end) - start, places.get(&thread.process), name, thread.tid])
+            json!([start, to_us(span.end) - start, places.get(&thread.process), name, thread.tid])
         };
         Some(json!({"start": start, "blocks": blocks, "steps": steps.into_iter().map(step).collect::<Vec<_>>()}))
     }

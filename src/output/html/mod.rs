@@ -15,7 +15,7 @@ use super::printable;
 use crate::analysis::{TimeKind, View};
 use crate::decode::Needs;
 use crate::error::{ErrorKind, Result};
-use crate::model::{DefaultScope, US, to_ms};
+use crate::model::{DefaultScope, to_ms, to_us};
 use crate::query::{Options, Query, Report, Summary, Trace};
 use crate::text::{duration, grouped, quoted};
 use lanes::Lanes;
@@ -49,10 +49,6 @@ const DETAIL_TABLES: [Plan; 6] = [
     ("disk", "Disk", "disk", None),
     ("diagnostics", "Diagnostics", "diagnostics", None),
 ];
-
-fn microseconds(ns: i64) -> i64 {
-    ns.saturating_add(US / 2).div_euclid(US)
-}
 
 /// Without its middle if it has more than `most` characters, since a name or command is told by both its ends.
 fn shortened(text: &str, most: usize) -> String {
@@ -203,11 +199,11 @@ impl Builder<'_, '_> {
         section.missing = (tree.total() == 0).then(|| "Nothing in this scope".into());
         section.notes = view.take_notes();
         section.notes.extend((least > 1).then(|| format!("Calls under {} are not drawn.", duration(to_ms(least)))));
-        let all = json!([0, self.texts.id("all"), null, "tool", microseconds(tree.total()), 0]);
+        let all = json!([0, self.texts.id("all"), null, "tool", to_us(tree.total()), 0]);
         let boxes = tree.flames(least).into_iter().map(|flame| {
             let (name, module) = (self.texts.id(&flame.label.name), flame.label.module.as_ref());
             let module = module.map(|module| self.texts.id(module));
-            json!([flame.depth + 1, name, module, flame.origin, microseconds(flame.total), microseconds(flame.own)])
+            json!([flame.depth + 1, name, module, flame.origin, to_us(flame.total), to_us(flame.own)])
         });
         Ok((section, std::iter::once(all).chain(boxes).collect()))
     }

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use crate::analysis::{State, StateTimes, WaitKind};
-use crate::model::{Span, US};
+use crate::model::{Span, to_us};
 
 /// How many numbers a merged block is taken to cost.
 const NUMBERS_IN_A_MIX: i64 = 4;
@@ -47,7 +47,7 @@ impl Packer {
     fn microseconds(&mut self, stretch: Stretch) -> i64 {
         let sum = &mut self.packed[stretch.state as usize];
         let earlier = std::mem::replace(sum, *sum + stretch.span.length());
-        (*sum + US / 2) / US - (earlier + US / 2) / US
+        to_us(*sum) - to_us(earlier)
     }
 
     fn add_plain(&mut self, stretch: Stretch) {

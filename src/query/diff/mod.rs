@@ -16,7 +16,7 @@ mod verdict;
 pub use gate::Limit;
 pub use pair::{Pair, Side, Traces, by_side, on_both};
 
-use super::{Layout, Options, Query, Report, context};
+use super::{Layout, Options, Query, Report};
 use crate::decode::Needs;
 use crate::error::Result;
 use amounts::{Measure, Total};
@@ -62,14 +62,7 @@ pub fn compare(sides: [Side; 2], query: &Query, reader: Reader) -> Result<Diff> 
     notes.extend((changes.rows.is_empty() && is_narrow).then(|| "--all compares the whole machine.".into()));
     notes.extend(pair.notes());
     let frame = table::frame(changes, &total, &query.header.keys, reader)?;
-    let about = |side: usize| {
-        let view = &pair.views[side];
-        let mut notes = view.take_notes();
-        notes.extend(context::what_is_missing(view, query, needs, &frame));
-        notes.extend(context::outside_scope(view));
-        notes
-    };
-    notes.extend(pair::by_side([0, 1].map(about)));
+    notes.extend(pair::by_side(pair.views.each_ref().map(|view| query.notes(view, needs, &frame))));
     let mut lead = if reader == Reader::Person { verdict::verdict(&pair) } else { Vec::new() };
     lead.push(format!("{}: {}.", query.title, total.describe()));
     let mut warnings = pair.warnings();

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use super::recorded::is_plain_name;
-use super::{Files, check_binary, file_name, store};
+use super::{Files, check_binary, store};
 use crate::model::Image;
+use crate::model::paths::file_name;
 
 pub struct StoreFile {
     /// `name/key`

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use walkdir::WalkDir;
 
-use super::{Memo, file_name};
+use super::Memo;
+use crate::model::paths::file_name;
 
 /// Paths by the last part of their name, in lower case; the shallowest first.
 pub type Listing = HashMap<String, Vec<PathBuf>>;

@@ -18,6 +18,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use super::SymbolPaths;
 use super::file::{corrupt, map};
 use super::read::pdb;
+use crate::model::paths::file_name;
 use crate::model::{Image, PdbId};
 pub use filing::StoreFile;
 use identity::Binary;
@@ -178,11 +179,6 @@ fn best_binary(mut copies: Vec<(PathBuf, Binary)>, image: &Image, trail: &mut Tr
     }
     copies.sort_by_key(|(_, binary)| !binary.has_debug_info);
     copies.into_iter().next()
-}
-
-/// The last part of a path from any system.
-fn file_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
 /// Works out each key's value once; other threads that want it meanwhile wait.

@@ -1,7 +1,7 @@
 //! The bare `diff BEFORE AFTER` names the real cause first.
 
-use super::{Runs, app, assert_has, computing, number_after, symbols};
-use crate::support::assert_near;
+use super::{Runs, app, assert_has, computing, number_after};
+use crate::support::{assert_near, programs};
 use crate::synthetic::samples::mixed_images;
 use crate::synthetic::simulator::{Program, Script, Workload, windows};
 use crate::synthetic::{Image, MS, US};
@@ -34,7 +34,7 @@ fn runs(fast: &dyn Fn(Script, &Image) -> Script, slow: &dyn Fn(Script, &Image) -
 /// `doing` is 500 ms more of what, and `function` where.
 #[track_caller]
 fn assert_named_first(runs: Runs, doing: &str, function: &str) -> String {
-    let texts = [runs.text(&["--symbols", &symbols("mixed")]), runs.text(&[])];
+    let texts = [runs.text(&["--symbols", &programs("mixed")]), runs.text(&[])];
     for (text, place) in texts.iter().zip([&format!("{function} (viewer.exe)"), "[viewer.exe]"]) {
         assert_near(number_after(text, "Slower by "), 500.0, 3.0);
         assert_near(number_after(text, "Largest cause: "), 500.0, 3.0);
@@ -56,7 +56,7 @@ fn a_hotter_function() {
 #[test]
 fn a_new_function() {
     let runs = runs(&|main, _| main, &|main, viewer| inside(main, viewer, "layout_page").compute(500 * MS));
-    let first = &runs.rows(&["--symbols", &symbols("mixed")])[0];
+    let first = &runs.rows(&["--symbols", &programs("mixed")])[0];
     assert_eq!(first.assert(&[("before_ms", 0.0), ("after_ms", 500.0)]).text("function"), "layout_page");
     assert_has(&assert_named_first(runs, "computing", "layout_page"), "there was none before");
 }

@@ -1,7 +1,7 @@
 //! Rows match by name.
 
-use super::{Runs, app, assert_has, computing, symbols};
-use crate::support::assert_near;
+use super::{Runs, app, assert_has, computing};
+use crate::support::{assert_near, programs};
 use crate::synthetic::simulator::{Program, Script, Workload};
 use crate::synthetic::{Image, MS, US};
 
@@ -21,7 +21,7 @@ fn pids_load_addresses_and_letter_case_do_not_matter() {
     (moved.base, moved.path) = (0x7000_0000, r"C:\other\VIEWER.EXE".into());
     let later = running(&moved, &[(0x10d0, 400), (0x1010, 100)]).existing(Program::new(r"C:\a.exe", Script::new()));
     let runs = Runs::of([running(&first, &[(0x1010, 100), (0x10d0, 100)]), later]);
-    let rows = runs.rows(&["--symbols", &symbols("stripped")]);
+    let rows = runs.rows(&["--symbols", &programs("stripped")]);
     assert_eq!(rows.texts("function"), ["sub_10c0", "sub_1000"]);
     rows[0].assert(&[("before_ms", 100.0), ("after_ms", 400.0)]);
     for (by, count) in [("function", 1), ("address", 2), ("module", 1), ("process", 1), ("thread", 1)] {
@@ -36,7 +36,7 @@ fn addresses_match_only_within_one_build() {
     let (old, mut new) = (image("stripped"), image("stripped"));
     new.timestamp += 60;
     let runs = Runs::of([running(&old, &[(0x1010, 100)]), running(&new, &[(0x1010, 50), (0x10d0, 250)])]);
-    let mut binary = std::fs::read(symbols("stripped/viewer.exe")).unwrap();
+    let mut binary = std::fs::read(programs("stripped/viewer.exe")).unwrap();
     std::fs::write(runs.0[0].scratch("viewer.exe"), &binary).unwrap();
     let stamp = usize::from(u16::from_le_bytes([binary[0x3c], binary[0x3d]])) + 8;
     binary[stamp..stamp + 4].copy_from_slice(&new.timestamp.to_le_bytes());
@@ -58,7 +58,7 @@ fn named_functions_match_across_builds_if_both_have_symbols() {
     let [old, new] = ["variants/dwarf2", "mixed"].map(image);
     let at = |image: &Image| image.function("measure_text").start - image.base;
     let runs = Runs::of([running(&old, &[(at(&old), 100)]), running(&new, &[(at(&new), 300)])]);
-    let (old, new) = (symbols("variants/dwarf2"), symbols("mixed"));
+    let (old, new) = (programs("variants/dwarf2"), programs("mixed"));
     assert_eq!(runs.rows(&["--symbols", &old, "--symbols", &new]).texts("function"), ["measure_text"]);
 
     let one_sided = runs.run(&["--symbols", &old, "--format", "json"]);
@@ -70,7 +70,7 @@ fn named_functions_match_across_builds_if_both_have_symbols() {
 #[test]
 fn symbols_beside_one_trace_serve_both() {
     let runs = Runs::of([100, 300].map(|ms| running(&image("stripped"), &[(0x1010, ms)])));
-    std::fs::copy(symbols("stripped/viewer.exe"), runs.0[1].scratch("viewer.exe")).unwrap();
+    std::fs::copy(programs("stripped/viewer.exe"), runs.0[1].scratch("viewer.exe")).unwrap();
     runs.rows(&[]).one("function", "sub_1000").assert(&[("before_ms", 100.0), ("after_ms", 300.0)]);
 }
 
@@ -89,7 +89,7 @@ fn threads_match_by_name_or_else_by_commonest_function() {
         start([thread("io", 0x1190, 70), thread("", 0x10d0, 350), thread("", 0x1010, 100)], thread("", 0x1060, 30)),
     ]);
     for query in ["hotspots", "breakdown"] {
-        let rows = runs.rows(&[query, "--by", "thread", "--symbols", &symbols("stripped")]);
+        let rows = runs.rows(&[query, "--by", "thread", "--symbols", &programs("stripped")]);
         assert_eq!(rows.len(), 4, "{rows:#?}");
         for (thread, delta) in [("in sub_10c0", 300.0), ("in sub_1000", 0.0), ("io", 40.0)] {
             assert_near(rows.one("thread", thread).number("delta_ms"), delta, 0.1);

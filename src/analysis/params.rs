@@ -1,0 +1,23 @@
+//! What a query asks for besides its scope.
+
+use std::path::PathBuf;
+
+use super::TimeKind;
+
+/// The options that are not about scope.
+#[derive(Clone, Debug, Default)]
+pub struct Params {
+    pub time: TimeKind,
+    pub include_idle: bool,
+    pub mine: Vec<String>,
+    /// The function that `callers`, `callees` and `annotate` are about.
+    pub function: Option<String>,
+    pub bottom_up: bool,
+    pub source_folders: Vec<PathBuf>,
+    /// Makes every spell at least this long a stall.
+    pub min: Option<i64>,
+    /// The length of a step of time; above zero.
+    pub step: Option<i64>,
+    /// A user's own, by name.
+    pub custom: Vec<(String, String)>,
+}

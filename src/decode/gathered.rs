@@ -1,0 +1,141 @@
+//! All the rows of a batch, and the batches merged into those of the whole trace.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::Recorded;
+use super::rows::*;
+use crate::diagnostics::Diagnostics;
+use crate::etl::EventKey;
+use crate::events::network::NetworkEvent;
+use crate::events::sample::IntervalEvent;
+
+/// The first that was seen of a thread id, for threads that the trace never introduces.
+#[derive(Clone, Copy)]
+pub struct Sighting {
+    pub time: i64,
+    pub pid: Option<u32>,
+}
+
+/// The first and last time of some set of records.
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    pub first: i64,
+    pub last: i64,
+}
+
+impl Default for Extent {
+    fn default() -> Self {
+        Self { first: i64::MAX, last: i64::MIN }
+    }
+}
+
+impl Extent {
+    #[inline]
+    pub fn include(&mut self, time: i64) {
+        self.merge(Self { first: time, last: time });
+    }
+
+    #[inline]
+    pub fn merge(&mut self, other: Self) {
+        (self.first, self.last) = (self.first.min(other.first), self.last.max(other.last));
+    }
+}
+
+#[derive(Default)]
+pub struct Rows {
+    // In time order once merged; records at the same time keep the file's order.
+    pub processes: Vec<ProcessRow>,
+    pub threads: Vec<ThreadRow>,
+    pub intervals: Vec<(i64, IntervalEvent)>,
+    pub methods: Vec<MethodRow>,
+    pub key_definitions: Vec<KeyDefinitionRow>,
+    pub disk: Vec<DiskRow>,
+    pub hard_faults: Vec<HardFaultRow>,
+    pub file_names: Vec<FileNameRow>,
+
+    pub network: Vec<(i64, NetworkEvent)>,
+    pub marks: Vec<(i64, String)>,
+    pub commands: Vec<(i64, u32)>,
+
+    // In the file's order, a block for each batch: these are too many to copy, and are regrouped by their users.
+    pub samples: Vec<Vec<SampleRow>>,
+    pub images: Vec<Vec<ImageRow>>,
+    pub identities: Vec<Vec<IdentityRow>>,
+    pub loose_stacks: Vec<Vec<LooseStack>>,
+    pub key_references: Vec<Vec<KeyReference>>,
+    pub interrupts: Vec<Vec<InterruptRow>>,
+    /// A block for each buffer.
+    pub files: Vec<Vec<FileRow>>,
+    pub cpu_events: Vec<CpuEvents>,
+
+    pub volumes: Vec<(String, String)>,
+    pub sightings: FxHashMap<u32, Sighting>,
+    pub event_counts: FxHashMap<(EventKey, u16), u64>,
+    /// How often each gap between two samples on one CPU occurred, in microseconds, idle samples included.
+    pub sample_gaps: BTreeMap<i64, u64>,
+    /// Of the kernel's records on each CPU.
+    pub cpu_extents: BTreeMap<u16, Extent>,
+    pub extent: Extent,
+    /// Of samples and switches, which begin only once the start rundown is under way.
+    pub activity: Extent,
+    pub records: u64,
+    pub has_32_bit_kernel: bool,
+    pub recorded: Recorded,
+    /// Switched on, whether or not anything happened.
+    pub enabled: Recorded,
+    pub diagnostics: Diagnostics,
+}
+
+impl Rows {
+    pub(super) fn merge(mut batches: Vec<Self>) -> Self {
+        let mut all = Self::default();
+        macro_rules! join {
+            ($($field:ident $(by $time:expr)?),*) => {$(
+                all.$field.reserve_exact(batches.iter().map(|batch| batch.$field.len()).sum());
+                batches.iter_mut().for_each(|batch| all.$field.extend(std::mem::take(&mut batch.$field)));
+                $(all.$field.par_sort_by_key($time);)?
+            )*};
+        }
+        join!(processes by |row| row.time, threads by |row| row.time, intervals by |row| row.0);
+        join!(methods by |row| row.time, key_definitions by |row| row.time, disk by |row| row.time);
+        join!(hard_faults by |row| row.time, file_names by |row| row.time);
+        join!(network by |row| row.0, marks by |row| row.0, commands by |row| row.0);
+        join!(samples, images, identities, loose_stacks, key_references, interrupts, files, cpu_events, volumes);
+        for batch in batches {
+            for (tid, seen) in batch.sightings {
+                all.sight(tid, seen);
+            }
+            for (event, count) in batch.event_counts {
+                *all.event_counts.entry(event).or_default() += count;
+            }
+            for (gap, count) in batch.sample_gaps {
+                *all.sample_gaps.entry(gap).or_default() += count;
+            }
+            for (cpu, extent) in batch.cpu_extents {
+                all.cpu_extents.entry(cpu).or_default().merge(extent);
+            }
+            all.extent.merge(batch.extent);
+            all.activity.merge(batch.activity);
+            all.records += batch.records;
+            all.has_32_bit_kernel |= batch.has_32_bit_kernel;
+            batch.recorded.iter().for_each(|source| all.recorded.insert(source));
+            batch.enabled.iter().for_each(|source| all.enabled.insert(source));
+            all.diagnostics.merge(&batch.diagnostics);
+        }
+        // A program served from the cache did no disk I/O, which is an answer and no reason to record again.
+        if all.activity.first <= all.activity.last {
+            all.enabled.iter().for_each(|source| all.recorded.insert(source));
+        }
+        all
+    }
+
+    #[inline]
+    pub(super) fn sight(&mut self, tid: u32, seen: Sighting) {
+        let first = self.sightings.entry(tid).or_insert(seen);
+        first.pid = if seen.time < first.time { seen.pid.or(first.pid) } else { first.pid.or(seen.pid) };
+        first.time = first.time.min(seen.time);
+    }
+}

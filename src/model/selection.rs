@@ -1,0 +1,110 @@
+//! The scope options as given, and what each of them matches in a trace.
+
+use std::cmp::Reverse;
+
+use super::trees::process_cpu_times;
+use super::{MS, Model, Pattern, ProcessId, Span, ThreadId, parse_duration, to_ms};
+use crate::error::{Error, Result};
+
+/// The scope options as given.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Selection {
+    pub processes: Vec<String>,
+    pub no_children: bool,
+    pub threads: Vec<String>,
+    pub modules: Vec<String>,
+    pub all: bool,
+    pub from: Option<String>,
+    pub to: Option<String>,
+}
+
+fn no_match<'a>(what: &str, pattern: &str, known: impl Iterator<Item = (&'a str, i64)>) -> Error {
+    let mut times: std::collections::BTreeMap<&str, i64> = Default::default();
+    known.for_each(|(name, time)| *times.entry(name).or_default() += time);
+    let mut names: Vec<&str> = times.keys().copied().filter(|name| !name.is_empty() && *name != "Idle").collect();
+    names.sort_by_key(|name| Reverse(times.get(name)));
+    names.truncate(8);
+    match names.is_empty() {
+        true => Error::no_match(format!("no {what} matches \"{pattern}\": the trace names none")),
+        false => Error::no_match(format!("no {what} matches \"{pattern}\"; the busiest are {}", names.join(", "))),
+    }
+}
+
+pub(super) fn named_processes(model: &Model, patterns: &[String]) -> Result<Vec<ProcessId>> {
+    let mut found = Vec::new();
+    for text in patterns {
+        let pattern = Pattern::new(text);
+        let tools: Vec<bool> = model.tools.iter().map(|tool| pattern.matches(tool)).collect();
+        let before = found.len();
+        found.extend(
+            model.process_ids().filter(|&id| tools[model.processes[id].tool] || pattern.is_id(model.processes[id].pid)),
+        );
+        if found.len() == before {
+            let names = model.process_ids().map(|id| model.process_name(id));
+            return Err(no_match("process", text, names.zip(process_cpu_times(model, Span::ALWAYS))));
+        }
+    }
+    found.sort_unstable();
+    found.dedup();
+    Ok(found)
+}
+
+pub(super) fn named_threads(model: &Model, candidates: &[bool], patterns: &[String]) -> Result<Vec<bool>> {
+    let mut selected = vec![false; candidates.len()];
+    let candidates: Vec<ThreadId> = model.thread_ids().filter(|id| candidates[id.index()]).collect();
+    for text in patterns {
+        let pattern = Pattern::new(text);
+        let matches =
+            |id: &&ThreadId| pattern.is_id(Some(model.threads[**id].tid)) || pattern.matches(&model.threads[**id].name);
+        if candidates.iter().filter(matches).map(|&id| selected[id] = true).count() == 0 {
+            let times = model.cpu_times(Span::ALWAYS);
+            let label = |id: ThreadId| match &model.threads[id] {
+                thread if thread.name.is_empty() => thread.tid.to_string(),
+                thread => thread.name.clone(),
+            };
+            let known: Vec<_> = candidates.iter().map(|&id| (label(id), times[id])).collect();
+            return Err(no_match("thread", text, known.iter().map(|(name, time)| (name.as_str(), *time))));
+        }
+    }
+    Ok(selected)
+}
+
+pub(super) fn named_images(model: &Model, patterns: &[String]) -> Result<Vec<bool>> {
+    let images = &model.modules.images;
+    let mut selected = vec![false; images.len()];
+    for text in patterns {
+        let pattern = Pattern::new(text);
+        let matching = images.iter().zip(&mut selected).filter(|(image, _)| pattern.matches(&image.name));
+        if matching.map(|(_, selected)| *selected = true).count() == 0 {
+            let sampled = model.samples.iter().flatten().filter_map(|sample| {
+                Some((images[model.stacks.innermost(sample.stack?, &model.modules).image()?].name.as_str(), 1))
+            });
+            return Err(no_match("module", text, sampled.chain(images.iter().map(|image| (image.name.as_str(), 0)))));
+        }
+    }
+    Ok(selected)
+}
+
+pub(super) fn window(model: &Model, selection: &Selection) -> Result<Span> {
+    let time = |text: &str, after: i64| {
+        let mut marks = model.marks.iter().filter(|(_, mark)| mark.eq_ignore_ascii_case(text)).map(|(time, _)| *time);
+        let first = marks.clone().next();
+        parse_duration(text).or_else(|| marks.find(|&time| time > after)).or(first).ok_or_else(|| {
+            let marks: Vec<&str> = model.marks.iter().take(8).map(|(_, mark)| mark.as_str()).collect();
+            let known =
+                if marks.is_empty() { "the trace has none".into() } else { format!("it has {}", marks.join(", ")) };
+            Error::usage(format!("\"{text}\" is neither a time, such as 1.5s or 200ms, nor a mark; {known}"))
+        })
+    };
+    let start = selection.from.as_deref().map_or(Ok(i64::MIN), |text| time(text, i64::MIN))?;
+    let end = selection.to.as_deref().map_or(Ok(i64::MAX), |text| time(text, start))?;
+    let trace = model.info.span;
+    if start >= end {
+        return Err(Error::usage(format!("--from ({} ms) must come before --to ({} ms)", to_ms(start), to_ms(end))));
+    }
+    if start > trace.end || end <= trace.start {
+        let (first, last) = (trace.start / MS, trace.end / MS);
+        return Err(Error::no_match(format!("that time is outside the trace, which runs from {first} to {last} ms")));
+    }
+    Ok(Span::new(start, end))
+}

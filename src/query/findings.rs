@@ -1,0 +1,204 @@
+//! The summary's sentences on where the time went, drawn from the queries, and the commands that tell more.
+
+use std::collections::BTreeMap;
+
+use polars_core::prelude::DataFrame;
+
+use super::{Query, Row, Summary, context, rows};
+use crate::analysis::{State, View};
+use crate::decode::Source;
+use crate::error::Result;
+use crate::model::paths::file_name;
+use crate::model::{ThreadId, ThreadState, to_ms};
+use crate::text::{duration, grouped, without_templates};
+
+pub fn add(view: &View, summary: &mut Summary) -> Result<()> {
+    summary.findings.extend(context::core_strip(view)?);
+    let mut writer = Writer { view, summary };
+    writer.tools()?;
+    writer.hot_code()?;
+    writer.stalls()?;
+    writer.summary.findings.extend(context::outside_scope(view));
+    Ok(())
+}
+
+fn percent(part: f64, whole: f64) -> String {
+    format!("{:.0}%", 100.0 * part / whole.max(f64::MIN_POSITIVE))
+}
+
+struct Writer<'a, 'v> {
+    view: &'a View<'v>,
+    summary: &'a mut Summary,
+}
+
+impl Writer<'_, '_> {
+    fn run(&self, name: &str, by: Option<&str>) -> Result<DataFrame> {
+        Query::find(name, by)?.frame(self.view)
+    }
+
+    fn suggest(&mut self, command: &str, tells: &'static str) {
+        self.summary.next.push((format!("{command}{}", self.summary.scope_arguments), tells));
+    }
+
+    fn tools(&mut self) -> Result<()> {
+        let breakdown = self.run("breakdown", None)?;
+        let Some(first) = rows(&breakdown).next() else { return Ok(()) };
+        let states = [
+            ("compute_ms", "computing"),
+            ("ready_ms", "waiting for a CPU"),
+            ("io_ms", "in I/O"),
+            ("child_ms", "waiting for children"),
+            ("wait_ms", "waiting"),
+            ("unknown_ms", "unknown"),
+        ];
+        let wall = first.number("wall_ms");
+        let large = states.iter().filter(|(column, _)| first.number(column) >= 0.01 * wall);
+        let shares: Vec<_> =
+            large.map(|(column, what)| format!("{} {what}", percent(first.number(column), wall))).collect();
+        let who = match first.number("count") {
+            ..2.0 => format!("{} lived {}", first.text("tool"), duration(wall)),
+            count => format!("{} ran {} times, for {} in all", first.text("tool"), grouped(count, 0), duration(wall)),
+        };
+        self.summary.findings.push(format!("{who}: {}.", shares.join(", ")));
+        let work = |row: Row| row.number("compute_ms") + row.number("io_ms");
+        if rows(&breakdown).filter(|&row| work(row) > 0.01 * work(first)).count() < 2
+            || self.view.scope.is_whole_machine()
+        {
+            self.busiest_thread();
+            self.suggest("breakdown --by thread", "computing, I/O and waiting for each thread");
+            return Ok(());
+        }
+        self.suggest("breakdown", "computing, I/O and waiting for each tool");
+        let shares = self.run("parallelism", Some("tool"))?;
+        let elapsed = to_ms(self.view.scope.elapsed(self.view.model).length());
+        let loner = rows(&shares).max_by(|a, b| a.number("alone_ms").total_cmp(&b.number("alone_ms")));
+        if let Some(loner) = loner.filter(|row| row.number("alone_ms") >= 0.1 * elapsed) {
+            let (tool, alone) = (loner.text("tool"), percent(loner.number("alone_ms"), elapsed));
+            let life = rows(&breakdown).find(|row| row.text("tool") == tool).map_or(0.0, |row| row.number("wall_ms"));
+            let file = self.slowest_file(tool).filter(|(time, ..)| *time >= 0.1 * life);
+            let file =
+                file.map(|(time, path)| format!(", and spent {} of its life waiting on {path}", percent(time, life)));
+            self.summary
+                .findings
+                .push(format!("{tool} ran alone for {alone} of the time{}.", file.unwrap_or_default()));
+        }
+        let is_io_bound =
+            |row: &Row| row.number("io_ms") > row.number("compute_ms") && row.number("io_ms") >= 0.05 * elapsed;
+        if let Some(row) = rows(&breakdown).find(is_io_bound) {
+            let (tool, io, compute) =
+                (row.text("tool"), duration(row.number("io_ms")), duration(row.number("compute_ms")));
+            self.summary.findings.push(format!("{tool} is bound by I/O: {io} of that against {compute} of computing."));
+        }
+        if self.view.model.has(Source::Switches) && self.view.critical_path().is_ok() {
+            self.suggest("critical-path --by step", "the steps that the finish waited for");
+        }
+        self.suggest("parallelism --by time", "when cores were idle");
+        Ok(())
+    }
+
+    fn busiest_thread(&mut self) {
+        let (model, scope) = (self.view.model, &self.view.scope);
+        let times = model.cpu_times(scope.window);
+        let all: i64 = scope.thread_ids().map(|id| times[id]).sum();
+        let busiest = scope.thread_ids().max_by_key(|&id| times[id]).filter(|&id| 2 * times[id] > all);
+        if let Some(id) = busiest.filter(|&id| !model.is_main_thread(id)) {
+            let (who, share) = (model.thread_label(id), percent(times[id] as f64, all as f64));
+            self.summary.findings.push(format!("One worker, {who}, did {share} of the computing."));
+        }
+    }
+
+    /// The file that a tool's threads waited on longest, and the milliseconds.
+    fn slowest_file(&self, tool: &str) -> Option<(f64, &str)> {
+        let (view, model) = (self.view, self.view.model);
+        let mut times = BTreeMap::new();
+        for thread in view.scope.thread_ids().filter(|&id| model.process_name(model.threads[id].process) == tool) {
+            for wait in
+                model.timelines[thread].within(view.scope.window).filter(|spell| spell.state == ThreadState::Waiting)
+            {
+                let cause = view.causes().of(thread, wait);
+                if let Some(path) = cause.path.filter(|_| cause.kind.state() == State::Io) {
+                    *times.entry(path).or_insert(0) += wait.span.overlap(view.scope.window);
+                }
+            }
+        }
+        let (path, time) = times.into_iter().max_by_key(|(_, time)| *time)?;
+        Some((to_ms(time), file_name(&model.io.paths[path])))
+    }
+
+    fn hot_code(&mut self) -> Result<()> {
+        if !self.view.model.has(Source::Samples) {
+            return Ok(());
+        }
+        let hotspots = self.run("hotspots", None)?;
+        let describe =
+            |row: Row| format!("{} ({:.0}%)", without_templates(row.text("function")), row.number("self_pct"));
+        let hottest: Vec<_> =
+            rows(&hotspots).take(3).filter(|row| row.number("self_pct") >= 5.0).map(describe).collect();
+        let is_unnamed = rows(&hotspots).take(1).any(|row| row.text("function") == format!("[{}]", row.text("module")));
+        if !hottest.is_empty() {
+            let brackets = if is_unnamed { " A name in brackets is a module without symbols." } else { "" };
+            self.summary.findings.push(format!("The most CPU time went to {}.{brackets}", hottest.join(", ")));
+        }
+        let antivirus = rows(&hotspots)
+            .filter(|row| row.number("self_ms") > 0.0 && self.view.rules.is_antivirus(row.text("module")));
+        let antivirus: Vec<_> = antivirus.collect();
+        if let Some(first) = antivirus.first().filter(|row| row.number("self_pct") >= 1.0) {
+            let time = duration(antivirus.iter().map(|row| row.number("self_ms")).sum());
+            self.summary
+                .findings
+                .push(format!("Antivirus code ({}) took {time} of this CPU time.", first.text("module")));
+        }
+        self.suggest(
+            "hotspots",
+            if is_unnamed {
+                "the hottest functions; for their names, add --symbols FOLDER"
+            } else {
+                "the hottest functions"
+            },
+        );
+        Ok(())
+    }
+
+    fn stalls(&mut self) -> Result<()> {
+        if !self.view.model.has(Source::Switches) {
+            return Ok(());
+        }
+        let stalls = self.run("stalls", None)?;
+        // A build's steps wait for children and have hiccups that do not matter, and long computing is in the profile.
+        let elapsed = to_ms(self.view.scope.elapsed(self.view.model).length());
+        let is_build = self.view.scope.process_ids().count() > 10;
+        let (least, routine) = if is_build { (0.02 * elapsed, "pipe") } else { (0.0, "") };
+        let is_notable = |row: &Row| {
+            !["child", "compute", routine].contains(&row.text("kind")) && row.number("duration_ms") >= least
+        };
+        if let Some(stall) = rows(&stalls).take(10).find(is_notable) {
+            let model = self.view.model;
+            let has_ids = |id: &ThreadId| {
+                f64::from(model.threads[*id].tid) == stall.number("tid")
+                    && model.process_of(*id).pid.map(f64::from) == Some(stall.number("pid"))
+            };
+            let is_main = self
+                .view
+                .scope
+                .thread_ids()
+                .filter(has_ids)
+                .all(|id| model.is_main_thread(id) && model.has(Source::Processes));
+            let who = match stall.text("thread") {
+                "" if is_main => format!("the main thread of {} ({})", stall.text("process"), stall.number("tid")),
+                "" => format!("{} thread {}", stall.text("process"), stall.number("tid")),
+                name => format!("thread \"{name}\" of {}", stall.text("process")),
+            };
+            let [length, start, usual] =
+                ["duration_ms", "start_ms", "usual_ms"].map(|column| duration(stall.number(column)));
+            let chain = stall.text("chain");
+            let chain =
+                chain.strip_prefix("other").map_or(chain.to_owned(), |rest| format!("a wait of unknown kind{rest}"));
+            self.summary.findings.push(format!(
+                "The longest unusual wait: {who} stopped for {length} at {start}, against a usual {usual} ({chain})."
+            ));
+            self.suggest("stalls", "unusually long waits, and what was behind them");
+        }
+        self.suggest("waits", "where it waited, and for what");
+        Ok(())
+    }
+}
