@@ -136,6 +136,8 @@ impl<'a> Batch<'a> {
     /// Copies to lists of the exact size, since these rows are most of a trace's memory.
     fn end_buffer(&mut self) {
         if !self.file_rows.is_empty() {
+            // They are in order already, unless a time is damaged.
+            self.file_rows.sort_by_key(|row| row.time);
             self.rows.files.push(self.file_rows.clone());
             self.file_rows.clear();
         }

@@ -9,7 +9,9 @@ use crate::inputs::{assert_tells_the_story, clean, gzip, header, patched, zip, z
 use crate::support::TraceFile;
 use crate::synthetic::mutate::{RecordList, buffers};
 use crate::synthetic::samples::{STORY_END, story};
-use crate::synthetic::{Image, Leaves, MS, Options, Process, SECOND, Thread, Trace, US, reason};
+use crate::synthetic::{
+    FileOperation, Image, Leaves, MS, OpenFile, Options, Process, SECOND, Thread, Trace, US, reason,
+};
 
 const BUFFER: usize = 1024;
 /// A buffer of 1024 bytes has 72 of header and room for this many samples of 32.
@@ -223,6 +225,18 @@ fn a_wild_timestamp_does_not_stretch_the_trace() {
         TraceFile::new(&file).rows(&["breakdown"]).one("tool", "app.exe").assert(&[("wall_ms", 1000.0)]);
         assert_eq!(samples_left(file, code), left);
     }
+}
+
+#[test]
+fn a_file_operation_does_not_end_before_it_starts() {
+    let mut trace = Trace::new();
+    trace.existing(Process::new(100, "app.exe"), &[104], &[]);
+    trace.at(5 * MS).cpu(1).file_operation_ends(0x30, 0, 0);
+    trace.at(6 * MS).cpu(1).file_operation(104, 0x30, OpenFile { object: 1, key: 2 }, FileOperation::Open(r"C:\a"));
+    let mut records = RecordList::of(&trace.finish(10 * MS));
+    records.0.last_chunk_mut::<2>().unwrap().reverse();
+    let row = TraceFile::new(records.to_file()).rows(&["files"]).one("path", r"C:\a");
+    assert!(row.integer("count") == 1 && row.get("io_ms").is_null(), "{row:?}");
 }
 
 #[test]
