@@ -159,8 +159,8 @@ fn main() -> Result<()> {
         );
     }
     if let Some(tiled) = &tiled {
-        let folder = tempfile::tempdir_in(&bench.folder)?;
-        let export = bench.query(tiled, &["export", &folder.path().to_string_lossy()])?;
+        let folder = bench.folder.join("export");
+        let export = bench.query(tiled, &["export", &folder.to_string_lossy()])?;
         println!(
             "| tiled `export` | {:.2} × md5sum |",
             export.seconds / measure(2, tiled, "md5sum", &[], &[])?.seconds

@@ -54,7 +54,8 @@ pub struct Decoded {
 pub fn decode(files: &[EtlFile], needs: Needs, advance: &(dyn Fn(u64) + Sync)) -> Result<Decoded> {
     let bytes: usize = files.iter().flat_map(|file| &file.buffers).map(|buffer| buffer.filled as usize).sum();
     let interners = Interners {
-        stacks: Interner::for_about(if needs.has_stacks() { bytes / 1100 } else { 0 }),
+        // Threads are sampled in far more places than they wait in.
+        stacks: Interner::for_about(bytes / if needs.has(Needs::SAMPLE_STACKS) { 1100 } else { 20_000 }),
         texts: Interner::for_about(bytes / 20_000),
         ..Interners::default()
     };
