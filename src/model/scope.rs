@@ -127,7 +127,8 @@ impl Scope {
 
     /// [`Scope::life`] within the window.
     pub fn elapsed(&self, model: &Model) -> Span {
-        self.life(model).clip(self.window).unwrap_or_default()
+        // In a damaged trace a life can reach far beyond the recording.
+        self.life(model).clip(model.info.span).and_then(|life| life.clip(self.window)).unwrap_or_default()
     }
 }
 
