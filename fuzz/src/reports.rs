@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use crate::analysis::{Params, Rules, TimeKind, View, address_label};
 use crate::decode::{self, Needs, Source};
-use crate::model::{DefaultScope, Model, Scope, Selection, ThreadState, to_ms};
+use crate::etl::limits::{HOUR_NS, MAX_DURATION_NS};
+use crate::model::{DefaultScope, Model, Scope, Selection, Span, ThreadState, to_ms};
 use crate::mutate::{Dice, RecordList};
 
 /// The input is a whole `.etl` file, so a finding can be given to the real binary.
@@ -56,6 +57,9 @@ pub fn mutate_events(data: &mut [u8], size: usize, max_size: usize, seed: u32) -
 
 /// Above all, a thread's life is cut into intervals with no gap and no overlap.
 fn check_model(model: &Model) {
+    let is_possible = |span: Span| -HOUR_NS <= span.start && span.end <= MAX_DURATION_NS + HOUR_NS;
+    let lives = model.processes.iter().map(|it| it.life).chain(model.threads.iter().map(|it| it.life));
+    assert!(lives.chain([model.info.span]).all(is_possible), "a life or the recording is past the limit");
     assert_eq!(model.family.order.len(), model.processes.len(), "parents form a cycle");
     for process in &model.processes {
         assert!(process.life.start <= process.life.end, "a process ends before it starts");

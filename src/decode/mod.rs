@@ -22,16 +22,12 @@ pub use time_order::in_time_order;
 
 use crate::diagnostics::Code;
 use crate::error::Result;
+use crate::etl::limits::{HOUR_NS, MAX_DURATION_NS};
 use crate::etl::{Buffer, BufferSpace, EtlFile};
 use batch::Batch;
 
 /// Batches depend on the file alone, so the rows' order does not depend on the number of threads.
 const BATCH_BYTES: u32 = 4 << 20;
-
-const HOUR_NS: i64 = 3_600_000_000_000;
-
-/// The longest trace that we read.
-const MAX_DURATION_NS: i64 = 100 * 24 * HOUR_NS;
 
 /// What rows refer to by [`Key`], so that a repeated stack or text is stored once.
 #[derive(Default)]
@@ -93,7 +89,7 @@ fn batches(file: &EtlFile) -> impl Iterator<Item = &[Buffer]> {
 
 /// Sound records run a little past the header's end, and a ring's may precede its header.
 fn plausible_times(files: &[EtlFile]) -> RangeInclusive<i64> {
-    let last = |file: &EtlFile| file.header.duration_ns().map_or(MAX_DURATION_NS, |ns| ns.min(MAX_DURATION_NS));
+    let last = |file: &EtlFile| file.header.duration_ns().unwrap_or(MAX_DURATION_NS);
     let start = |file: &EtlFile| file.header.clock.map_or(0, |own| file.clock.time_ns(own.zero));
     -HOUR_NS..=files.iter().map(|file| start(file) + last(file)).max().unwrap_or(0).clamp(0, MAX_DURATION_NS) + HOUR_NS
 }

@@ -6,6 +6,11 @@ pub const MAX_BUFFER_SIZE: u32 = 64 << 20;
 /// A buffer's header has 11 bits for its CPU.
 pub const MAX_CPUS: u32 = 2048;
 
+pub const HOUR_NS: i64 = 3_600_000_000_000;
+
+/// The longest recording that we read.
+pub const MAX_DURATION_NS: i64 = 100 * 24 * HOUR_NS;
+
 const FREE_MB: u64 = 512;
 
 /// Real traces expand about 10 times.

@@ -1,5 +1,6 @@
 //! The first record of the file (`TRACE_LOGFILE_HEADER`).
 
+use super::limits::MAX_DURATION_NS;
 use super::{Clock, EventKey, Record};
 
 const CIRCULAR: u32 = 0x2;
@@ -92,8 +93,9 @@ impl LogHeader {
         zero(self).saturating_sub(ticks.try_into().unwrap_or(i64::MAX))
     }
 
-    /// `None` if the file was never closed.
+    /// `None` if the file was never closed, or if its start and end cannot both be right.
     pub fn duration_ns(&self) -> Option<i64> {
-        self.end_time.checked_sub(self.start_time)?.checked_mul(100).filter(|&ns| self.end_time != 0 && ns >= 0)
+        let ns = self.end_time.checked_sub(self.start_time)?.checked_mul(100)?;
+        (self.end_time != 0 && (0..=MAX_DURATION_NS).contains(&ns)).then_some(ns)
     }
 }

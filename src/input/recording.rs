@@ -82,6 +82,6 @@ fn has_kernel_activity(file: &EtlFile) -> Result<bool> {
 
 fn describe(container: &Path, file: &EtlFile) -> String {
     let name = file.path.strip_prefix(container).ok().filter(|_| !container.is_dir()).unwrap_or(&file.path);
-    let length = file.header.duration_ns().map_or("never closed".into(), |ns| text::duration(ns as f64 / 1e6));
+    let length = file.header.duration_ns().map_or("length unknown".into(), |ns| text::duration(ns as f64 / 1e6));
     format!("{} ({length}, {} MB)", name.display(), text::grouped(file.size as f64 / 1e6, 1))
 }

@@ -127,8 +127,7 @@ impl Scope {
 
     /// [`Scope::life`] within the window.
     pub fn elapsed(&self, model: &Model) -> Span {
-        // In a damaged trace a life can reach far beyond the recording.
-        self.life(model).clip(model.info.span).and_then(|life| life.clip(self.window)).unwrap_or_default()
+        self.life(model).clip(self.window).unwrap_or_default()
     }
 }
 

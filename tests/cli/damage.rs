@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use zip::CompressionMethod::Stored;
 
-use crate::inputs::{assert_tells_the_story, clean, gzip, header, patched, zip, zip_with};
+use crate::inputs::{assert_tells_the_story, clean, gzip, header, moved, patched, zip, zip_with};
 use crate::support::TraceFile;
 use crate::synthetic::mutate::{RecordList, buffers};
-use crate::synthetic::samples::{STORY_END, story};
+use crate::synthetic::samples::{STORY_END, add_application_events, story};
 use crate::synthetic::{
     FileOperation, Image, Leaves, MS, OpenFile, Options, Process, SECOND, Thread, Trace, US, reason,
 };
@@ -224,6 +224,22 @@ fn a_wild_timestamp_does_not_stretch_the_trace() {
     {
         TraceFile::new(&file).rows(&["breakdown"]).one("tool", "app.exe").assert(&[("wall_ms", 1000.0)]);
         assert_eq!(samples_left(file, code), left);
+    }
+}
+
+#[test]
+fn a_wild_start_or_end_in_the_header_does_not_stretch_the_trace() {
+    // With no kernel events, the header's end is otherwise the recording's.
+    let mut trace = Trace::with(Options { interval: None, volume_table: false, ..Options::default() });
+    add_application_events(&mut trace, 7 * MS);
+    let file = trace.finish(SECOND);
+    let end = |file| TraceFile::new(file).sql("SELECT end_ns FROM trace")[0].integer("end_ns") as u64;
+    assert_eq!(end(file.clone()), SECOND);
+    let centuries = 260 * 365 * 24 * 3_600 * SECOND as i64;
+    for (field, by) in [(header::END_TIME, centuries), (header::START_TIME, -centuries), (header::END_TIME, -centuries)]
+    {
+        assert_eq!(end(moved(file.clone(), &[field], by)), 7 * MS);
+        assert_tells_the_story(&TraceFile::new(moved(clean(), &[field], by)), &["--strict"]);
     }
 }
 

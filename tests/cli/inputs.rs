@@ -31,7 +31,7 @@ pub fn patched(mut file: Vec<u8>, at: usize, bytes: &[u8]) -> Vec<u8> {
 }
 
 /// Moves times in the header, which are in units of 100 ns, by `ns`.
-fn moved(file: Vec<u8>, fields: &[usize], ns: i64) -> Vec<u8> {
+pub fn moved(file: Vec<u8>, fields: &[usize], ns: i64) -> Vec<u8> {
     fields.iter().fold(file, |file, &at| {
         let time = i64::from_le_bytes(*file[at..].first_chunk().unwrap());
         patched(file, at, &(time + ns / 100).to_le_bytes())
