@@ -5,10 +5,25 @@ use super::{Fields, Guid};
 /// What says which event a record is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum EventKey {
-    Kernel { group: u8, opcode: u8 },
-    Classic { provider: Guid, opcode: u8 },
-    Manifest { provider: Guid, id: u16, opcode: u8 },
-    Wpp { provider: Option<Guid>, message: u16 },
+    Kernel {
+        group: u8,
+        opcode: u8,
+    },
+    Classic {
+        provider: Guid,
+        opcode: u8,
+    },
+    Manifest {
+        provider: Guid,
+        id: u16,
+        opcode: u8,
+    },
+    Wpp {
+        provider: Option<Guid>,
+        message: u16,
+    },
+    /// The space of an event that Windows could not finish writing. Only its size means anything.
+    Abandoned,
 }
 
 /// The thread that was running when a record was written.
@@ -108,6 +123,7 @@ fn parse(start: [u8; 4], rest: &[u8]) -> Option<(Record<'_>, usize)> {
                 (0xc0, 0x15) => classic(fields, 8, INSTANCE_IDS),
                 (0xc0, 0x12) => manifest(fields, 4),
                 (0xc0, 0x13) => manifest(fields, 8),
+                (0xc0, 0x0d) => Some(ABANDONED),
                 (0x90, _) => wpp(fields),
                 _ => None,
             };
@@ -115,6 +131,9 @@ fn parse(start: [u8; 4], rest: &[u8]) -> Option<(Record<'_>, usize)> {
         }
     }
 }
+
+const ABANDONED: Record =
+    Record { key: EventKey::Abandoned, version: 0, timestamp: 0, origin: None, pointer_size: 8, payload: &[] };
 
 #[derive(Clone, Copy, PartialEq)]
 enum KernelHeader {

@@ -40,6 +40,7 @@ pub fn describe(key: EventKey) -> (String, String) {
         EventKey::Wpp { provider, message } => {
             (provider.map_or("WPP".to_owned(), provider_name), name_or(None, "WPP message", message))
         }
+        EventKey::Abandoned => ("[unknown provider]".to_owned(), "failed write".to_owned()),
     }
 }
 

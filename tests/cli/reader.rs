@@ -74,6 +74,13 @@ fn applications_events_are_listed_under_their_provider() {
 }
 
 #[test]
+fn an_event_that_windows_could_not_finish_writing_is_stepped_over() {
+    let mut trace = story(Options::default(), None);
+    trace.at(60 * MS).raw([&[85, 0, 0x0D, 0xC0][..], &[0xAB; 81]].concat());
+    assert_tells_the_story(trace);
+}
+
+#[test]
 fn newer_versions_with_more_fields_are_read() {
     let mut trace = app();
     let new = Process::new(200, "new.exe").command_line("new.exe /x");
