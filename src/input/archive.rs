@@ -220,8 +220,7 @@ fn without_gz(name: &Path) -> PathBuf {
 fn obstacle(is_encrypted: bool, method: Method) -> Option<&'static str> {
     Some(match method {
         _ if is_encrypted => "encrypted",
-        Method::STORE | Method::DEFLATE => return None,
-        Method::DEFLATE64 => "packed with Deflate64",
+        Method::STORE | Method::DEFLATE | Method::DEFLATE64 => return None,
         Method::BZIP2 => "packed with bzip2",
         Method::LZMA | Method::XZ => "packed with LZMA",
         Method::ZSTD => "packed with Zstandard",

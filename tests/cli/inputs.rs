@@ -93,6 +93,7 @@ fn any_wrapping_under_any_name_gives_the_same_answer() {
     for (name, bytes) in [
         ("PerfViewData.etl.zip", perfview.clone()),
         ("stored.zip", zip_with(CompressionMethod::Stored, &[(r"runs\monday\trace.ETL", &etl)])),
+        ("from Explorer.zip", fs::read(testdata("deflate64.zip")).unwrap()),
         ("from a mac.zip", zip(&[("t.etl", &etl), ("__MACOSX/._t.etl", b"\0\x05\x16\x07")])),
         ("Report.diagsession", in_package("8D1C/sc.user_aux.etl")),
         ("Report.vspx", in_package("VSProfilingData/Report%201.bin")),
@@ -225,7 +226,7 @@ fn a_member_that_cannot_be_unpacked_is_refused_by_name() {
     let archive = zip(&[("t.etl", &clean())]);
     let entry = archive.windows(4).rposition(|bytes| bytes == b"PK\x01\x02").unwrap();
     // The flags and the method, in the member's own header and in the list of members.
-    for (offset, value, word) in [(6, 1, "encrypted"), (8, 9, "Deflate64"), (8, 14, "LZMA")] {
+    for (offset, value, word) in [(6, 1, "encrypted"), (8, 12, "bzip2"), (8, 14, "LZMA")] {
         let archive = patched(patched(archive.clone(), offset, &[value]), entry + offset + 2, &[value]);
         TraceFile::new(archive).run(&[]).failure(1, &["t.etl", word, "another tool"]);
     }
