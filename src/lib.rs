@@ -20,6 +20,7 @@ mod input;
 mod interrupt;
 mod model;
 mod output;
+mod panics;
 mod query;
 mod record;
 mod symbols;

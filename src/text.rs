@@ -4,6 +4,8 @@ use std::path::Path;
 
 use crate::error::{Error, Result};
 
+pub const NOT_UTF8: &str = "it has characters that are not UTF-8; save it as UTF-8";
+
 /// A text file as any editor saves it: UTF-8, or UTF-16 with a byte-order mark.
 pub fn read(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).map_err(|cause| Error::file(path, cause))?;

@@ -82,13 +82,25 @@ impl Rules {
     }
 
     pub fn add(&mut self, text: &str, is_users: bool) -> Result<(), String> {
-        let file: RulesFile = toml::from_str(text).map_err(|cause| format!("not a rules file: {cause}"))?;
+        // Patterns and kinds ignore case, and so may keys.
+        let file: RulesFile =
+            toml::from_str(&text.to_lowercase()).map_err(|cause| format!("not a rules file: {cause}"))?;
+        let of_waits = file.wait.iter().flat_map(|entry| entry.functions.iter().chain(&entry.modules));
+        if file
+            .antivirus
+            .iter()
+            .chain(&file.runtimes)
+            .chain(of_waits)
+            .any(|it| it.contains(char::REPLACEMENT_CHARACTER))
+        {
+            return Err(crate::text::NOT_UTF8.into());
+        }
         self.antivirus.extend(patterns(&file.antivirus));
         self.runtimes.extend(patterns(&file.runtimes));
         for WaitEntry { kind, functions, modules } in file.wait {
             // Stacks refine only plain waits, so that `breakdown` never depends on symbols.
             let allowed = || WaitKind::ALL.into_iter().filter(|kind| kind.is_plain());
-            let kind = allowed().find(|known| known.name().eq_ignore_ascii_case(&kind)).ok_or_else(|| {
+            let kind = allowed().find(|known| known.name() == kind).ok_or_else(|| {
                 let names: Vec<_> = allowed().map(WaitKind::name).collect();
                 format!("a rule's kind must be one of {}, not \"{kind}\"", names.join(", "))
             })?;

@@ -26,6 +26,7 @@ use args::{Cli, Command};
 
 /// Runs the command line, whose first item is the program's name.
 pub fn main(mut words: Vec<OsString>) -> ExitCode {
+    crate::panics::hide_those_caught();
     if let [_, first, rest @ ..] = words.as_mut_slice()
         && is_trace_named_like_a_command(first, rest.first())
     {

@@ -113,6 +113,7 @@ fn misplaced(word: &str) -> Option<&'static str> {
     match word.split_whitespace().next()? {
         "select" | "with" => Some("put `sql` before a SELECT statement"),
         "queries" | "tables" => Some("`etl-analyze queries` and `etl-analyze tables` take no trace"),
+        _ if word.contains(".sql.") => Some("a query file's name must end in .sql"),
         first => (first == "diff" || word.ends_with(".etl"))
             .then_some("to compare two traces, run `etl-analyze diff BEFORE AFTER [QUERY]`"),
     }

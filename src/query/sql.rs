@@ -1,7 +1,6 @@
 //! Reading and running SQL.
 
 use std::ops::ControlFlow;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use polars_core::prelude::DataFrame;
 use polars_lazy::frame::IntoLazy;
@@ -12,7 +11,9 @@ use sqlparser::parser::{Parser, ParserOptions};
 
 use super::{sql_names, sql_pitfalls, sql_repairs};
 use crate::error::{Error, Result};
+use crate::panics;
 use crate::tables::Table;
+use crate::text;
 
 #[derive(Default)]
 struct Relations {
@@ -51,6 +52,10 @@ fn parse(sql: &str) -> Result<Query> {
 /// The tables that a query reads, so that no others are built. Fails for SQL that would get a wrong answer.
 pub fn tables_in(sql: &str) -> Result<Vec<&'static Table>> {
     let query = parse(sql)?;
+    // Comments are gone by now. Elsewhere, text that was not UTF-8 would silently match nothing.
+    if query.to_string().contains(char::REPLACEMENT_CHARACTER) {
+        return Err(Error::query(text::NOT_UTF8));
+    }
     sql_pitfalls::check(&query)?;
     let mut relations = Relations::default();
     let _ = query.visit(&mut relations);
@@ -71,9 +76,9 @@ pub fn execute(sql: &str, tables: Vec<(&str, DataFrame)>) -> Result<DataFrame> {
     sql_repairs::apply(&mut query);
     let mut context = SQLContext::new();
     tables.iter().for_each(|(name, frame)| context.register(name, frame.clone().lazy()));
-    let run = AssertUnwindSafe(|| context.execute(&query.to_string()).and_then(|plan| plan.collect()));
+    let run = || context.execute(&query.to_string()).and_then(|plan| plan.collect());
     let result =
-        catch_unwind(run).map_err(|_| Error::query("polars failed on this SQL; try another way to write it"))?;
+        panics::catch(run).ok_or_else(|| Error::query("polars failed on this SQL; try another way to write it"))?;
     result.map_err(|cause| {
         let unknown = sql_names::unknown_column(&query, &tables);
         // The rest of polars' message is its plan.

@@ -164,6 +164,23 @@ fn version_1_stays_readable() {
 }
 
 #[test]
+fn damage_that_polars_trips_over_is_a_plain_error() {
+    let folder = tempfile::tempdir().unwrap();
+    for entry in fs::read_dir(testdata("export-v1")).unwrap().flatten() {
+        fs::copy(entry.path(), folder.path().join(entry.file_name())).unwrap();
+    }
+    let exported = TraceFile { path: folder.path().into(), folder };
+    // The first shortens a column, and the second makes polars panic.
+    for at in [97, 105] {
+        let mut stacks = fs::read(testdata("export-v1/stacks.parquet")).unwrap();
+        stacks[at] ^= 0x10;
+        fs::write(exported.path.join("stacks.parquet"), stacks).unwrap();
+        let output = exported.run(&["hotspots"]).failure(1, &["stacks.parquet", "damaged"]);
+        assert!(output.stderr.starts_with("error: "), "{output:#?}");
+    }
+}
+
+#[test]
 fn a_newer_or_damaged_export_is_refused() {
     let exported = export(&TraceFile::sample("fast.etl"), &[]);
     let file = |name: &str| exported.path.join(name);

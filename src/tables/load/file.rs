@@ -31,10 +31,12 @@ impl TableFile {
         let file = File::open(&path).map_err(|cause| Error::file(&path, cause))?;
         let columns = Some(columns.split_whitespace().map(str::to_owned).collect());
         let read = || ParquetReader::new(file).with_columns(columns).set_rechunk(true).finish();
-        // polars panics on some damaged files.
-        let frame = std::panic::catch_unwind(std::panic::AssertUnwindSafe(read));
-        let frame = frame.map_err(|_| damaged(&path, "it is not valid Parquet"))?;
-        Ok(Self { frame: frame.map_err(|cause| damaged(&path, cause))?, path })
+        let frame = crate::panics::catch(read).ok_or_else(|| damaged(&path, "it is not valid Parquet"))?;
+        let frame = frame.map_err(|cause| damaged(&path, cause))?;
+        match frame.columns().iter().all(|column| column.len() == frame.height()) {
+            true => Ok(Self { frame, path }),
+            false => Err(damaged(&path, "its columns differ in length")),
+        }
     }
 
     pub fn fault(&self, what: impl std::fmt::Display) -> Error {
