@@ -65,6 +65,15 @@ codes! {
     ArchiveDamaged "archive_damaged" Warning Everything
         "Parts of the archive could not be unpacked or failed its checksum, so the answer may be partial or wrong"
         "Copy the archive again, in binary mode."
+    PartMissing "part_missing" Warning Everything
+        "Part of the recording is in another file, so the answer is partial"
+        "Put all of its files in a folder of their own, and give that folder."
+    SecondTrace "second_trace" Warning Everything
+        "Another trace follows the first in this file, and was not read"
+        "Keep each trace in a file of its own."
+    RepeatedBuffer "repeated_buffer" Warning Everything
+        "Copies of earlier buffers were skipped; if they took the place of others, the answer is partial"
+        "Copy the file again, in binary mode."
     CorruptBuffer "corrupt_buffer" Warning Everything
         "Damaged buffers were skipped, so the answer is partial"
         "Copy the file again, in binary mode."
@@ -75,17 +84,23 @@ codes! {
         "Events too short for their kind were skipped, so the answer is partial"
         "Copy the file again; if it is sound, please report this."
     BadTimestamp "bad_timestamp" Warning Everything
-        "Records dated far outside the recording were skipped, so the answer is partial"
+        "Records dated outside the recording were skipped, so the answer is partial"
         "Copy the file again, in binary mode."
     TimeOutOfOrder "time_out_of_order" Warning Everything
         "Records are dated after those that follow them, so some times are wrong"
         "Copy the file again, in binary mode."
+    Contradiction "contradiction" Warning Everything
+        "The trace's own description does not fit its records, so figures may be wrong"
+        "Copy the file again. If it is sound, record again without changing the machine's clock or CPUs meanwhile."
     UnsupportedVersion "unsupported_event_version" Warning Everything
         "Events in a layout from before Windows 7 were skipped"
         "Record on Windows 7 or later."
     RingWrapped "ring_wrapped" Info Everything
-        "The recording is a ring that overwrote its oldest events, so it covers only the end of the run"
+        "The recording's start is missing, as when a ring overwrites its oldest events, so it covers only the end of the run"
         "To keep more, record with a larger ring, or without one."
+    RaggedStart "ragged_start" Warning Everything
+        "At first only some CPUs' events are left, so totals there are too low and waiting is counted as unknown"
+        "Look at the later part, or record with `etl-analyze record --ring`, which keeps only what is whole."
     NoRundown "no_rundown" Warning Everything
         "The trace does not list what was already running, so older processes and their modules have no names"
         "Stop the recording cleanly (xperf -d, wpr -stop), and use a trace that has not been filtered."
@@ -115,7 +130,7 @@ codes! {
         "Keep frame pointers: -fno-omit-frame-pointer (gcc, clang), /Oy- (MSVC), -OoNOSTACKFRAME (Free Pascal)."
     SwitchChainBroken "switch_chain_broken" Warning Scheduling
         "The chain of context switches has gaps; time that they hide is counted as unknown"
-        "Use a trace that has not been filtered and lost no events. In a ring, skip its ragged start with --from."
+        "Use a trace that has not been filtered and lost no events."
     NoSwitches "no_context_switches" Warning Estimates
         "Context switches were not recorded, so compute is estimated from samples and the rest is unknown"
         "Record with `etl-analyze record`, or add CSWITCH+DISPATCHER to xperf's flags."
@@ -142,6 +157,8 @@ pub struct Diagnostic {
     pub detail: String,
     /// Too rare to move any figure.
     pub is_negligible: bool,
+    /// It touches nothing from this time on.
+    pub until: Option<i64>,
 }
 
 impl Diagnostic {
@@ -178,6 +195,7 @@ impl Diagnostics {
                 count: 0,
                 detail: detail(),
                 is_negligible: false,
+                until: None,
             });
             // An export states its own counts.
             found.count = found.count.saturating_add(count);
@@ -187,6 +205,16 @@ impl Diagnostics {
     /// Even sound traces have a few odd stacks, so under one in a hundred is no cause for a warning.
     pub fn weigh_against(&mut self, code: Code, all: u64) {
         self.0.entry(code).and_modify(|found| found.is_negligible = found.count.saturating_mul(100) < all);
+    }
+
+    /// For a fault that lies wholly before `until`.
+    pub fn confine(&mut self, code: Code, until: i64, is_negligible: bool) {
+        self.0.entry(code).and_modify(|found| (found.until, found.is_negligible) = (Some(until), is_negligible));
+    }
+
+    /// Faults that lie before `start` are no cause for a warning.
+    pub fn look_from(&mut self, start: i64) {
+        self.0.values_mut().for_each(|found| found.is_negligible |= found.until.is_some_and(|until| until <= start));
     }
 
     pub fn insert(&mut self, found: Diagnostic) {
@@ -207,10 +235,20 @@ impl Diagnostics {
         self.0.contains_key(&code)
     }
 
+    /// The warnings that touch every report.
+    pub fn faults(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.warnings().filter(|found| found.code.topic() == Topic::Everything)
+    }
+
     /// What may explain why something is not in the trace, as lines to follow an error.
     pub fn losses(&self) -> String {
-        let is_loss = |code: Code| code.severity() == Severity::Warning && code.topic() == Topic::Everything;
-        self.iter().filter(|found| is_loss(found.code)).map(|found| format!("\nThis may be why: {found}")).collect()
+        self.faults().map(|found| format!("\nThis may be why: {found}")).collect()
+    }
+
+    /// To follow a picture's title, since a picture is passed on without the warnings.
+    pub fn caveat(&self) -> String {
+        let codes: Vec<_> = self.faults().map(|found| found.code.name()).collect();
+        if codes.is_empty() { String::new() } else { format!(" (partial or damaged trace: {})", codes.join(", ")) }
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = &Diagnostic> {

@@ -7,6 +7,7 @@ impl View<'_> {
     /// The trace's own, and what naming its stacks has found wrong so far.
     pub fn diagnostics(&self) -> Diagnostics {
         let mut diagnostics = self.model.diagnostics.clone();
+        diagnostics.look_from(self.scope.window.start);
         let Some(names) = self.names_so_far() else { return diagnostics };
         for report in names.reports.iter().flatten() {
             report.problems.iter().for_each(|problem| diagnostics.add(Code::SymbolProblem, 1, || problem.clone()));

@@ -99,9 +99,10 @@ pub fn flamegraph(job: &Job) -> Result<ExitCode> {
     let view = trace.view(&job.options, query.header.scope, needs)?;
     let tree = FlameTree::of(&view);
     check_not_empty(&tree, &view)?;
+    let scope = view.scope.description.clone() + &view.diagnostics().caveat();
     printer.destination.write(|out| match extension(&job.output).as_deref() {
         Some("folded") => flamegraph::write_folded(&tree, out),
-        _ => flamegraph::write_svg(&tree, time_in_words(&view), &view.scope.description, out),
+        _ => flamegraph::write_svg(&tree, time_in_words(&view), &scope, out),
     })?;
     tell_notes(&job.output, &query.picture_notes(&view, needs));
     Ok(printer.finish(&query.warnings(&view, needs)))
@@ -116,11 +117,12 @@ pub fn change(job: &DiffJob) -> Result<ExitCode> {
     let sides = traces.sides(&job.options);
     on_both(|side| query.check_recorded(&sides[side].trace.model, options.params.time))?;
     let pair = Pair::new(sides, needs)?;
-    let (tree, [_, after]) = (FlameTree::of_change(&pair.views), &pair.views);
+    let (tree, [before, after]) = (FlameTree::of_change(&pair.views), &pair.views);
     check_not_empty(&tree, after).map_err(|error| Error::no_match(format_args!("after: {error}")))?;
-    printer
-        .destination
-        .write(|out| flamegraph::write_change_svg(&tree, time_in_words(after), &after.scope.description, out))?;
+    let mut caveats = [before, after].map(|view| view.diagnostics().caveat()).to_vec();
+    caveats.dedup();
+    let scope = after.scope.description.clone() + &caveats.concat();
+    printer.destination.write(|out| flamegraph::write_change_svg(&tree, time_in_words(after), &scope, out))?;
     let notes = by_side(pair.views.each_ref().map(|view| query.picture_notes(view, needs)));
     tell_notes(&job.output, &[pair.describe_scopes().into(), pair.notes(), notes].concat());
     let warnings = by_side(pair.views.each_ref().map(|view| query.warnings(view, needs)));

@@ -1,28 +1,32 @@
 //! Walks a run of buffers and hands each record to the decoder for its event.
 
-use std::ops::RangeInclusive;
-
+use super::dating::{DISORDER_NS, Times, believable_start};
 use super::profile::{Attached, Owner, SampleGaps};
-use super::{CpuEvents, Extent, FileRow, Interners, Needs, Rows, Sighting, Source, Text};
+use super::{BufferTimes, CpuEvents, Extent, FileRow, Interners, Needs, Rows, Sighting, Source, Text};
 use crate::diagnostics::Code;
 use crate::etl::{Buffer, Clock, EtlFile, EventKey, Record, Records, WideStr};
 use crate::events::provider::{self, *};
 use crate::events::system;
 
-const DISORDER_NS: i64 = 1_000_000_000;
 const RECENT_TIDS: usize = 256;
 
 pub(super) struct Batch<'a> {
     pub clock: Clock,
     pub os_build: u32,
     pub needs: Needs,
-    pub times: RangeInclusive<i64>,
+    pub times: Times,
+    file: usize,
+    file_offset: u64,
+    /// Worked out for a buffer only once it shows a stray time.
+    has_lone_stray: Option<bool>,
     pub interners: &'a Interners,
     pub rows: Rows,
     pub cpu: u16,
     pub cpu_events: CpuEvents,
     pub file_rows: Vec<FileRow>,
     kernel_extent: Extent,
+    /// Of this buffer's samples and switches.
+    pub activity: Extent,
     last_kernel_time: i64,
     /// The last event on this CPU that a stack may belong to.
     pub owner: Owner,
@@ -42,12 +46,16 @@ pub(super) fn block<T>(blocks: &mut Vec<Vec<T>>) -> &mut Vec<T> {
 }
 
 impl<'a> Batch<'a> {
-    pub fn new(file: &EtlFile, needs: Needs, times: RangeInclusive<i64>, interners: &'a Interners) -> Self {
+    pub fn new(file: &EtlFile, number: usize, needs: Needs, times: Times, interners: &'a Interners) -> Self {
         Self {
             clock: file.clock,
             os_build: file.header.os_build,
             needs,
             times,
+            file: number,
+            file_offset: 0,
+            has_lone_stray: None,
+            activity: Extent::default(),
             interners,
             rows: Rows::default(),
             cpu: 0,
@@ -68,58 +76,77 @@ impl<'a> Batch<'a> {
             return self.rows.diagnostics.at_offset(Code::CorruptBuffer, buffer.file_offset);
         };
         (self.cpu, self.owner, self.last_timestamp) = (buffer.cpu, Owner::default(), 0);
+        (self.file_offset, self.has_lone_stray, self.last_kernel_time) = (buffer.file_offset, None, i64::MIN);
+        let records_before = self.rows.records;
         self.recent_tids = [None; RECENT_TIDS];
         self.sample_gaps.start_buffer();
         let (mut records, mut attached) = (Records::new(body), Vec::new());
         loop {
             while let Some(record) = records.next_common() {
-                self.add_record(&record, record.key, buffer, &mut attached);
+                self.add_record(&record, record.key, body, &mut attached);
             }
             match records.next() {
-                Some(Ok(record)) => self.add_rarer_record(&record, buffer, &mut attached),
+                Some(Ok(record)) => self.add_rarer_record(&record, body, &mut attached),
                 // A buffer that the file's end cuts short has been reported as that.
                 Some(Err(_)) if buffer.is_cut_short(body) => {}
-                Some(Err(_)) => self.rows.diagnostics.at_offset(Code::CorruptRecord, buffer.file_offset),
+                Some(Err(_)) => self.note(Code::CorruptRecord),
                 None => break,
             }
         }
         self.attach_stacks(attached);
-        let mut kernel_extent = std::mem::take(&mut self.kernel_extent);
-        // Time never falls within a sound buffer, and one late date would stretch the whole trace.
-        if kernel_extent.last.saturating_sub(self.last_kernel_time) > DISORDER_NS {
-            self.rows.diagnostics.at_offset(Code::TimeOutOfOrder, buffer.file_offset);
-            kernel_extent.last = self.last_kernel_time;
-        }
-        self.rows.extent.merge(kernel_extent);
-        self.rows.cpu_extents.entry(self.cpu).or_default().merge(kernel_extent);
+        self.date_buffer(self.rows.records - records_before);
         self.end_buffer();
     }
 
+    fn date_buffer(&mut self, records: u64) {
+        let (mut extent, activity) = (std::mem::take(&mut self.kernel_extent), std::mem::take(&mut self.activity));
+        if extent.is_empty() {
+            return;
+        }
+        // One late date must not stretch the whole trace.
+        if extent.last - self.last_kernel_time > DISORDER_NS {
+            extent.last = self.last_kernel_time.max(extent.first);
+        }
+        let Self { file, file_offset, cpu, .. } = *self;
+        self.rows.buffers.push(BufferTimes { file, file_offset, cpu, records, extent, activity });
+    }
+
+    #[cold]
+    fn is_misdated(&mut self, key: EventKey, time: i64, body: &[u8]) -> bool {
+        // Applications' loggers may be stopped long after the kernel's.
+        let is_kernels = matches!(key, EventKey::Kernel { .. });
+        !self.times.possible.contains(&time)
+            || is_kernels && *self.has_lone_stray.get_or_insert_with(|| self.times.has_lone_stray(body, self.clock))
+    }
+
+    #[cold]
+    fn note(&mut self, code: Code) {
+        self.rows.diagnostics.at_offset(code, self.file_offset);
+    }
+
     #[inline(never)]
-    fn add_rarer_record<'b>(&mut self, record: &Record<'b>, buffer: &Buffer, attached: &mut Vec<Attached<'b>>) {
-        self.add_record(record, provider::canonical(record.key), buffer, attached);
+    fn add_rarer_record<'b>(&mut self, record: &Record<'b>, body: &[u8], attached: &mut Vec<Attached<'b>>) {
+        self.add_record(record, provider::canonical(record.key), body, attached);
     }
 
     /// What is not inlined gets a copy of the record, so that the common ones can stay in registers.
     #[inline(always)]
-    fn add_record<'b>(
-        &mut self,
-        record: &Record<'b>,
-        key: EventKey,
-        buffer: &Buffer,
-        attached: &mut Vec<Attached<'b>>,
-    ) {
+    fn add_record<'b>(&mut self, record: &Record<'b>, key: EventKey, body: &[u8], attached: &mut Vec<Attached<'b>>) {
         self.rows.records += 1;
         if self.needs.has(Needs::EVENT_COUNTS) {
             *self.rows.event_counts.entry((key, record.version)).or_default() += 1;
         }
         let time = if record.timestamp == 0 { 0 } else { self.clock.time_ns(record.timestamp) };
-        if time < *self.times.start() || time > *self.times.end() {
-            return self.rows.diagnostics.at_offset(Code::BadTimestamp, buffer.file_offset);
+        if (time < *self.times.stated.start() || time > *self.times.stated.end()) && self.is_misdated(key, time, body) {
+            return self.note(Code::BadTimestamp);
         }
         let decoded = match key {
             EventKey::Kernel { group, opcode } if group != HEADER => {
-                self.kernel_extent.include(time);
+                if time + DISORDER_NS < self.last_kernel_time {
+                    self.note(Code::TimeOutOfOrder);
+                } else {
+                    self.kernel_extent.include(time);
+                }
                 self.last_kernel_time = time;
                 match (group, opcode) {
                     (STACK_WALK, 32) => self.stack(record, time, attached),
@@ -129,7 +156,7 @@ impl<'a> Batch<'a> {
             _ => self.other_event(&{ *record }, key, time),
         };
         if decoded.is_none() {
-            self.rows.diagnostics.at_offset(Code::MalformedEvent, buffer.file_offset);
+            self.note(Code::MalformedEvent);
         }
     }
 
@@ -249,8 +276,12 @@ impl<'a> Batch<'a> {
         self.interners.texts.intern(text.bytes(), 0, || text.decode())
     }
 
-    /// When something that is logged at its end began. A damaged start is held within the recording.
-    pub fn start_time(&self, start: i64, end: i64) -> i64 {
-        start.clamp(*self.times.start(), end)
+    /// When something that is logged at its end began; `None`, and counted, if that cannot be right.
+    #[inline]
+    pub fn start_time(&mut self, start: i64, end: i64) -> Option<i64> {
+        believable_start(start, end).or_else(|| {
+            self.note(Code::BadTimestamp);
+            None
+        })
     }
 }

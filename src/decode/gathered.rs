@@ -33,6 +33,10 @@ impl Default for Extent {
 }
 
 impl Extent {
+    pub fn is_empty(self) -> bool {
+        self.first > self.last
+    }
+
     #[inline]
     pub fn include(&mut self, time: i64) {
         self.merge(Self { first: time, last: time });
@@ -42,6 +46,19 @@ impl Extent {
     pub fn merge(&mut self, other: Self) {
         (self.first, self.last) = (self.first.min(other.first), self.last.max(other.last));
     }
+}
+
+/// A buffer that holds kernel records.
+pub struct BufferTimes {
+    /// The file's place among those of the recording.
+    pub file: usize,
+    pub file_offset: u64,
+    pub cpu: u16,
+    pub records: u64,
+    /// Of its kernel records.
+    pub extent: Extent,
+    /// Of its samples and switches.
+    pub activity: Extent,
 }
 
 #[derive(Default)]
@@ -70,6 +87,7 @@ pub struct Rows {
     /// A block for each buffer.
     pub files: Vec<Vec<FileRow>>,
     pub cpu_events: Vec<CpuEvents>,
+    pub buffers: Vec<BufferTimes>,
 
     pub volumes: Vec<(String, String)>,
     pub sightings: FxHashMap<u32, Sighting>,
@@ -78,6 +96,7 @@ pub struct Rows {
     pub sample_gaps: BTreeMap<i64, u64>,
     /// Of the kernel's records on each CPU.
     pub cpu_extents: BTreeMap<u16, Extent>,
+    /// Of applications' records.
     pub extent: Extent,
     /// Of samples and switches, which begin only once the start rundown is under way.
     pub activity: Extent,
@@ -104,6 +123,11 @@ impl Rows {
         join!(hard_faults by |row| row.time, file_names by |row| row.time);
         join!(network by |row| row.0, marks by |row| row.0, commands by |row| row.0);
         join!(samples, images, identities, loose_stacks, key_references, interrupts, files, cpu_events, volumes);
+        join!(buffers);
+        for buffer in &all.buffers {
+            all.cpu_extents.entry(buffer.cpu).or_default().merge(buffer.extent);
+            all.activity.merge(buffer.activity);
+        }
         for batch in batches {
             for (tid, seen) in batch.sightings {
                 all.sight(tid, seen);
@@ -114,11 +138,7 @@ impl Rows {
             for (gap, count) in batch.sample_gaps {
                 *all.sample_gaps.entry(gap).or_default() += count;
             }
-            for (cpu, extent) in batch.cpu_extents {
-                all.cpu_extents.entry(cpu).or_default().merge(extent);
-            }
             all.extent.merge(batch.extent);
-            all.activity.merge(batch.activity);
             all.records += batch.records;
             all.has_32_bit_kernel |= batch.has_32_bit_kernel;
             batch.recorded.iter().for_each(|source| all.recorded.insert(source));
@@ -126,7 +146,7 @@ impl Rows {
             all.diagnostics.merge(&batch.diagnostics);
         }
         // A program served from the cache did no disk I/O, which is an answer and no reason to record again.
-        if all.activity.first <= all.activity.last {
+        if !all.activity.is_empty() {
             all.enabled.iter().for_each(|source| all.recorded.insert(source));
         }
         all

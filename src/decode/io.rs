@@ -15,12 +15,13 @@ impl Batch<'_> {
     pub(super) fn disk(&mut self, record: &Record, opcode: u8, time: i64) -> Option<()> {
         let DiskEvent { operation, disk, bytes, file_key, elapsed, issuer_tid } = DiskEvent::parse(record, opcode)?;
         self.rows.recorded.insert(Source::Disk);
-        let start = self.start_time(time - self.clock.duration_ns(elapsed), time);
         let tid = issuer_tid.filter(|&tid| tid != 0 && tid != u32::MAX);
         if let Some(tid) = tid {
             self.sight(tid, record.origin.filter(|origin| origin.tid == tid).map(|origin| origin.pid), time);
         }
-        if self.needs.has(Needs::IO) {
+        if self.needs.has(Needs::IO)
+            && let Some(start) = self.start_time(time - self.clock.duration_ns(elapsed), time)
+        {
             self.rows.disk.push(DiskRow { start, time, operation, disk, bytes, file_key, tid });
         }
         Some(())
@@ -30,8 +31,9 @@ impl Batch<'_> {
         let HardFaultEvent { start_timestamp, file_key, tid, bytes } = HardFaultEvent::parse(record)?;
         self.rows.recorded.insert(Source::HardFaults);
         self.sight(tid, None, time);
-        if self.needs.has(Needs::IO) {
-            let start = self.start_time(self.clock.time_ns(start_timestamp), time);
+        if self.needs.has(Needs::IO)
+            && let Some(start) = self.start_time(self.clock.time_ns(start_timestamp), time)
+        {
             self.rows.hard_faults.push(HardFaultRow { start, time, file_key, tid, bytes });
         }
         Some(())
@@ -85,8 +87,9 @@ impl Batch<'_> {
         self.rows.recorded.insert(Source::Interrupts);
         if self.needs.has(Needs::INTERRUPTS) {
             let InterruptEvent { is_isr, start_timestamp, routine } = InterruptEvent::parse(record, opcode)?;
-            let start = self.start_time(self.clock.time_ns(start_timestamp), time);
-            block(&mut self.rows.interrupts).push(InterruptRow { start, time, routine, cpu: self.cpu, is_isr });
+            if let Some(start) = self.start_time(self.clock.time_ns(start_timestamp), time) {
+                block(&mut self.rows.interrupts).push(InterruptRow { start, time, routine, cpu: self.cpu, is_isr });
+            }
         }
         Some(())
     }

@@ -1,6 +1,7 @@
 //! Decodes buffers in parallel into rows, then merges those in time order.
 
 mod batch;
+mod dating;
 mod gathered;
 mod interner;
 mod io;
@@ -9,8 +10,6 @@ mod needs;
 mod profile;
 mod rows;
 mod time_order;
-
-use std::ops::RangeInclusive;
 
 use rayon::prelude::*;
 
@@ -22,9 +21,10 @@ pub use time_order::in_time_order;
 
 use crate::diagnostics::Code;
 use crate::error::Result;
-use crate::etl::limits::{HOUR_NS, MAX_DURATION_NS};
+
 use crate::etl::{Buffer, BufferSpace, EtlFile};
 use batch::Batch;
+use dating::Times;
 
 /// Batches depend on the file alone, so the rows' order does not depend on the number of threads.
 const BATCH_BYTES: u32 = 4 << 20;
@@ -55,10 +55,11 @@ pub fn decode(files: &[EtlFile], needs: Needs, advance: &(dyn Fn(u64) + Sync)) -
         texts: Interner::for_about(bytes / 20_000),
         ..Interners::default()
     };
-    let times = plausible_times(files);
-    let batches: Vec<_> = files.iter().flat_map(|file| batches(file).map(move |buffers| (file, buffers))).collect();
-    let decoded = batches.into_par_iter().map_init(BufferSpace::default, |space, (file, buffers)| {
-        let mut batch = Batch::new(file, needs, times.clone(), &interners);
+    let times = Times::of(files);
+    let numbered = files.iter().enumerate();
+    let batches: Vec<_> = numbered.flat_map(|file| batches(file.1).map(move |buffers| (file, buffers))).collect();
+    let decoded = batches.into_par_iter().map_init(BufferSpace::default, |space, ((number, file), buffers)| {
+        let mut batch = Batch::new(file, number, needs, times.clone(), &interners);
         for buffer in buffers {
             batch.add_buffer(buffer, file.read_body(buffer, space)?);
             advance(buffer.stored_size.into());
@@ -66,6 +67,7 @@ pub fn decode(files: &[EtlFile], needs: Needs, advance: &(dyn Fn(u64) + Sync)) -
         Ok(batch.finish())
     });
     let mut rows = Rows::merge(decoded.collect::<Result<_>>()?);
+    times.check(&mut rows);
     for file in files {
         rows.diagnostics.merge(&file.diagnostics);
         rows.diagnostics.count(Code::FileChanged, file.has_changed().into());
@@ -85,11 +87,4 @@ fn batches(file: &EtlFile) -> impl Iterator<Item = &[Buffer]> {
         bytes = if bytes >= BATCH_BYTES { 0 } else { bytes } + buffer.filled;
         bytes < BATCH_BYTES
     })
-}
-
-/// Sound records run a little past the header's end, and a ring's may precede its header.
-fn plausible_times(files: &[EtlFile]) -> RangeInclusive<i64> {
-    let last = |file: &EtlFile| file.header.duration_ns().unwrap_or(MAX_DURATION_NS);
-    let start = |file: &EtlFile| file.header.clock.map_or(0, |own| file.clock.time_ns(own.zero));
-    -HOUR_NS..=files.iter().map(|file| start(file) + last(file)).max().unwrap_or(0).clamp(0, MAX_DURATION_NS) + HOUR_NS
 }

@@ -79,7 +79,7 @@ impl Batch<'_> {
     pub(super) fn sample(&mut self, record: &Record, time: i64) -> Option<()> {
         let SampleEvent { address, tid, in_interrupt } = SampleEvent::parse(record)?;
         self.rows.recorded.insert(Source::Samples);
-        self.rows.activity.include(time);
+        self.activity.include(time);
         self.sample_gaps.add(time);
         if tid != 0 || in_interrupt {
             self.sight(tid, None, time);
@@ -125,7 +125,7 @@ impl Batch<'_> {
     #[inline(always)]
     fn add_switch(&mut self, row: SwitchRow) {
         self.rows.recorded.insert(Source::Switches);
-        self.rows.activity.include(row.time);
+        self.activity.include(row.time);
         self.sight(row.old_tid, None, row.time);
         if self.needs.has(Needs::SCHEDULING) {
             self.cpu_events.switches.push(row);
@@ -135,7 +135,7 @@ impl Batch<'_> {
     pub(super) fn compact_switches(&mut self, record: &Record) -> Option<()> {
         let mut entries = CompactBatch::parse(record, self.os_build)?.peekable();
         while let Some(entry) = entries.next() {
-            let time = Some(self.clock.time_ns(entry.timestamp)).filter(|time| self.times.contains(time))?;
+            let time = Some(self.clock.time_ns(entry.timestamp)).filter(|time| self.times.possible.contains(time))?;
             // These are older than the records before them, which the cache of sighted ids does not expect.
             self.rows.sight(entry.old_tid, Sighting { time, pid: None });
             self.add_switch(SwitchRow {

@@ -65,7 +65,7 @@ impl Buffer {
 
     /// For a buffer that another turns out to begin inside.
     pub fn end_at(&mut self, offset: u64) {
-        self.stored_size = self.stored_size.min((offset - self.file_offset) as u32);
+        self.stored_size = u64::from(self.stored_size).min(offset - self.file_offset) as u32;
         if self.compression == Compression::None {
             self.filled = self.filled.min(self.stored_size);
         }

@@ -10,6 +10,7 @@ const COMPRESSED: u32 = 0x400_0000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LogHeader {
+    pub logger: String,
     pub buffer_size: u32,
     pub os_version: (u8, u8),
     pub os_build: u32,
@@ -76,6 +77,7 @@ impl LogHeader {
             buffers_written,
             events_lost,
             buffers_lost: fields.u32()?,
+            logger: fields.wide_str().decode(),
             clock: Clock::new(record.timestamp, ticks_per_second),
             clock_type,
             ticks_per_second,

@@ -92,7 +92,7 @@ impl<'a> Iterator for Records<'a> {
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         let rest = self.body.get(self.offset..)?;
-        let start = *rest.first_chunk::<4>().filter(|start| **start != [0xff; 4])?;
+        let start = *rest.first_chunk::<4>().filter(|start| **start != END_MARK || !is_unused(rest))?;
         match parse(start, rest) {
             Some((record, size)) => {
                 self.offset += size.next_multiple_of(8);
@@ -101,6 +101,14 @@ impl<'a> Iterator for Records<'a> {
             None => Some(Err(CorruptRecord(std::mem::replace(&mut self.offset, usize::MAX)))),
         }
     }
+}
+
+const END_MARK: [u8; 4] = [0xff; 4];
+
+/// An end mark with records behind it is damage.
+#[cold]
+fn is_unused(bytes: &[u8]) -> bool {
+    bytes.iter().all(|byte| matches!(byte, 0 | 0xff))
 }
 
 #[inline(always)]

@@ -3,8 +3,11 @@
 use std::fs::File;
 use std::io;
 
+use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::xxh3_64;
+
 use super::buffer::{Buffer, Compression, HEADER_SIZE};
-use super::file::read_at;
+use super::file::{EtlFile, read_at};
 use super::log_header::LogHeader;
 use crate::diagnostics::{Code, Diagnostics};
 
@@ -14,23 +17,36 @@ const SEARCH_WINDOWS: std::ops::Range<usize> = 1 << 10..1 << 18;
 /// A header, and the bytes of its first record that give the kind.
 const PROBE_SIZE: usize = HEADER_SIZE + 4;
 
+/// Enough of a buffer to hold its first record's time, even if compressed.
+const START_SIZE: usize = HEADER_SIZE + 120;
+
 pub fn find_buffers(file: &File, size: u64, header: &LogHeader) -> io::Result<(Vec<Buffer>, Diagnostics)> {
-    let mut scan = Scan { file, size, header, space: Vec::new(), buffers: Vec::new() };
+    let mut scan = Scan::new(file, size, header);
     let mut diagnostics = Diagnostics::default();
-    let mut offset = 0;
+    let (mut offset, mut start) = (0, Vec::new());
     while offset != size {
-        if let Some(buffer) = scan.buffer_at(offset)? {
-            scan.buffers.push(buffer);
-            offset = buffer.end_offset();
+        let start = read_at(file, offset, START_SIZE, &mut start)?;
+        if scan.is_complete() && EtlFile::begins_like_one(start) {
+            diagnostics.add(Code::SecondTrace, 1, || format!("at byte {offset}"));
+            break;
+        }
+        if let Some(buffer) = scan.believed(Buffer::parse(start, offset))? {
+            if scan.is_repeat(buffer, start)? {
+                diagnostics.at_offset(Code::RepeatedBuffer, offset);
+            } else {
+                scan.buffers.push(buffer);
+            }
+            (offset, scan.inside_last) = (buffer.end_offset(), offset + HEADER_SIZE as u64);
             continue;
         }
         // The fault may be the last buffer's size, or bytes lost from it, so the next may begin inside it.
-        let inside_last = scan.buffers.last().map_or(0, |last| last.file_offset) + HEADER_SIZE as u64;
-        if let Some(next) = scan.search(inside_last)? {
-            diagnostics.at_offset(Code::CorruptBuffer, offset.min(next.file_offset));
-            scan.buffers.last_mut().into_iter().for_each(|last| last.end_at(next.file_offset.min(offset)));
+        if let Some(next) = scan.search(scan.inside_last)? {
+            let (first, end) = (offset.min(next.file_offset), next.file_offset);
+            let count = (end - first).checked_div(header.buffer_size.into()).unwrap_or(0).max(1);
+            diagnostics.add(Code::CorruptBuffer, count, || format!("first near byte {first}"));
+            scan.buffers.last_mut().into_iter().for_each(|last| last.end_at(first));
             scan.buffers.push(next);
-            offset = next.end_offset();
+            (offset, scan.inside_last) = (next.end_offset(), end + HEADER_SIZE as u64);
             continue;
         }
         if offset + HEADER_SIZE as u64 > size {
@@ -40,9 +56,9 @@ pub fn find_buffers(file: &File, size: u64, header: &LogHeader) -> io::Result<(V
         }
         break;
     }
-    let is_explained = header.is_ring || diagnostics.iter().next().is_some();
-    if scan.buffers.len() < header.buffers_written as usize && !is_explained {
-        diagnostics.add(Code::FileTruncated, 1, || format!("at byte {offset}"));
+    let (found, written) = (scan.buffers.len(), header.buffers_written as usize);
+    if found < written && !header.is_ring && diagnostics.iter().next().is_none() {
+        diagnostics.add(Code::FileTruncated, 1, || format!("it has {found} of its {written} buffers"));
     }
     Ok((scan.buffers, diagnostics))
 }
@@ -53,22 +69,58 @@ struct Scan<'a> {
     header: &'a LogHeader,
     space: Vec<u8>,
     buffers: Vec<Buffer>,
+    /// Just past the header of the last buffer met.
+    inside_last: u64,
+    /// The first buffer that began with bytes of this hash.
+    by_start: FxHashMap<u64, Buffer>,
 }
 
-impl Scan<'_> {
+impl<'a> Scan<'a> {
+    fn new(file: &'a File, size: u64, header: &'a LogHeader) -> Self {
+        let (space, buffers, by_start) = Default::default();
+        Self { file, size, header, space, buffers, inside_last: HEADER_SIZE as u64, by_start }
+    }
+
     fn buffer_at(&mut self, offset: u64) -> io::Result<Option<Buffer>> {
+        Ok(Buffer::parse(read_at(self.file, offset, HEADER_SIZE, &mut self.space)?, offset))
+    }
+
+    /// A damaged size that is believed would hide the good buffers that it covers. But the log header's can be the
+    /// damaged one, so where they disagree, what follows decides.
+    fn believed(&mut self, buffer: Option<Buffer>) -> io::Result<Option<Buffer>> {
         // Whatever has been appended since the file was opened is left alone.
-        if offset > self.size {
-            return Ok(None);
+        let Some(buffer) = buffer.filter(|buffer| buffer.file_offset < self.size) else { return Ok(None) };
+        let usual = self.header.buffer_size;
+        let is_believed = match (self.buffers.first().map(|first| first.stored_size.max(usual)), buffer.compression) {
+            (None, _) => {
+                buffer.stored_size <= usual
+                    || self.buffer_at(usual.into())?.is_none_or(|second| second.stored_size != usual)
+            }
+            (Some(largest), Compression::None) => buffer.stored_size <= largest,
+            (Some(largest), _) => {
+                buffer.filled.max(buffer.stored_size / 2) <= largest
+                    || buffer.stored_size / 2 <= buffer.filled
+                        && (buffer.end_offset() == self.size || self.buffer_at(buffer.end_offset())?.is_some())
+            }
+        };
+        Ok(is_believed.then_some(buffer))
+    }
+
+    /// Counting a copy's records again would give totals that look right.
+    fn is_repeat(&mut self, buffer: Buffer, start: &[u8]) -> io::Result<bool> {
+        let size = buffer.stored_size as usize;
+        let first = *self.by_start.entry(xxh3_64(start.get(..size).unwrap_or(start))).or_insert(buffer);
+        if first.file_offset == buffer.file_offset || buffer.filled as usize == HEADER_SIZE {
+            return Ok(false);
         }
-        let buffer = Buffer::parse(read_at(self.file, offset, HEADER_SIZE, &mut self.space)?, offset);
-        let Some(first) = self.buffers.first() else { return Ok(buffer) };
-        // A damaged size that is believed would hide the good buffers that it covers.
-        let largest = first.stored_size.max(self.header.buffer_size);
-        Ok(buffer.filter(|buffer| match buffer.compression {
-            Compression::None => buffer.stored_size <= largest,
-            _ => buffer.filled <= largest && buffer.stored_size / 2 <= largest,
-        }))
+        let mut other = Vec::new();
+        Ok(read_at(self.file, buffer.file_offset, size, &mut self.space)?
+            == read_at(self.file, first.file_offset, size, &mut other)?)
+    }
+
+    /// Whether every buffer that a closed file's header counts has been met.
+    fn is_complete(&self) -> bool {
+        self.header.end_time != 0 && self.buffers.len() == self.header.buffers_written.max(2) as usize
     }
 
     /// The first likely buffer at or after `offset`.
@@ -124,7 +176,6 @@ fn is_zeros(bytes: &[u8]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::etl::EtlFile;
 
     #[test]
     #[ignore = "needs ../shared"]
@@ -135,7 +186,7 @@ mod tests {
         for path in paths.filter(|path| path.extension().is_some_and(|extension| extension == "etl")) {
             let (EtlFile { size, header, buffers, .. }, file) =
                 (EtlFile::open(&path).unwrap(), File::open(&path).unwrap());
-            let mut scan = Scan { file: &file, size, header: &header, space: Vec::new(), buffers: buffers.clone() };
+            let mut scan = Scan { buffers: buffers.clone(), ..Scan::new(&file, size, &header) };
             for [buffer, next] in buffers.array_windows() {
                 let found = scan.search(buffer.file_offset + 1).unwrap().map(|found| found.file_offset);
                 assert_eq!(found, Some(next.file_offset), "{path:?}");

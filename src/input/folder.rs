@@ -21,7 +21,7 @@ pub fn traces(folder: &Path) -> Result<Vec<EtlFile>> {
     std::fs::read_dir(folder).map_err(|cause| Error::file(folder, cause))?;
     let (mut archives, mut seen) = (Vec::new(), 0);
     for depth in 1..=DEEPEST {
-        let mut traces = Vec::new();
+        let (mut traces, mut has_packed_trace) = (Vec::new(), false);
         for entry in WalkDir::new(folder).min_depth(depth).max_depth(depth).sort_by_file_name().into_iter().flatten() {
             seen += 1;
             if seen > MAX_FILES {
@@ -32,7 +32,10 @@ pub fn traces(folder: &Path) -> Result<Vec<EtlFile>> {
                 continue;
             }
             match File::open(path).and_then(format::start).map(|start| Format::of(&start)) {
-                Ok(Format::Zip | Format::Gzip) => archives.push(path.display().to_string()),
+                Ok(Format::Zip | Format::Gzip) => {
+                    has_packed_trace |= is_named_as_trace(&path.with_extension("")) || is_named_as_trace(path);
+                    archives.push(path.display().to_string());
+                }
                 Ok(Format::Etl) => traces.push(EtlFile::open(path)?),
                 // Leaving out a part of the recording in silence would give a wrong answer.
                 Ok(other) if is_named_as_trace(path) => return Err(Error::file(path, other.refusal())),
@@ -43,8 +46,13 @@ pub fn traces(folder: &Path) -> Result<Vec<EtlFile>> {
         if !traces.is_empty() {
             return Ok(traces);
         }
+        // An older trace further down is not what was meant.
+        if has_packed_trace {
+            break;
+        }
     }
-    let advice = if archives.is_empty() { "" } else { "; name one of its archives:" };
+    let advice =
+        if archives.is_empty() { format!(" within {DEEPEST} levels") } else { "; name one of its archives:".into() };
     Err(Error::file(folder, format!("the folder holds no .etl trace{advice}{}", listed(archives.into_iter()))))
 }
 

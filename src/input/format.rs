@@ -24,12 +24,15 @@ const SIGNATURES: &[(usize, &[u8], Format)] = {
     use Format::*;
     const PERF: Format = Foreign("a Linux perf.data profile; read it with `perf report`");
     const PCAP: Format = Foreign("a packet capture; open it in Wireshark");
+    const SPLIT_ZIP: Format = Foreign("a zip made in parts; unpack it with `7z x`, and give the .etl inside");
     const UTF16: Format = Foreign(
         "UTF-16 text; if it was a trace, PowerShell's `>` or an editor has spoilt it, so copy the original again",
     );
     &[
         (0, b"PK\x03\x04", Zip),
         (0, b"PK\x05\x06", Zip),
+        (0, b"PK\x07\x08", SPLIT_ZIP),
+        (0, b"PK00", SPLIT_ZIP),
         (0, b"\x1f\x8b\x08", Gzip),
         (0, b"MZ", Symbols("a Windows program or DLL; to trace it, run `etl-analyze record -o FILE -- PROGRAM`")),
         (0, b"Microsoft C/C++ ", Symbols("a PDB; name the trace first, and give this with --symbols")),

@@ -55,6 +55,14 @@ impl Input {
             other => Err(Error::file(path, other.refusal())),
         }
     }
+
+    /// If `path` is one file of a recording that was never merged, the names of the others. Looking costs time, so it
+    /// is done only for a file with no kernel events, or one named as recorders name the kernel's part.
+    pub fn rest_beside(&self, path: &Path, has_kernel_events: bool) -> Option<String> {
+        let [file] = self.files.as_slice() else { return None };
+        let is_kernels_part = path.file_name()?.to_string_lossy().to_lowercase().contains("kernel");
+        (file.path == path && (is_kernels_part || !has_kernel_events)).then(|| recording::rest_beside(file))?
+    }
 }
 
 fn folder_of(file: &Path) -> PathBuf {

@@ -1,8 +1,11 @@
 //! Whether several `.etl` files are one recording, and putting them on one clock if so.
 
+use std::borrow::Cow;
 use std::path::Path;
 
+use super::folder::is_named_as_trace;
 use super::listed;
+use crate::diagnostics::Code;
 use crate::error::{Error, Result};
 use crate::etl::{BufferSpace, EtlFile, EventKey, Records};
 use crate::events::provider::{self, DISK, FILE, PERF_INFO, THREAD};
@@ -14,25 +17,66 @@ const SECOND: i64 = 10_000_000;
 /// The loggers of a recording start and stop one after another, and a rundown may follow them all.
 const LONGEST_GAP: i64 = 60 * SECOND;
 
+/// From one file of a series to the next.
+const LONGEST_CHANGEOVER: i64 = SECOND / 10;
+
+/// So that a folder full of traces costs little.
+const MOST_BESIDE: usize = 50;
+
 /// The boot time is worked out anew for each file.
 const BOOT_TIME_ERROR: i64 = 5 * SECOND;
 
 /// `container` is the archive or folder.
 pub fn join(container: &Path, mut files: Vec<EtlFile>) -> Result<Vec<EtlFile>> {
     files.sort_by(|a, b| (a.header.start_time, &a.path).cmp(&(b.header.start_time, &b.path)));
-    if files.len() > 1 && !is_one_recording(&files)? {
+    if files.len() > 1 && !is_one_recording(&Vec::from_iter(&files))? {
         let list = listed(files.iter().map(|file| describe(container, file)));
         let advice = if container.is_dir() { "name one" } else { "unpack it and name one" };
         return Err(Error::file(container, format!("it holds traces that are not one recording; {advice}:{list}")));
     }
+    let gap = gap_in_series(&files);
     if let [first, later @ ..] = &mut files[..] {
+        gap.into_iter().for_each(|gap| first.diagnostics.add(Code::PartMissing, 1, || gap));
         later.iter_mut().for_each(|file| file.clock.zero = file.header.timestamp_at_start_of(&first.header));
     }
     Ok(files)
 }
 
+/// Names the first file that does not follow straight on from the last of its series.
+fn gap_in_series(files: &[EtlFile]) -> Option<String> {
+    let mut series: Vec<_> = files.iter().filter(|file| file.header.is_in_series).collect();
+    series.sort_by_key(|file| (&file.header.logger, file.header.start_time));
+    let has_gap = |[earlier, later]: &&[&EtlFile; 2]| {
+        let (earlier, later) = (&earlier.header, &later.header);
+        let gap = later.start_time.saturating_sub(earlier.end_time);
+        earlier.logger == later.logger && earlier.end_time != 0 && gap > LONGEST_CHANGEOVER
+    };
+    series.array_windows().find(has_gap).map(|[_, later]| format!("the one before {}", name(&later.path)))
+}
+
+/// The names of the files in `file`'s folder that make one recording with it, if they all do.
+pub fn rest_beside(file: &EtlFile) -> Option<String> {
+    let others = std::fs::read_dir(super::folder_of(&file.path)).ok()?.flatten().map(|entry| entry.path());
+    let others = others.filter(|path| is_named_as_trace(path) && path.is_file() && name(path) != name(&file.path));
+    let overlaps = |other: &EtlFile| {
+        let [own, other] = [file, other].map(|file| &file.header);
+        own.start_time < other.end_time && other.start_time < own.end_time
+    };
+    let others: Vec<_> =
+        others.take(MOST_BESIDE).filter_map(|path| EtlFile::open(&path).ok()).filter(overlaps).collect();
+    let mut all: Vec<_> = others.iter().chain([file]).collect();
+    all.sort_by_key(|file| file.header.start_time);
+    let mut names: Vec<_> = others.iter().map(|other| name(&other.path)).collect();
+    names.sort();
+    (!others.is_empty() && is_one_recording(&all).ok()?).then(|| names.join(", "))
+}
+
+fn name(path: &Path) -> Cow<'_, str> {
+    path.file_name().unwrap_or_default().to_string_lossy()
+}
+
 /// `files` are in order of their start.
-fn is_one_recording(files: &[EtlFile]) -> Result<bool> {
+fn is_one_recording(files: &[&EtlFile]) -> Result<bool> {
     let Some(first) = files.first().map(|file| &file.header) else { return Ok(true) };
     let mut reach = first.start_time;
     let mut kernel_file: Option<&EtlFile> = None;

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::directory::Directory;
 use super::paths::file_name;
 use super::{Location, Modules, Place, Process, ProcessId, Span, Thread, ThreadId, ToolId};
-use crate::decode::{Decoded, ProcessRow, ThreadRow};
+use crate::decode::{Decoded, ProcessRow, Rows, ThreadRow};
 use crate::events::Phase;
 
 const UNKNOWN_PROCESS: &str = "[unknown process]";
@@ -241,6 +241,29 @@ impl Census {
             {
                 self.names[id] = name.to_owned();
             }
+        }
+    }
+
+    /// Ends that fell before `whole_from` may have been overwritten. What the end rundown lacks did end.
+    pub fn end_the_unheard_of(&mut self, rows: &Rows, whole_from: i64) {
+        let later_threads = || rows.threads.iter().filter(|row| row.time >= whole_from);
+        if !later_threads().any(|row| row.phase == Phase::Present && !row.is_renaming) {
+            return;
+        }
+        let (mut threads, mut processes) = (vec![false; self.threads.len()], vec![false; self.processes.len()]);
+        let sighted = rows.sightings.iter().map(|(&tid, seen)| (tid, seen.time)).filter(|it| it.1 >= whole_from);
+        for (tid, time) in later_threads().map(|row| (row.tid, row.time)).chain(sighted) {
+            if let Some(id) = self.tids.at(tid, time) {
+                (threads[id], processes[self.threads[id].process]) = (true, true);
+            }
+        }
+        for row in rows.processes.iter().filter(|row| row.time >= whole_from) {
+            self.pids.at(row.pid, row.time).into_iter().for_each(|id| processes[id] = true);
+        }
+        let threads = self.threads.iter_mut().map(|thread| &mut thread.life).zip(threads);
+        let processes = self.processes.iter_mut().map(|process| &mut process.life).zip(processes);
+        for (life, _) in threads.chain(processes).filter(|(_, is_heard_of)| !is_heard_of) {
+            life.end = life.end.min(whole_from).max(life.start);
         }
     }
 

@@ -3,6 +3,7 @@
 mod address_space;
 mod builds;
 mod census;
+mod coverage;
 mod cut;
 mod directory;
 pub(crate) mod ids;
@@ -55,7 +56,7 @@ use crate::diagnostics::{Code, Diagnostics};
 use crate::etl::EtlFile;
 use crate::events::network::NetworkEvent;
 use census::Census;
-use info::Coverage;
+use coverage::Coverage;
 
 /// A DPC or ISR.
 #[derive(Clone, Copy, Debug)]
@@ -99,8 +100,9 @@ pub struct Model {
 impl Model {
     pub fn new(files: &[EtlFile], mut decoded: Decoded, needs: Needs) -> Self {
         let coverage = Coverage::new(files, &decoded.rows);
-        let mut info = TraceInfo::new(files, &decoded.rows, coverage);
+        let mut info = TraceInfo::new(files, &mut decoded.rows, coverage);
         let mut census = Census::take(&decoded, info.span);
+        coverage.whole_from.into_iter().for_each(|time| census.end_the_unheard_of(&decoded.rows, time));
         let volumes = paths::Volumes::new(&decoded.rows.volumes);
         let (io_rows, join) = (io::IoRows::take(&mut decoded), stack_join::StackJoin::new(&mut decoded));
         let image_rows = modules::ImageRows::take(&mut decoded);
@@ -123,7 +125,7 @@ impl Model {
             let walker = runs::ChainWalker { census: &census, samples: &samples, stacks, coverage, span: info.span };
             let chains = walker.walk(&mut rows);
             rows.diagnostics.count(Code::SwitchChainBroken, chains.breaks.max(u64::from(!chains.gaps.is_empty())));
-            scheduling::from_switches(&mut census.threads, chains, coverage.tick_ns)
+            scheduling::from_switches(&mut census.threads, chains, coverage)
         } else {
             rows.diagnostics.count(Code::NoSwitches, info.recorded.has(Source::Samples).into());
             scheduling::from_samples(&mut census.threads, &samples)

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::census::Census;
-use super::info::Coverage;
+use super::coverage::Coverage;
 use super::stacks::StackRegistry;
 use super::{MS, Sample, Span, StackId, ThreadId, Wakeup};
 use crate::decode::{CpuEvents, ReadyRow, Rows, StackHalves, SwitchRow};
@@ -110,7 +110,7 @@ impl ChainWalker<'_> {
             let known = match is_filtered {
                 true => Span::new(i64::MAX, i64::MIN),
                 false => Span::new(
-                    if self.coverage.start_lost { i64::MAX } else { rows.activity.first },
+                    self.coverage.whole_from.unwrap_or(rows.activity.first),
                     if self.coverage.end_lost { last_event } else { self.span.end },
                 ),
             };
@@ -174,7 +174,7 @@ impl ChainWalker<'_> {
             }
         }
         let last = cpu.switches.last();
-        let start = last.map_or(if self.coverage.start_lost { self.span.start } else { known.start }, |row| row.time);
+        let start = last.map_or(known.start, |row| row.time);
         let tail = Span::new(start, known.end.max(start));
         let tid = last
             .map(|row| row.new_tid)

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::census::Census;
 use super::stacks::StackRegistry;
-use super::{MS, StackId, ThreadId, US};
+use super::{MS, StackId, ThreadId, US, to_ms};
 use crate::decode::{Rows, SampleRow, Source, StackHalves};
 use crate::diagnostics::Code;
 use crate::events::sample::IntervalChange;
@@ -22,6 +22,9 @@ pub struct Sample {
     pub cpu: u16,
     pub in_interrupt: bool,
 }
+
+/// Windows allows 122 microseconds.
+const SHORTEST_INTERVAL: i64 = 10 * US;
 
 /// The sampling interval over time.
 pub(super) struct Intervals {
@@ -39,21 +42,34 @@ impl Intervals {
         });
         let changes = stated.iter().filter(|(_, event)| event.change != IntervalChange::CollectionEnd);
         let changes = changes.map(|(time, event)| (*time, event.new_ns)).collect();
+        let shortest = stated.iter().map(|(_, event)| event.new_ns).chain(first).min();
+        shortest.into_iter().for_each(|interval| Self::check(interval, rows));
         Self { first: first.unwrap_or_else(|| Self::estimate(rows)), changes }
     }
 
-    fn estimate(rows: &mut Rows) -> i64 {
+    fn usual_gap(rows: &Rows) -> Option<i64> {
         let mut rest = rows.sample_gaps.values().sum::<u64>().div_ceil(2);
         let median = rows.sample_gaps.iter().find(|(_, count)| {
             rest = rest.saturating_sub(**count);
             rest == 0
         });
-        let (code, interval) = match median {
-            Some((&gap, _)) if gap > 0 => (Code::IntervalEstimated, gap * US),
-            _ => (Code::IntervalAssumed, MS),
-        };
+        median.map(|(&gap, _)| gap * US).filter(|&gap| gap > 0)
+    }
+
+    fn estimate(rows: &mut Rows) -> i64 {
+        let (code, interval) =
+            Self::usual_gap(rows).map_or((Code::IntervalAssumed, MS), |gap| (Code::IntervalEstimated, gap));
         rows.diagnostics.count(code, rows.recorded.has(Source::Samples).into());
         interval
+    }
+
+    /// Samples may be rarer than stated, as sleeping CPUs take none, but not far more frequent.
+    fn check(stated: i64, rows: &mut Rows) {
+        if let Some(gap) = Self::usual_gap(rows).filter(|gap| stated > 8 * gap || stated < SHORTEST_INTERVAL) {
+            let [stated, gap] = [stated, gap].map(to_ms);
+            let detail = || format!("it claims a sample every {stated} ms, and has one every {gap} ms");
+            rows.diagnostics.add(Code::Contradiction, 1, detail);
+        }
     }
 
     #[inline]

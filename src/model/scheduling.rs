@@ -3,13 +3,14 @@
 use rayon::prelude::*;
 
 use super::ThreadState::{Ready, Running, Unknown, Waiting};
+use super::coverage::Coverage;
 use super::ids::grouped;
 use super::runs::{Chains, Run};
-use super::{Interval, Sample, Span, Thread, Timeline, Wakeup};
+use super::{Interval, Sample, Span, Thread, ThreadState, Timeline, Wakeup};
 use crate::events::switch::KernelState;
 
 /// Also lengthens each thread's life to its last switch-out.
-pub(super) fn from_switches(threads: &mut [Thread], chains: Chains, tick_ns: i64) -> Vec<Timeline> {
+pub(super) fn from_switches(threads: &mut [Thread], chains: Chains, coverage: Coverage) -> Vec<Timeline> {
     let Chains { runs, wakeups, gaps, has_wait_ticks, .. } = chains;
     let (runs, wakeups) = rayon::join(
         || grouped(threads.len(), runs, |run| run.thread.index()),
@@ -22,9 +23,16 @@ pub(super) fn from_switches(threads: &mut [Thread], chains: Chains, tick_ns: i64
         runs.sort_by_key(|run| (run.span.start, run.span.end));
         wakeups.sort_by_key(|wakeup| wakeup.time);
         let timeline = Timeline { intervals: Vec::with_capacity(2 * runs.len() + wakeups.len() + 1), end: 0, wakeups };
-        let tick_ns = has_wait_ticks.then_some(tick_ns);
-        Builder { timeline, gaps: &gaps, tick_ns, now: thread.life.start, previous: None, next_wakeup: 0 }
-            .build(thread, &runs)
+        Builder {
+            timeline,
+            gaps: &gaps,
+            coverage,
+            has_wait_ticks,
+            now: thread.life.start,
+            previous: None,
+            next_wakeup: 0,
+        }
+        .build(thread, &runs)
     };
     threads.par_iter_mut().zip(runs).zip(wakeups).map(build).collect()
 }
@@ -32,8 +40,9 @@ pub(super) fn from_switches(threads: &mut [Thread], chains: Chains, tick_ns: i64
 struct Builder<'a> {
     timeline: Timeline,
     gaps: &'a [Span],
-    /// `None` if the trace's switches do not say how long threads waited.
-    tick_ns: Option<i64>,
+    coverage: Coverage,
+    /// Whether the trace's switches say how long threads waited.
+    has_wait_ticks: bool,
     now: i64,
     previous: Option<Run>,
     next_wakeup: usize,
@@ -61,6 +70,13 @@ impl Builder<'_> {
 
     /// Accounts for the time from `now` to `until`, when `next` begins or the thread's life ends.
     fn off_cpu(&mut self, until: i64, next: Option<&Run>) {
+        if let Some(whole_from) = self.coverage.whole_from.filter(|&time| self.now < time) {
+            self.timeline.push(Interval::new(self.now, Unknown));
+            if until <= whole_from {
+                return;
+            }
+            (self.now, self.previous) = (whole_from, None);
+        }
         let span = Span::new(self.now, until);
         let (state, wait_reason) = match self.previous.map(|run| run.departure) {
             _ if next.is_some_and(|next| !next.arrival_known) => (Unknown, None),
@@ -71,7 +87,7 @@ impl Builder<'_> {
         };
         let (cpu, priority) = next.or(self.previous.as_ref()).map_or((0, 0), |run| (run.cpu, run.priority));
         let stack = next.and_then(|run| run.stack);
-        let known_until = if state == Unknown { span.start } else { self.known_until(span, next) };
+        let known_until = if state == Unknown { span.start } else { self.known_until(span, state, next) };
         let stack = stack.filter(|_| known_until == until);
         let interval = Interval { stack, cpu, priority, wait_reason, ..Interval::new(span.start, state) };
         match self.first_wakeup(Span::new(span.start, known_until)).filter(|_| state == Waiting) {
@@ -87,15 +103,18 @@ impl Builder<'_> {
     }
 
     /// While some CPU's thread is unknown, this one may have run there unseen, unless its next switch says not.
-    fn known_until(&self, span: Span, next: Option<&Run>) -> i64 {
+    fn known_until(&self, span: Span, state: ThreadState, next: Option<&Run>) -> i64 {
         let gap = self.gaps.get(self.gaps.partition_point(|gap| gap.end <= span.start));
         let Some(gap) = gap.and_then(|gap| gap.clip(span)) else { return span.end };
-        let stayed_off = match (next, self.tick_ns) {
-            (None, _) => false,
-            (Some(next), Some(tick)) if next.wait_ticks != u16::MAX => {
-                span.length() <= (i64::from(next.wait_ticks) + 2) * tick
+        let Coverage { end_lost, middle_lost, tick_ns, .. } = self.coverage;
+        let stayed_off = match next {
+            None => false,
+            // It would have taken any CPU, and its next switch times only the wait that followed.
+            Some(_) if state == Ready && (end_lost || middle_lost) => false,
+            Some(next) if self.has_wait_ticks && next.wait_ticks != u16::MAX => {
+                span.length() <= (i64::from(next.wait_ticks) + 2) * tick_ns
             }
-            (Some(_), _) => self.previous.is_some(),
+            Some(_) => self.previous.is_some(),
         };
         if stayed_off { span.end } else { gap.start }
     }

@@ -62,8 +62,8 @@ impl<'a> Bundle<'a> {
         missing.dedup();
         let missing = missing.into_iter().map(|(_, name)| name).collect();
         let diagnostics = view.diagnostics();
-        let warnings =
-            diagnostics.iter().filter(|it| it.code == Code::SymbolProblem).map(ToString::to_string).collect();
+        let of_symbols = diagnostics.iter().filter(|it| it.code == Code::SymbolProblem);
+        let warnings = diagnostics.faults().chain(of_symbols).map(ToString::to_string).collect();
         Ok(Self { traces, symbols, missing, warnings })
     }
 

@@ -36,5 +36,6 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     for row in rows(&report.frame) {
         write_row(columns.iter().map(|column| escaped(&cell_text(column.name(), row.value(column.name())))).collect())?;
     }
-    report.notes.iter().try_for_each(|note| writeln!(out, "\n{}", escaped(note)))
+    report.notes.iter().try_for_each(|note| writeln!(out, "\n{}", escaped(note)))?;
+    report.warnings.iter().try_for_each(|warning| writeln!(out, "\n**Warning:** {}", escaped(warning)))
 }

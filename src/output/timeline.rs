@@ -130,7 +130,8 @@ impl<'a, 'v> Timeline<'a, 'v> {
 
     fn overview(&self, events: &mut Events) -> io::Result<()> {
         let (view, model) = (self.view, self.view.model);
-        events.describe("process", [OVERVIEW, 0], &format!("Overview: {}", view.scope.description), 0)?;
+        let title = format!("Overview: {}{}", view.scope.description, view.diagnostics().caveat());
+        events.describe("process", [OVERVIEW, 0], &title, 0)?;
         for &(time, counts) in &self.cores {
             for (name, count) in ["busy cores", "ready threads"].into_iter().zip(counts) {
                 let ts = microseconds(time);

@@ -64,6 +64,9 @@ impl Query {
         missing.map_or(Ok(()), |source| {
             let (name, what) = (self.title.split(" --by").next().unwrap_or_default(), source.description());
             let problem = match model.info.recorded.iter().next() {
+                None if model.diagnostics.faults().next().is_some() => {
+                    format!("{name} needs {what}, and what could be read has no kernel events")
+                }
                 None => {
                     format!("{name} needs {what}, and this trace has no kernel events at all, only applications' own")
                 }

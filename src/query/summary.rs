@@ -66,15 +66,18 @@ impl Summary {
             summary.facts.push(("Scope", view.scope.description.clone()));
             findings::add(view, &mut summary)?;
         } else {
-            let what = if info.recorded.iter().next().is_none() {
-                "kernel events, only applications' own"
-            } else {
-                "CPU samples or context switches"
+            let (whose, remedy) = match model.diagnostics.faults().next() {
+                None => ("This trace", "Record"),
+                Some(_) => ("What could be read", "Unless the warnings explain that, record"),
             };
-            let remedy = Source::Samples.how_to_record();
+            let what = match info.recorded.iter().next() {
+                None => "kernel events, only applications' own",
+                Some(_) => "CPU samples or context switches",
+            };
+            let how = Source::Samples.how_to_record();
             summary
                 .findings
-                .push(format!("This trace has no {what}, so it cannot tell where time went. Record with {remedy}."));
+                .push(format!("{whose} has no {what}, so it cannot tell where time went. {remedy} with {how}."));
             summary.next.extend(model.has(Source::Processes).then(|| ("processes".into(), "what ran")));
             summary.next.extend(model.has(Source::Disk).then(|| ("disk".into(), "which files were read and written")));
             summary.next.push(("events".into(), "what was recorded"));

@@ -9,6 +9,7 @@ use polars_core::prelude::DataFrame;
 use super::{Options, Query};
 use crate::analysis::{Rules, View};
 use crate::decode::{self, Needs};
+use crate::diagnostics::Code;
 use crate::error::{Error, Result};
 use crate::input::Input;
 use crate::model::{DefaultScope, Model, Scope};
@@ -122,7 +123,11 @@ impl Trace {
         let model = decode::decode(&input.files, needs, &|bytes| progress.inc(bytes))
             .map(|rows| Model::new(&input.files, rows, needs));
         progress.finish_and_clear();
-        Ok(Self { model: model?, rules, symbolizer, input })
+        let mut model = model?;
+        if let Some(names) = input.rest_beside(path, model.info.recorded.iter().next().is_some()) {
+            model.diagnostics.add(Code::PartMissing, 1, || names);
+        }
+        Ok(Self { model, rules, symbolizer, input })
     }
 
     fn load_export(path: &Path, sources: &Sources, needs: Needs) -> Result<Self> {

@@ -53,7 +53,7 @@ tables! {
     recording::trace, Fixed(Needs::NOTHING), None, "One row: the machine and the recording";
     recording::params, Fixed(Needs::NOTHING), None, "One row: the scope and options, and a column for each `--param`";
     recording::events, Fixed(Needs::EVENT_COUNTS), None, "How many records there are of each event";
-    recording::diagnostics, Fixed(BOTH_STACKS), None, "What is wrong with the trace or missing from it";
+    recording::diagnostics, Fixed(BOTH_STACKS.and(Needs::INTERRUPTS)), None, "What is wrong with the trace or missing from it";
     recording::marks, Fixed(Needs::NOTHING), None, "Marks set while recording";
     processes::processes, Fixed(Needs::SCHEDULING), None, "Each process";
     processes::threads, Fixed(Needs::SCHEDULING), None, "Each thread";

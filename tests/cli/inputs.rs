@@ -16,10 +16,12 @@ use crate::synthetic::{Clock, Image, MS, Options, Process, SECOND, Trace, US};
 /// Offsets in a 64-bit file, of fields of its log header.
 pub mod header {
     pub const TIMESTAMP: usize = 88;
+    pub const BUFFER_SIZE: usize = 104;
     pub const CPUS: usize = 116;
     pub const END_TIME: usize = 120;
     pub const MODE: usize = 136;
     pub const BUFFERS_WRITTEN: usize = 140;
+    pub const EVENTS_LOST: usize = 152;
     pub const BOOT_TIME: usize = 352;
     pub const FREQUENCY: usize = 360;
     pub const START_TIME: usize = 368;
@@ -189,7 +191,22 @@ fn a_logger_that_went_on_to_a_new_file_is_one_recording() {
         moved(file, &[header::TIMESTAMP, header::START_TIME], start as i64)
     };
     let trace = folder(&[("run_1.etl", &part(0)), ("run_2.etl", &part(SECOND))]);
-    trace.rows(&["hotspots", "--by", "process"]).one("process", "app.exe").assert(&[("samples", 20.0)]);
+    trace.rows(&["hotspots", "--by", "process", "--strict"]).one("process", "app.exe").assert(&[("samples", 20.0)]);
+    let trace = folder(&[("run_1.etl", &part(0)), ("run_3.etl", &part(SECOND + 300 * MS))]);
+    trace.run(&["hotspots", "--strict"]).warned(&["part_missing", "before run_3.etl"]);
+}
+
+#[test]
+fn one_file_of_a_recording_tells_of_the_others_beside_it() {
+    let user = earlier_logger(Options::default().clock);
+    let mut application = Trace::with(Options { interval: None, volume_table: false, ..Options::default() });
+    add_application_events(&mut application, MS);
+    let parts = folder(&[("run.kernel.etl", &clean()), ("run.etl", &application.finish(SECOND)), ("run.2.etl", &user)]);
+    let on = |name: &str| run([&parts.scratch(name), "hotspots", "--strict"]);
+    on("run.etl").failure(1, &["part_missing", "run.2.etl, run.kernel.etl", "give that folder"]);
+    on("run.kernel.etl").warned(&["part_missing", "run.2.etl, run.etl"]);
+    fs::write(parts.scratch("merged.etl"), clean()).unwrap();
+    ["merged.etl", "run.kernel.etl"].into_iter().for_each(|name| drop(on(name).success()));
 }
 
 #[test]
@@ -217,6 +234,7 @@ fn an_archive_or_folder_without_a_trace_says_what_it_holds() {
     let tar = patched(vec![0; 1024], 257, b"ustar");
     TraceFile::named("t.tar.gz", gzip(&tar)).run(&[]).failure(1, &["tar -xf"]);
     folder(&[("t.zip", &zip(&[("t.etl", &clean())]))]).run(&[]).failure(1, &["no .etl trace", "t.zip"]);
+    folder(&[("new.etl.gz", &gzip(&clean())), ("old/t.etl", &clean())]).run(&[]).failure(1, &["new.etl.gz"]);
     folder(&[("kernel.etl", &clean()), ("user.etl", b"")]).run(&[]).failure(1, &["user.etl", "empty"]);
     run(["no such trace.etl"]).failure(1, &["no such trace.etl"]);
 }
@@ -237,6 +255,7 @@ fn other_formats_are_told_what_they_are() {
     for (start, words) in [
         (&b"ElfFile\0"[..], [".evtx", "Event Viewer"]),
         (b"Nettrace\x14\0\0\0!FastSerialization.1", [".nettrace", "dotnet-trace"]),
+        (b"PK\x07\x08PK\x03\x04", ["zip made in parts", "7z x"]),
         (b"PERFILE2", ["perf.data", "perf report"]),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", [".diagsession", "expandDiagSession"]),
         (b"MZ\x90\0", ["program", "etl-analyze record"]),
@@ -307,10 +326,24 @@ fn query_and_rules_files_are_read_as_windows_editors_save_them() {
         let (query, rules) = (trace.scratch("Mine.SQL"), trace.scratch("Rules.TOML"));
         fs::write(&query, encode("-- Samples: all\r\nSelect COUNT(*) As n\r\nFrom Samples;\r\n")).unwrap();
         assert_eq!(trace.rows(&[&query])[0].integer("n"), 300);
-        fs::write(&rules, encode("# Not ours\r\nruntimes = [\r\n  \"LIB.DLL\",\r\n]\r\n")).unwrap();
+        fs::write(&rules, encode("# Not ours\r\nRuntimes = [\r\n  \"LIB.DLL\",\r\n]\r\n")).unwrap();
         let own = trace.rows(&["hotspots", "--by", "own-function", "--rules", &rules]);
         assert_eq!(own.with("module", "app.exe").sum("samples"), 300.0);
     }
+}
+
+#[test]
+fn text_in_an_old_code_page_is_refused_unless_it_is_a_comment() {
+    let trace = TraceFile::new(clean());
+    let (query, rules) = (trace.scratch("q.sql"), trace.scratch("r.toml"));
+    fs::write(&query, b"-- caf\xe9\r\nSELECT COUNT(*) AS n FROM samples").unwrap();
+    fs::write(&rules, b"# caf\xe9\r\nruntimes = ['lib.dll']").unwrap();
+    assert_eq!(trace.rows(&[&query, "--rules", &rules])[0].integer("n"), 300);
+    fs::write(&query, b"SELECT * FROM processes WHERE process = 'caf\xe9.exe'").unwrap();
+    assert!(trace.run(&[&query]).stderr.contains("save it as UTF-8"));
+    fs::write(&rules, b"runtimes = ['caf\xe9.dll']").unwrap();
+    trace.run(&["hotspots", "--rules", &rules]).failure(1, &["r.toml", "save it as UTF-8"]);
+    trace.run(&["q.sql.txt"]).failure(2, &["must end in .sql"]);
 }
 
 #[test]

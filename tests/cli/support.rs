@@ -47,8 +47,19 @@ impl Output {
     /// Checks the status, that no result was printed, and that the message has each of `words` in any letter case.
     #[track_caller]
     pub fn failure(self, code: i32, words: &[&str]) -> Self {
-        assert_eq!(self.code, Some(code), "{self:#?}");
         assert_eq!(self.stdout, "", "{}", self.args);
+        self.ends_with(code, words)
+    }
+
+    /// For a run with `--strict`.
+    #[track_caller]
+    pub fn warned(self, words: &[&str]) -> Self {
+        self.ends_with(3, words)
+    }
+
+    #[track_caller]
+    fn ends_with(self, code: i32, words: &[&str]) -> Self {
+        assert_eq!(self.code, Some(code), "{self:#?}");
         for word in words {
             assert!(self.stderr.to_lowercase().contains(&word.to_lowercase()), "no {word:?} in {self:#?}");
         }

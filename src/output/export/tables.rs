@@ -134,6 +134,7 @@ impl<'a> Export<'a> {
             count: found.count,
             detail: found.detail.clone(),
             negligible: found.is_negligible,
+            until_ns: found.until,
         });
         Manifest {
             format_version: FORMAT_VERSION,

@@ -39,6 +39,7 @@ pub struct StoredDiagnostic {
     pub count: u64,
     pub detail: String,
     pub negligible: bool,
+    pub until_ns: Option<i64>,
 }
 
 #[derive(Serialize, Deserialize)]

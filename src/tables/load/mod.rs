@@ -127,7 +127,13 @@ impl Loader<'_> {
             match Code::ALL.iter().find(|code| code.name() == stored.code) {
                 Some(&code) => {
                     let (count, detail, is_negligible) = (stored.count, stored.detail.clone(), stored.negligible);
-                    self.model.diagnostics.insert(Diagnostic { code, count, detail, is_negligible });
+                    self.model.diagnostics.insert(Diagnostic {
+                        code,
+                        count,
+                        detail,
+                        is_negligible,
+                        until: stored.until_ns,
+                    });
                 }
                 None => self.model.diagnostics.add(Code::FromNewerExport, 1, || stored.code.clone()),
             }

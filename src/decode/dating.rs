@@ -1,0 +1,74 @@
+//! Which timestamps can be believed. A wrong one that is kept stretches the whole trace.
+
+use std::ops::RangeInclusive;
+
+use super::{BufferTimes, Rows};
+use crate::diagnostics::Code;
+use crate::etl::limits::{HOUR_NS, MAX_DURATION_NS};
+use crate::etl::{Clock, EtlFile, Records};
+use crate::text::duration;
+
+/// Time never falls among one CPU's kernel records in a sound file; this much is let pass.
+pub(super) const DISORDER_NS: i64 = 10_000_000;
+
+/// Sound records run up to three seconds past the header's end.
+const OVERRUN_NS: i64 = 10_000_000_000;
+
+/// How long a request may have been under way when the recording began.
+const HEAD_START_NS: i64 = 60_000_000_000;
+
+#[derive(Clone)]
+pub(super) struct Times {
+    /// What the headers say.
+    pub stated: RangeInclusive<i64>,
+    /// Wider, since the header's end is on the wall clock, which may have been reset meanwhile.
+    pub possible: RangeInclusive<i64>,
+}
+
+impl Times {
+    pub fn of(files: &[EtlFile]) -> Self {
+        let end = |file: &EtlFile| {
+            let start = file.header.clock.map_or(0, |own| file.clock.time_ns(own.zero));
+            start + file.header.duration_ns().unwrap_or(MAX_DURATION_NS)
+        };
+        let end = files.iter().map(end).max().unwrap_or(0).clamp(0, MAX_DURATION_NS);
+        // A ring's records may precede its header.
+        let start = if files.iter().any(|file| file.header.is_ring) { -HOUR_NS } else { -OVERRUN_NS };
+        Self { stated: start..=end + OVERRUN_NS, possible: -HOUR_NS..=end + HOUR_NS }
+    }
+
+    /// Whether just one record of a buffer is outside the stated times. Then it is wrong, and not the header.
+    #[cold]
+    pub fn has_lone_stray(&self, body: &[u8], clock: Clock) -> bool {
+        let mut inside_and_outside = [0; 2];
+        for record in Records::new(body).flatten().filter(|record| record.timestamp != 0) {
+            inside_and_outside[usize::from(!self.stated.contains(&clock.time_ns(record.timestamp)))] += 1;
+        }
+        matches!(inside_and_outside, [(1..), 1])
+    }
+
+    /// Checks the files' kernel records against their headers and against each other.
+    pub fn check(&self, rows: &mut Rows) {
+        let mut buffers: Vec<&BufferTimes> = rows.buffers.iter().collect();
+        buffers.sort_by_key(|buffer| (buffer.file, buffer.cpu, buffer.extent.first, buffer.extent.last));
+        for [earlier, later] in buffers.array_windows() {
+            let is_one_stream = (earlier.file, earlier.cpu) == (later.file, later.cpu);
+            if is_one_stream && earlier.extent.last - later.extent.first > DISORDER_NS {
+                rows.diagnostics.at_offset(Code::TimeOutOfOrder, later.file_offset);
+            }
+        }
+        if let Some(last) =
+            buffers.iter().map(|buffer| buffer.extent.last).max().filter(|last| last > self.stated.end())
+        {
+            let [stated, last] = [self.stated.end() - OVERRUN_NS, last].map(|ns| duration(ns as f64 / 1e6));
+            rows.diagnostics
+                .add(Code::Contradiction, 1, || format!("its header ends at {stated}, its records at {last}"));
+        }
+    }
+}
+
+/// For something that is logged at its `end`, the start that it claims, if that can be right.
+pub(super) fn believable_start(start: i64, end: i64) -> Option<i64> {
+    let earliest = (end.min(0) - HEAD_START_NS).max(-HOUR_NS);
+    (earliest..=end + DISORDER_NS).contains(&start).then_some(start.min(end))
+}
