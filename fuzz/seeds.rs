@@ -10,6 +10,9 @@ use synthetic::mutate::{RecordList, timestamp};
 use synthetic::samples::{self, STORY_END, add_application_events, story, variants};
 use synthetic::{Header, Image, MS, Options, Stacks, xpress};
 
+const LOG_MODE_AT: usize = 136;
+const CIRCULAR: u8 = 2;
+
 /// The first records in time, so that the scheduling hangs together, and a few of every kind after those.
 fn thinned(file: &[u8], first: usize) -> Vec<u8> {
     let mut records = RecordList::of(file).0;
@@ -41,7 +44,13 @@ fn events() -> Vec<Vec<u8>> {
     let played = workloads.map(|((_, workload), stacks)| {
         thinned(&workload.options(|options| (options.compress, options.stacks) = (false, stacks)).play().0, 150)
     });
-    stories.chain(played).collect()
+    let ring = samples::all().into_iter().take(3).map(|(_, workload)| {
+        let no_start = |options: &mut Options| (options.compress, options.start_rundown) = (false, false);
+        let mut file = thinned(&workload.options(no_start).play().0, 150);
+        file[LOG_MODE_AT] = CIRCULAR;
+        file
+    });
+    stories.chain(played).chain(ring).collect()
 }
 
 fn buffers() -> Vec<Vec<u8>> {

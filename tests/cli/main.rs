@@ -41,4 +41,5 @@ mod symbol_server;
 mod synthetic;
 mod testdata;
 mod thread_states;
+mod unmerged;
 mod wait_kinds;
