@@ -9,6 +9,7 @@ use super::causes::Cause;
 use super::chains::CpuRuns;
 use super::{FrameReader, View, WaitKind};
 
+use crate::diagnostics::Code;
 use crate::model::{MS, Span, Spell, StackId, ThreadId, ThreadState};
 
 const TIMES_USUAL: i64 = 10;
@@ -128,7 +129,9 @@ impl<'a> View<'a> {
         let process = self.model.process_of(thread);
         let has_relatives = process.parent.is_some_and(|parent| self.model.processes[parent].started)
             || self.model.family.tree(self.model.threads[thread].process).len() > 1;
-        let is_step = has_relatives && process.started && process.exited_at.is_some();
+        // A ring may have overwritten its start, and its parent's.
+        let has_wrapped = self.model.diagnostics.has(Code::RingWrapped);
+        let is_step = (has_relatives && process.started || has_wrapped) && process.exited_at.is_some();
         let stall = |candidate: &Candidate| {
             let Candidate { first, span, .. } = *candidate;
             let usual = habits.of(candidate);

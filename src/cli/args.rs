@@ -108,10 +108,10 @@ pub struct ScopeArgs {
     #[arg(long, conflicts_with = "process")]
     pub all: bool,
     /// Start at this time (1.5s, 200ms) or mark
-    #[arg(long, value_name = "T")]
+    #[arg(long, value_name = "T", allow_hyphen_values = true)]
     pub from: Option<String>,
     /// End at this time or mark
-    #[arg(long, value_name = "T")]
+    #[arg(long, value_name = "T", allow_hyphen_values = true)]
     pub to: Option<String>,
 }
 

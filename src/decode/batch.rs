@@ -27,6 +27,7 @@ pub(super) struct Batch<'a> {
     kernel_extent: Extent,
     /// Of this buffer's samples and switches.
     pub activity: Extent,
+    pub begins_asleep: bool,
     last_kernel_time: i64,
     /// The last event on this CPU that a stack may belong to.
     pub owner: Owner,
@@ -56,6 +57,7 @@ impl<'a> Batch<'a> {
             file_offset: 0,
             has_lone_stray: None,
             activity: Extent::default(),
+            begins_asleep: false,
             interners,
             rows: Rows::default(),
             cpu: 0,
@@ -100,6 +102,7 @@ impl<'a> Batch<'a> {
 
     fn date_buffer(&mut self, records: u64) {
         let (mut extent, activity) = (std::mem::take(&mut self.kernel_extent), std::mem::take(&mut self.activity));
+        let begins_asleep = std::mem::take(&mut self.begins_asleep);
         if extent.is_empty() {
             return;
         }
@@ -108,7 +111,7 @@ impl<'a> Batch<'a> {
             extent.last = self.last_kernel_time.max(extent.first);
         }
         let Self { file, file_offset, cpu, .. } = *self;
-        self.rows.buffers.push(BufferTimes { file, file_offset, cpu, records, extent, activity });
+        self.rows.buffers.push(BufferTimes { file, file_offset, cpu, records, extent, activity, begins_asleep });
     }
 
     #[cold]

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{BufferTimes, Rows};
+use super::Rows;
 use crate::diagnostics::Code;
 use crate::etl::limits::{HOUR_NS, MAX_DURATION_NS};
 use crate::etl::{Clock, EtlFile, Records};
@@ -49,16 +49,13 @@ impl Times {
 
     /// Checks the files' kernel records against their headers and against each other.
     pub fn check(&self, rows: &mut Rows) {
-        let mut buffers: Vec<&BufferTimes> = rows.buffers.iter().collect();
-        buffers.sort_by_key(|buffer| (buffer.file, buffer.cpu, buffer.extent.first, buffer.extent.last));
-        for [earlier, later] in buffers.array_windows() {
-            let is_one_stream = (earlier.file, earlier.cpu) == (later.file, later.cpu);
-            if is_one_stream && earlier.extent.last - later.extent.first > DISORDER_NS {
+        for [earlier, later] in rows.buffers.array_windows() {
+            if earlier.is_same_stream(later) && earlier.extent.last - later.extent.first > DISORDER_NS {
                 rows.diagnostics.at_offset(Code::TimeOutOfOrder, later.file_offset);
             }
         }
         if let Some(last) =
-            buffers.iter().map(|buffer| buffer.extent.last).max().filter(|last| last > self.stated.end())
+            rows.buffers.iter().map(|buffer| buffer.extent.last).max().filter(|last| last > self.stated.end())
         {
             let [stated, last] = [self.stated.end() - OVERRUN_NS, last].map(|ns| duration(ns as f64 / 1e6));
             rows.diagnostics

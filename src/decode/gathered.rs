@@ -59,6 +59,14 @@ pub struct BufferTimes {
     pub extent: Extent,
     /// Of its samples and switches.
     pub activity: Extent,
+    /// Whether the first of those is a switch away from the idle thread.
+    pub begins_asleep: bool,
+}
+
+impl BufferTimes {
+    pub fn is_same_stream(&self, other: &Self) -> bool {
+        (self.file, self.cpu) == (other.file, other.cpu)
+    }
 }
 
 #[derive(Default)]
@@ -87,6 +95,8 @@ pub struct Rows {
     /// A block for each buffer.
     pub files: Vec<Vec<FileRow>>,
     pub cpu_events: Vec<CpuEvents>,
+
+    /// Once merged, by file, CPU and time.
     pub buffers: Vec<BufferTimes>,
 
     pub volumes: Vec<(String, String)>,
@@ -123,7 +133,7 @@ impl Rows {
         join!(hard_faults by |row| row.time, file_names by |row| row.time);
         join!(network by |row| row.0, marks by |row| row.0, commands by |row| row.0);
         join!(samples, images, identities, loose_stacks, key_references, interrupts, files, cpu_events, volumes);
-        join!(buffers);
+        join!(buffers by |it| (it.file, it.cpu, it.extent.first, it.extent.last));
         for buffer in &all.buffers {
             all.cpu_extents.entry(buffer.cpu).or_default().merge(buffer.extent);
             all.activity.merge(buffer.activity);

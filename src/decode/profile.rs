@@ -125,6 +125,9 @@ impl Batch<'_> {
     #[inline(always)]
     fn add_switch(&mut self, row: SwitchRow) {
         self.rows.recorded.insert(Source::Switches);
+        if row.time < self.activity.first {
+            self.begins_asleep = row.old_tid == 0;
+        }
         self.activity.include(row.time);
         self.sight(row.old_tid, None, row.time);
         if self.needs.has(Needs::SCHEDULING) {

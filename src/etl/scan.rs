@@ -23,14 +23,15 @@ const START_SIZE: usize = HEADER_SIZE + 120;
 pub fn find_buffers(file: &File, size: u64, header: &LogHeader) -> io::Result<(Vec<Buffer>, Diagnostics)> {
     let mut scan = Scan::new(file, size, header);
     let mut diagnostics = Diagnostics::default();
-    let (mut offset, mut start) = (0, Vec::new());
+    let (mut offset, mut start, mut found) = (0, Vec::new(), None);
     while offset != size {
         let start = read_at(file, offset, START_SIZE, &mut start)?;
-        if scan.is_complete() && EtlFile::begins_like_one(start) {
+        if scan.may_be_complete() && EtlFile::begins_like_one(start) {
             diagnostics.add(Code::SecondTrace, 1, || format!("at byte {offset}"));
             break;
         }
-        if let Some(buffer) = scan.believed(Buffer::parse(start, offset))? {
+        let buffer = if found.is_some() { found.take() } else { scan.believed(Buffer::parse(start, offset))? };
+        if let Some(buffer) = buffer {
             if scan.is_repeat(buffer, start)? {
                 diagnostics.at_offset(Code::RepeatedBuffer, offset);
             } else {
@@ -45,8 +46,7 @@ pub fn find_buffers(file: &File, size: u64, header: &LogHeader) -> io::Result<(V
             let count = (end - first).checked_div(header.buffer_size.into()).unwrap_or(0).max(1);
             diagnostics.add(Code::CorruptBuffer, count, || format!("first near byte {first}"));
             scan.buffers.last_mut().into_iter().for_each(|last| last.end_at(first));
-            scan.buffers.push(next);
-            (offset, scan.inside_last) = (next.end_offset(), end + HEADER_SIZE as u64);
+            (offset, found) = (end, Some(next));
             continue;
         }
         if offset + HEADER_SIZE as u64 > size {
@@ -56,9 +56,9 @@ pub fn find_buffers(file: &File, size: u64, header: &LogHeader) -> io::Result<(V
         }
         break;
     }
-    let (found, written) = (scan.buffers.len(), header.buffers_written as usize);
-    if found < written && !header.is_ring && diagnostics.iter().next().is_none() {
-        diagnostics.add(Code::FileTruncated, 1, || format!("it has {found} of its {written} buffers"));
+    let (count, written) = (scan.buffers.len(), header.buffers_written as usize);
+    if count < written && !header.is_ring && diagnostics.iter().next().is_none() {
+        diagnostics.add(Code::FileTruncated, 1, || format!("it has {count} of its {written} buffers"));
     }
     Ok((scan.buffers, diagnostics))
 }
@@ -118,9 +118,10 @@ impl<'a> Scan<'a> {
             == read_at(self.file, first.file_offset, size, &mut other)?)
     }
 
-    /// Whether every buffer that a closed file's header counts has been met.
-    fn is_complete(&self) -> bool {
-        self.header.end_time != 0 && self.buffers.len() == self.header.buffers_written.max(2) as usize
+    /// Only a closed file that is no ring has a count of its buffers to go by.
+    fn may_be_complete(&self) -> bool {
+        let has_count = self.header.end_time != 0 && !self.header.is_ring;
+        self.buffers.len() >= 2 && (!has_count || self.buffers.len() >= self.header.buffers_written as usize)
     }
 
     /// The first likely buffer at or after `offset`.

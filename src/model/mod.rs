@@ -4,6 +4,7 @@ mod address_space;
 mod builds;
 mod census;
 mod coverage;
+mod cpu_switches;
 mod cut;
 mod directory;
 pub(crate) mod ids;

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::census::Census;
-use super::coverage::Coverage;
+use super::coverage::{Activity, Coverage, holes};
+use super::cpu_switches::{Cpu, is_named, lack_a_start, lack_an_end};
 use super::stacks::StackRegistry;
 use super::{MS, Sample, Span, StackId, ThreadId, Wakeup};
 use crate::decode::{CpuEvents, ReadyRow, Rows, StackHalves, SwitchRow};
@@ -34,6 +35,8 @@ pub(super) struct Chains {
     pub gaps: Vec<Span>,
     pub breaks: u64,
     pub has_wait_ticks: bool,
+    /// Whether the gaps may hide any thread, and not only those that a filter left out.
+    pub has_losses: bool,
 }
 
 pub(super) struct ChainWalker<'a> {
@@ -42,53 +45,6 @@ pub(super) struct ChainWalker<'a> {
     pub stacks: Option<&'a StackRegistry<'a>>,
     pub coverage: Coverage,
     pub span: Span,
-}
-
-/// One CPU's events in time order.
-struct Cpu {
-    number: u16,
-    switches: Vec<SwitchRow>,
-    readies: Vec<ReadyRow>,
-    breaks: usize,
-}
-
-fn is_named(tid: u32) -> bool {
-    tid < SwitchRow::NEXT_BATCH
-}
-
-impl Cpu {
-    fn new(number: u16, mut buffers: Vec<CpuEvents>, coverage: Coverage) -> Self {
-        buffers.sort_by_key(|buffer| buffer.switches.first().map(|row| row.time));
-        let mut switches = Vec::with_capacity(buffers.iter().map(|buffer| buffer.switches.len()).sum());
-        let mut readies = Vec::with_capacity(buffers.iter().map(|buffer| buffer.readies.len()).sum());
-        for buffer in buffers {
-            switches.extend(buffer.switches);
-            readies.extend(buffer.readies);
-        }
-        switches.sort_by_key(|row| row.time);
-        readies.sort_by_key(|row| row.time);
-        let (mut breaks, mut next) = (0, None);
-        for row in switches.iter_mut().rev() {
-            if let Some((tid, priority)) = next.replace((row.old_tid, row.old_priority)) {
-                // After a loss, the next batch that we have need not be the next that was written.
-                if row.new_tid == SwitchRow::NEXT_OUTGOING || !is_named(row.new_tid) && !coverage.middle_lost {
-                    (row.new_tid, row.new_priority) = (tid, priority);
-                }
-                breaks += usize::from(row.new_tid != tid);
-            }
-        }
-        Self { number, switches, readies, breaks }
-    }
-
-    /// The thread on this CPU just before `time`, if the chain is whole there.
-    fn tid_at(&self, time: i64) -> Option<u32> {
-        let next = self.switches.partition_point(|row| row.time < time);
-        let arrived = next.checked_sub(1).and_then(|index| self.switches.get(index)).map(|row| row.new_tid);
-        match (arrived, self.switches.get(next).map(|row| row.old_tid)) {
-            (Some(arrived), Some(left)) => (arrived == left).then_some(left),
-            (arrived, left) => arrived.or(left),
-        }
-    }
 }
 
 impl ChainWalker<'_> {
@@ -105,19 +61,33 @@ impl ChainWalker<'_> {
         let has_wait_ticks =
             cpus.iter().flat_map(|cpu| &cpu.switches).any(|row| ![0, u16::MAX].contains(&row.new_wait_ticks));
         let longest_runs = self.longest_believable_runs(is_filtered);
+        let Coverage { whole_from, end_lost, middle_lost, .. } = self.coverage;
+        let start = whole_from.unwrap_or(rows.activity.first);
+        // The others are suspect too: one that was idle at that moment cannot be caught out.
+        let (start_lost, end_lost) = (lack_a_start(&cpus, start), end_lost || lack_an_end(&cpus));
+        let activities = Activity::of_each_cpu(rows);
         let walk = |cpu: Cpu| {
             let last_event = rows.cpu_extents.get(&cpu.number).map_or(i64::MIN, |extent| extent.last);
+            let may_be_overwritten = activities.get(&cpu.number).is_some_and(|it| {
+                whole_from.is_some() && it.extent.first > start || breaks > 0 && it.was_silent_after(start)
+            });
+            let is_late = cpu.switches.first().is_some_and(|first| first.time > start);
             let known = match is_filtered {
                 true => Span::new(i64::MAX, i64::MIN),
                 false => Span::new(
-                    self.coverage.whole_from.unwrap_or(rows.activity.first),
-                    if self.coverage.end_lost { last_event } else { self.span.end },
+                    if is_late && (start_lost || may_be_overwritten) { i64::MAX } else { start },
+                    if end_lost { last_event } else { self.span.end },
                 ),
             };
             (self.runs(&cpu, known, &longest_runs), self.wakeups(&cpu))
         };
         let ((runs, gaps), wakeups): ((Vec<_>, Vec<_>), Vec<_>) = cpus.into_par_iter().map(walk).collect();
-        Chains { runs, wakeups, gaps: Span::union(gaps.concat()), breaks: breaks as u64, has_wait_ticks }
+        let mut gaps = gaps.concat();
+        if (middle_lost || breaks > 0 || start_lost) && !is_filtered {
+            gaps.extend(holes(rows));
+        }
+        let has_losses = self.coverage.end_lost || middle_lost || !is_filtered;
+        Chains { runs, wakeups, gaps: Span::union(gaps), breaks: breaks as u64, has_wait_ticks, has_losses }
     }
 
     /// For each thread, in a filtered trace. One that was filtered out can still arrive on a CPU and, much later, leave

@@ -6,12 +6,12 @@ use super::ThreadState::{Ready, Running, Unknown, Waiting};
 use super::coverage::Coverage;
 use super::ids::grouped;
 use super::runs::{Chains, Run};
-use super::{Interval, Sample, Span, Thread, ThreadState, Timeline, Wakeup};
+use super::{Interval, MS, Sample, Span, Thread, ThreadState, Timeline, Wakeup};
 use crate::events::switch::KernelState;
 
 /// Also lengthens each thread's life to its last switch-out.
 pub(super) fn from_switches(threads: &mut [Thread], chains: Chains, coverage: Coverage) -> Vec<Timeline> {
-    let Chains { runs, wakeups, gaps, has_wait_ticks, .. } = chains;
+    let Chains { runs, wakeups, gaps, has_wait_ticks, has_losses, .. } = chains;
     let (runs, wakeups) = rayon::join(
         || grouped(threads.len(), runs, |run| run.thread.index()),
         || grouped(threads.len(), wakeups, |wakeup| wakeup.thread.index()),
@@ -28,6 +28,7 @@ pub(super) fn from_switches(threads: &mut [Thread], chains: Chains, coverage: Co
             gaps: &gaps,
             coverage,
             has_wait_ticks,
+            has_losses,
             now: thread.life.start,
             previous: None,
             next_wakeup: 0,
@@ -43,6 +44,7 @@ struct Builder<'a> {
     coverage: Coverage,
     /// Whether the trace's switches say how long threads waited.
     has_wait_ticks: bool,
+    has_losses: bool,
     now: i64,
     previous: Option<Run>,
     next_wakeup: usize,
@@ -87,10 +89,14 @@ impl Builder<'_> {
         };
         let (cpu, priority) = next.or(self.previous.as_ref()).map_or((0, 0), |run| (run.cpu, run.priority));
         let stack = next.and_then(|run| run.stack);
-        let known_until = if state == Unknown { span.start } else { self.known_until(span, state, next) };
+        let mut known_until = if state == Unknown { span.start } else { self.known_until(span, state, next) };
+        let wakeup = self.first_wakeup(Span::new(span.start, known_until)).filter(|_| state == Waiting);
+        if let Some(Wakeup { time, .. }) = wakeup {
+            known_until = known_until.min(self.known_until(Span::new(time, until), Ready, next));
+        }
         let stack = stack.filter(|_| known_until == until);
         let interval = Interval { stack, cpu, priority, wait_reason, ..Interval::new(span.start, state) };
-        match self.first_wakeup(Span::new(span.start, known_until)).filter(|_| state == Waiting) {
+        match wakeup {
             Some(Wakeup { time, waker, .. }) => {
                 self.timeline.push(Interval { waker, ..interval });
                 self.timeline.push(Interval { start: time, state: Ready, wait_reason: None, ..interval });
@@ -106,13 +112,12 @@ impl Builder<'_> {
     fn known_until(&self, span: Span, state: ThreadState, next: Option<&Run>) -> i64 {
         let gap = self.gaps.get(self.gaps.partition_point(|gap| gap.end <= span.start));
         let Some(gap) = gap.and_then(|gap| gap.clip(span)) else { return span.end };
-        let Coverage { end_lost, middle_lost, tick_ns, .. } = self.coverage;
         let stayed_off = match next {
             None => false,
             // It would have taken any CPU, and its next switch times only the wait that followed.
-            Some(_) if state == Ready && (end_lost || middle_lost) => false,
+            Some(_) if state == Ready && self.has_losses && span.length() > MS => false,
             Some(next) if self.has_wait_ticks && next.wait_ticks != u16::MAX => {
-                span.length() <= (i64::from(next.wait_ticks) + 2) * tick_ns
+                span.length() <= (i64::from(next.wait_ticks) + 2) * self.coverage.tick_ns
             }
             Some(_) => self.previous.is_some(),
         };

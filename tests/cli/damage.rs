@@ -87,6 +87,9 @@ fn nothing_is_counted_twice() {
     for file in [plain(), compressed()] {
         let fifth = &file[buffers(&file)[5].clone()];
         assert_eq!(samples_left([&file[..], fifth].concat(), "repeated_buffer"), SAMPLES);
+        assert_eq!(samples_left([&file[..], &[0xAB; 99], fifth].concat(), "repeated_buffer"), SAMPLES);
+        let never_closed = patched(file.clone(), header::END_TIME, &[0; 8]);
+        assert_eq!(samples_left([never_closed, clean()].concat(), "second_trace"), SAMPLES);
         assert_eq!(samples_left(file.repeat(2), "second_trace"), SAMPLES);
         assert_eq!(samples_left([file, clean()].concat(), "second_trace"), SAMPLES);
     }

@@ -1,9 +1,9 @@
-//! A ring that wrapped keeps a different part of each CPU's events.
+//! A ring that wrapped, or a trace that lost buffers, keeps a different part of each CPU's events.
 
 use std::path::Path;
 
 use crate::damage::BUFFER;
-use crate::inputs::{header, patched};
+use crate::inputs::{header, moved, patched};
 use crate::scenes::diagnosed;
 use crate::support::{TraceFile, assert_near};
 use crate::synthetic::mutate::{RecordList, buffers, timestamp};
@@ -12,6 +12,9 @@ use crate::synthetic::{Leaves, MS, Options, Process, SECOND, Thread, Trace, US, 
 const CIRCULAR: u8 = 2;
 /// What merging leaves of any mode.
 const SEQUENTIAL: u8 = 1;
+
+/// The main thread is on CPU 1 then.
+const MID_RUN: u64 = 2_001_100 * US;
 
 /// For four seconds, app.exe's main thread runs for 0.3 of each ms, on CPUs 0 and 1 in turn. Its helper runs on CPU 0
 /// for 0.1 of each ms. brief.exe starts on CPU 0 at 1.5 s, and ends on CPU 1 at 1.6 s.
@@ -30,13 +33,13 @@ fn whole(options: Options) -> Vec<u8> {
     trace.finish(4 * SECOND)
 }
 
-/// CPU 0 is left from 1 s on, and CPU 1 from 2,001 ms on.
-fn wrapped(mode: u8, keeps_rundown: bool) -> TraceFile {
+/// CPU 0 is left from 1 s on, and CPU 1 from `cut` on.
+fn wrapped(mode: u8, keeps_rundown: bool, cut: u64) -> TraceFile {
     let time = |ns| Options::default().timestamp(ns);
     let mut records = RecordList::of(&whole(Options::default()));
     let header = records.0[0].clone();
     records.0.retain(|(cpu, record)| {
-        timestamp(record) >= time((u64::from(*cpu) + 1) * SECOND) || keeps_rundown && record[6] == 3
+        timestamp(record) >= time(if *cpu == 0 { SECOND } else { cut }) || keeps_rundown && record[6] == 3
     });
     records.0.insert(0, header);
     TraceFile::new(patched(records.to_file(), header::MODE, &[mode]))
@@ -44,22 +47,65 @@ fn wrapped(mode: u8, keeps_rundown: bool) -> TraceFile {
 
 #[test]
 fn what_only_some_cpus_cover_is_unknown_and_the_rest_is_exact() {
-    for trace in [wrapped(CIRCULAR, false), wrapped(SEQUENTIAL, false), wrapped(CIRCULAR, true)] {
+    for (mode, keeps_rundown) in [(CIRCULAR, false), (SEQUENTIAL, false), (CIRCULAR, true)] {
+        let trace = wrapped(mode, keeps_rundown, MID_RUN);
         assert_eq!(diagnosed(&trace, "ring_wrapped"), 1.0);
-        trace.run(&["breakdown", "--strict"]).warned(&["ragged_start", "--from 2001ms"]);
+        trace.run(&["breakdown", "--strict"]).warned(&["ragged_start", "--from 2002ms"]);
 
         let early = trace.rows(&["breakdown", "--to", "2000"]).one("tool", "app.exe");
         early.assert(&[("wall_ms", 1000.0), ("compute_ms", 250.0), ("wait_ms", 0.0), ("unknown_ms", 750.0)]);
-        let late = trace.rows(&["breakdown", "--from", "2001ms", "--strict"]);
-        let times = [("wall_ms", 1999.0), ("compute_ms", 799.6), ("wait_ms", 1199.4), ("unknown_ms", 0.0)];
+        let late = trace.rows(&["breakdown", "--from", "2002ms", "--strict"]);
+        let times = [("wall_ms", 1998.0), ("compute_ms", 799.2), ("wait_ms", 1198.8), ("unknown_ms", 0.0)];
         late.one("tool", "app.exe").assert(&times);
         assert_eq!(late.texts("tool"), ["app.exe"], "brief.exe's end was overwritten, and the rundown lacks it");
 
         let export = TraceFile { path: trace.scratch("export").into(), folder: tempfile::tempdir().unwrap() };
         trace.run(&["export", &trace.scratch("export")]).success();
         export.run(&["breakdown", "--strict"]).warned(&["ragged_start"]);
-        export.rows(&["breakdown", "--from", "2001ms", "--strict"]).one("tool", "app.exe").assert(&times);
+        export.rows(&["breakdown", "--from", "2002ms", "--strict"]).one("tool", "app.exe").assert(&times);
     }
+}
+
+#[test]
+fn a_cpu_that_begins_by_waking_up_costs_no_wait_that_has_both_its_switches() {
+    let trace = wrapped(CIRCULAR, false, 2 * SECOND);
+    assert_eq!([diagnosed(&trace, "ragged_start"), diagnosed(&trace, "switch_chain_broken")], [0.0, 1.0]);
+    let helper = trace.rows(&["breakdown", "--by", "thread", "--from", "1100", "--to", "2000"]).one("tid", 108);
+    helper.assert(&[("compute_ms", 90.0), ("wait_ms", 810.0)]);
+}
+
+#[test]
+fn a_thread_seen_on_one_cpu_shows_that_another_lacks_its_first_or_last_switches() {
+    let mut records = RecordList::of(&whole(Options::default()));
+    let kept = [MID_RUN, MID_RUN + SECOND].map(|time| Options::default().timestamp(time));
+    records.0.retain(|(cpu, record)| *cpu == 0 || (kept[0]..kept[1]).contains(&timestamp(record)));
+    let trace = TraceFile::new(records.to_file());
+    trace.run(&["breakdown", "--strict"]).warned(&["switch_chain_broken"]);
+    // It is seen running 2,000 times on CPU 0, and 499 times on CPU 1.
+    trace.rows(&["threads"]).one("tid", 104).assert(&[("cpu_ms", 749.7)]);
+}
+
+#[test]
+fn once_a_chain_is_broken_a_cpu_that_begins_late_is_not_taken_for_idle() {
+    let time = |ns| Options::default().timestamp(ns);
+    let mut records = RecordList::of(&whole(Options::default()));
+    records.0.retain(|(cpu, record)| *cpu == 0 || timestamp(record) >= time(SECOND));
+    let unknown = |records: &RecordList| {
+        let rows = TraceFile::new(records.to_file()).rows(&["breakdown", "--by", "thread", "--to", "1"]);
+        rows.one("tid", 108).number("unknown_ms")
+    };
+    assert_eq!(unknown(&records), 0.0);
+    records.0.retain(|(_, record)| timestamp(record) != time(3 * SECOND));
+    // Its first wait has no switch at its start.
+    assert_eq!(unknown(&records), 0.5);
+}
+
+#[test]
+fn a_ring_whose_header_is_dated_at_its_saving_can_be_cut_to_its_whole_part() {
+    let file = std::fs::read(&wrapped(SEQUENTIAL, false, MID_RUN).path).unwrap();
+    let trace = TraceFile::new(moved(file, &[header::TIMESTAMP, header::START_TIME], 3 * SECOND as i64));
+    trace.run(&["breakdown", "--strict"]).warned(&["--from -998ms"]);
+    trace.rows(&["breakdown", "--from", "-998ms", "--strict"]).one("tool", "app.exe").assert(&[("compute_ms", 799.2)]);
 }
 
 #[test]
@@ -96,14 +142,34 @@ fn a_ring_that_wrapped_is_put_back_in_order() {
 
 #[test]
 fn a_thread_is_not_ready_while_it_may_be_on_a_cpu_whose_events_are_lost() {
-    let mut trace = Trace::with(Options { closed: false, end_rundown: false, ..Options::default() });
-    trace.existing(Process::new(100, "app.exe"), &[104], &[]);
-    trace.at(MS).cpu(1).mark("the last that was saved of this CPU");
-    trace.at(10 * MS).runs(104);
-    trace.at(20 * MS).switch(104, 0, Leaves::Preempted);
-    trace.at(900 * MS).runs(104);
-    let app = TraceFile::new(trace.finish(SECOND)).rows(&["breakdown", "--from", "20"]).one("tool", "app.exe");
-    app.assert(&[("ready_ms", 0.0), ("unknown_ms", 880.0)]);
+    for leaves in [Leaves::Preempted, Leaves::Waiting(reason::USER_REQUEST)] {
+        let mut trace = Trace::with(Options { closed: false, end_rundown: false, ..Options::default() });
+        trace.existing(Process::new(100, "app.exe"), &[104], &[]);
+        trace.at(MS).cpu(1).mark("the last that was saved of this CPU");
+        trace.at(10 * MS).runs(104);
+        trace.at(20 * MS).switch(104, 0, leaves);
+        trace.at(21 * MS).ready_from_dpc(104);
+        trace.at(900 * MS).runs(104);
+        let app = TraceFile::new(trace.finish(SECOND)).rows(&["breakdown", "--from", "21"]).one("tool", "app.exe");
+        app.assert(&[("ready_ms", 0.0), ("unknown_ms", 879.0)]);
+    }
+}
+
+#[test]
+fn a_lost_buffer_is_a_gap_even_if_its_cpu_is_idle_before_and_after() {
+    let mut trace = Trace::with(Options { buffers_lost: 1, ..Options::default() });
+    trace.existing(Process::new(100, "app.exe"), &[104, 108], &[]);
+    for start in [0, 900 * MS] {
+        trace.at(start + MS).cpu(1).runs(108);
+        trace.at(start + 9 * MS).cpu(1).blocks(108, reason::USER_REQUEST);
+        trace.at(start + 10 * MS).runs(104);
+        trace.at(start + 20 * MS).switch(104, 0, Leaves::Preempted);
+    }
+    // In time order, which gives each of CPU 1's two stays a buffer of its own.
+    let mut records = RecordList::of(&trace.finish(920 * MS));
+    records.0[1..].sort_by_key(|(_, record)| timestamp(record));
+    let main = TraceFile::new(records.to_file()).rows(&["breakdown", "--by", "thread", "--from", "20"]).one("tid", 104);
+    main.assert(&[("ready_ms", 0.0), ("unknown_ms", 890.0)]);
 }
 
 #[test]
