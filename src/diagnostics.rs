@@ -247,8 +247,8 @@ impl Diagnostics {
 
     /// To follow a picture's title, since a picture is passed on without the warnings.
     pub fn caveat(&self) -> String {
-        let codes: Vec<_> = self.faults().map(|found| found.code.name()).collect();
-        if codes.is_empty() { String::new() } else { format!(" (partial or damaged trace: {})", codes.join(", ")) }
+        let more = if self.faults().count() > 1 { ", …" } else { "" };
+        self.faults().next().map_or(String::new(), |first| format!(" (warning: {}{more})", first.code.name()))
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = &Diagnostic> {

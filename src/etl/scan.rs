@@ -20,6 +20,9 @@ const PROBE_SIZE: usize = HEADER_SIZE + 4;
 /// Enough of a buffer to hold its first record's time, even if compressed.
 const START_SIZE: usize = HEADER_SIZE + 120;
 
+/// Dozens of timestamps prove a copy, and comparing whole buffers would let a wrong size cost time.
+const COMPARED_SIZE: usize = 4096;
+
 pub fn find_buffers(file: &File, size: u64, header: &LogHeader) -> io::Result<(Vec<Buffer>, Diagnostics)> {
     let mut scan = Scan::new(file, size, header);
     let mut diagnostics = Diagnostics::default();
@@ -108,7 +111,7 @@ impl<'a> Scan<'a> {
 
     /// Counting a copy's records again would give totals that look right.
     fn is_repeat(&mut self, buffer: Buffer, start: &[u8]) -> io::Result<bool> {
-        let size = buffer.stored_size as usize;
+        let size = COMPARED_SIZE.min(buffer.stored_size as usize);
         let first = *self.by_start.entry(xxh3_64(start.get(..size).unwrap_or(start))).or_insert(buffer);
         if first.file_offset == buffer.file_offset || buffer.filled as usize == HEADER_SIZE {
             return Ok(false);
