@@ -14,17 +14,41 @@ function drawBars(pen, bars, axis, top, height) {
     }
   };
   for (const bar of bars) bar.visit(from, to, add);
+  const picture = stackedColumns(shares, width, Math.round(height * devicePixelRatio));
+  pen.imageSmoothingEnabled = false;
+  pen.drawImage(picture, axis.left, top, width, height);
+}
+
+/** Each state's shares on top of the last one's. Pixels are set one by one, as a rectangle for each takes far longer. */
+function stackedColumns(shares, width, height) {
+  const [light, covered] = [new Float32Array(3 * width * height), new Float32Array(width * height)];
   const filled = new Float32Array(width);
   shares.forEach((share, state) => {
-    pen.fillStyle = colour(data.scope.hasStates ? STATES[state] : "alive");
-    for (let x = 0, next; x < width; x = next) {
-      for (next = x + 1; next < width && share[next] === share[x] && filled[next] === filled[x];) next++;
-      if (share[x] > 0) {
-        pen.fillRect(axis.left + x, top + height * (1 - filled[x] - share[x]), next - x, height * share[x]);
+    const name = data.scope.hasStates ? STATES[state] : "alive";
+    const [red, green, blue] = colour(name).match(/\d+/g).map(Number);
+    for (let x = 0; x < width; x++) {
+      const bottom = height * (1 - filled[x]);
+      const top = Math.max(0, bottom - height * share[x]);
+      for (let y = Math.floor(top); y < bottom && top < bottom; y++) {
+        const part = Math.min(bottom, y + 1) - Math.max(top, y);
+        const pixel = y * width + x;
+        covered[pixel] += part;
+        light[3 * pixel] += part * red;
+        light[3 * pixel + 1] += part * green;
+        light[3 * pixel + 2] += part * blue;
       }
+      filled[x] += share[x];
     }
-    for (let x = 0; x < width; x++) filled[x] += share[x];
   });
+  const image = new ImageData(width, height);
+  const bytes = image.data;
+  for (let pixel = 0; pixel < covered.length; pixel++) {
+    for (let part = 0; part < 3; part++) bytes[4 * pixel + part] = light[3 * pixel + part] / covered[pixel];
+    bytes[4 * pixel + 3] = 255 * covered[pixel];
+  }
+  const picture = new OffscreenCanvas(width, height);
+  picture.getContext("2d").putImageData(image, 0, 0);
+  return picture;
 }
 
 /** A canvas of that size in CSS pixels, cleared. */

@@ -42,7 +42,6 @@ function followInTable(table, selection) {
 function start() {
   const tableSections = [...document.querySelectorAll("section:has(> .table):has(.command)")];
   const tables = tableSections.map((section) => new TableSection(section));
-  tableSections.forEach(enliven);
   const flames = [...costs.keys()].flatMap((cost) => {
     const section = byId(`${cost}-flames`);
     return section.querySelector(".flames") ? [new FlameGraph(section, cost)] : [];

@@ -68,6 +68,16 @@ const overflows = new ResizeObserver((entries) => {
   }
 });
 
+/** More rows than this fill a table's greatest height. */
+const ROWS_IN_SIGHT = 17;
+
+/** For each table that is put into its section. */
+function fit(section) {
+  const table = tableIn(section);
+  section.querySelector(".table").classList.toggle("long", table?.tBodies[0].rows.length > ROWS_IN_SIGHT);
+  if (table) overflows.observe(table.parentElement);
+}
+
 function enliven(section) {
   const table = tableIn(section);
   if (!table) return;
@@ -85,7 +95,6 @@ function enliven(section) {
       if (link) cell.replaceChildren(Object.assign(button("", values[column], link[1]), { title: link[0] }));
     });
   });
-  overflows.observe(table.parentElement);
 }
 
 /** As the command line prints it. Times are still nanoseconds here. */
@@ -139,6 +148,8 @@ class TableSection {
     this.holder = section.querySelector(".table");
     this.notes = section.querySelector(".notes");
     this.whole = { table: this.holder.firstElementChild, notes: [...this.notes.children] };
+    enliven(section);
+    fit(section);
   }
 
   /** Keeps the order and the focus that the reader had. */
@@ -152,7 +163,7 @@ class TableSection {
     this.holder.replaceChildren(table ?? "");
     this.notes.replaceChildren(...notes);
     if (table !== this.whole.table) enliven(this.section);
-    else if (tableIn(this.section)) overflows.observe(table);
+    fit(this.section);
     const heading = sorted && this.holder.querySelector(`[data-column="${sorted.dataset.column}"]`);
     if (heading) sortBy(heading, sorted.getAttribute("aria-sort"));
     if (hadFocus) table?.focus({ preventScroll: true });

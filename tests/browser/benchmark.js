@@ -17,6 +17,8 @@ async function measure(rounds) {
     "a process": (round) => ({ process: busiest(round)?.process }),
     "a thread": (round) => ({ thread: busiest(round) }),
   };
+  // That is where selections are made, and what is out of sight is not laid out.
+  byId("timeline").scrollIntoView();
   const medians = {};
   for (const [kind, make] of Object.entries(kinds)) {
     const times = [];
