@@ -22,6 +22,7 @@ mod memory;
 mod model;
 mod output;
 mod panics;
+mod parallel;
 mod profile;
 mod query;
 mod record;

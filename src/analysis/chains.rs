@@ -3,6 +3,7 @@
 use std::hash::Hash;
 use std::ops::Range;
 
+use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::causes::{Cause, Operation};
@@ -85,7 +86,7 @@ impl Chain {
     pub(super) fn of_wait(waits: Waits, queues: &Queues, thread: ThreadId, wait: Spell, cause: Cause) -> Self {
         let model = waits.schedule.model;
         let mut chain = Self { activity: cause.into(), links: Vec::new(), ready: None };
-        let (mut span, mut next) = (wait.span, queues.holder(thread, wait).or(cause.exited));
+        let (mut span, mut next) = (wait.span, queues.holder(waits, thread, wait).or(cause.exited));
         let mut waits_for_child_of = (cause.kind == WaitKind::Child).then_some(model.threads[thread].process);
         for _ in 0..MOST_WAKERS {
             let Some(waker) = next.take().filter(|&waker| waker != thread) else { break };
@@ -105,7 +106,7 @@ impl Chain {
                 waits_for_child_of = is_for_child.then_some(process);
             }
             span = longest.span.clip(span).unwrap_or(span);
-            next = queues.holder(waker, longest);
+            next = queues.holder(waits, waker, longest);
             if activity == Activity::Ready {
                 chain.ready = Some(ReadySpell { span, cpu: longest.cpu, priority: longest.priority });
             }
@@ -119,10 +120,6 @@ impl Chain {
             chain.links.extend(busy_sibling(waits.schedule, thread, wait.span).map(Link::BusySibling));
         }
         chain
-    }
-
-    pub(super) fn ends_in_a_ready_spell(&self) -> bool {
-        self.ready.is_some()
     }
 }
 
@@ -143,7 +140,9 @@ fn commonest<K: Hash + Ord + Copy>(
     first_after: impl Fn(i64) -> usize,
     class_of: impl Fn(usize) -> K,
 ) -> Option<Commonest<K>> {
-    let inside: Range<usize> = first_after(span.start).saturating_sub(1)..first_after(span.end - 1).min(count);
+    let later = first_after(span.start);
+    let first = later.checked_sub(1).filter(|&index| span_of(index).end > span.start).unwrap_or(later);
+    let inside: Range<usize> = first..first_after(span.end - 1).min(count);
     let room = inside.len().min(most_probes);
     let mut classes: FxHashMap<K, (i64, usize)> = FxHashMap::with_capacity_and_hasher(room, FxBuildHasher);
     let mut add = |index: usize, weight: i64| {
@@ -183,7 +182,7 @@ fn main_activity<'a>(waits: Waits<'a>, thread: ThreadId, span: Span) -> Option<(
         MOST_PROBES,
         span,
         |index| timeline.get(index).map_or(Span::default(), |spell| spell.span),
-        |time| timeline.intervals.partition_point(|interval| interval.start <= time),
+        |time| timeline.begun_by(time),
         |index| timeline.get(index).map_or(Activity::Unknown, activity),
     )?;
     Some((activity, timeline.get(longest)?))
@@ -202,33 +201,40 @@ fn busy_sibling(schedule: Schedule, thread: ThreadId, span: Span) -> Option<Thre
     busy.next().filter(|_| busy.next().is_none())
 }
 
-/// Each CPU's runs in time order.
-pub(super) struct CpuRuns(FxHashMap<u16, Vec<Run>>);
+/// By CPU, and then in time order.
+pub(super) struct CpuRuns(Vec<Run>);
 
 struct Run {
     span: Span,
     thread: ThreadId,
+    cpu: u16,
     priority: i8,
 }
 
 impl CpuRuns {
-    pub fn new(schedule: Schedule) -> Self {
-        let mut cpus = FxHashMap::<u16, Vec<_>>::default();
-        for thread in schedule.model.thread_ids() {
-            for spell in schedule.timelines[thread].spells().filter(|spell| spell.state == ThreadState::Running) {
-                cpus.entry(spell.cpu).or_default().push(Run { span: spell.span, thread, priority: spell.priority });
-            }
-        }
-        for runs in cpus.values_mut() {
-            runs.sort_unstable_by_key(|run| (run.span.start, run.thread));
-        }
-        Self(cpus)
+    /// Only those that it takes to finish `chains`.
+    pub fn behind<'c>(schedule: Schedule, chains: impl Iterator<Item = &'c Chain>) -> Self {
+        let times = Span::union(chains.filter_map(|chain| Some(chain.ready?.span)).collect());
+        let Some(all) = times.iter().copied().reduce(Span::hull) else { return Self(Vec::new()) };
+        let of_thread = |thread: ThreadId| {
+            let spells = schedule.timelines[thread].within(all);
+            let runs = spells.filter(|it| it.state == ThreadState::Running && !it.span.overlapping(&times).is_empty());
+            runs.map(move |run| Run { span: run.span, thread, cpu: run.cpu, priority: run.priority })
+        };
+        let mut runs: Vec<Run> = schedule.model.par_threads().flat_map_iter(of_thread).collect();
+        runs.par_sort_unstable_by_key(|run| (run.cpu, run.span.start, run.thread));
+        Self(runs)
+    }
+
+    fn on(&self, cpu: u16) -> &[Run] {
+        let later = &self.0[self.0.partition_point(|run| run.cpu < cpu)..];
+        &later[..later.partition_point(|run| run.cpu == cpu)]
     }
 
     /// Takes a chain on through the ready spell in which it ends.
     pub fn finish(&self, chain: &mut Chain) {
         let Some(ReadySpell { span, cpu, priority: against }) = chain.ready.take() else { return };
-        let runs = self.0.get(&cpu).map_or(&[][..], Vec::as_slice);
+        let runs = self.on(cpu);
         let first_after = |time| runs.partition_point(|run| run.span.start <= time);
         let holder_of = |run: usize| (runs[run].thread, runs[run].priority);
         let most = commonest(runs.len(), MOST_CPU_PROBES, span, |run| runs[run].span, first_after, holder_of);

@@ -21,8 +21,8 @@ pub struct Params {
     /// What regions are grouped by.
     pub field: Option<String>,
     pub bottom_up: bool,
-    /// The call tree has only this many nodes, the heaviest, as no more will be shown.
-    pub most_nodes: Option<usize>,
+    /// No more will be shown, so a long table may build only those that its built-in query would show.
+    pub most_rows: Option<usize>,
     pub source_folders: Vec<PathBuf>,
     /// Makes every spell at least this long a stall.
     pub min: Option<i64>,

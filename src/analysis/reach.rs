@@ -27,9 +27,9 @@ pub fn stacks_in_scope(model: &Model, scope: &Scope, kinds: Needs) -> Result<Vec
         let timelines = model.timelines()?;
         scope.par_threads().for_each(|thread| {
             let Timeline { intervals, wakeups, .. } = &timelines[thread];
-            let off_cpu = intervals.iter().filter(|interval| interval.state != ThreadState::Running);
+            let off_cpu = intervals.distinct().iter().filter(|interval| interval.state != ThreadState::Running);
             off_cpu.filter_map(|interval| interval.stack).for_each(mark);
-            wakeups.iter().filter_map(|wakeup| scope.stack_of_waker(model, wakeup)).for_each(mark);
+            wakeups.distinct().iter().filter_map(|wakeup| scope.stack_of_waker(model, wakeup)).for_each(mark);
         });
     }
     Ok((0..is_used.len()).map(StackId::new).filter(|&stack| is_used[stack].load(Relaxed)).collect())

@@ -1,9 +1,11 @@
 //! A process's one state at a time, from those of its threads.
 
+use rayon::prelude::*;
+
 use super::{Schedule, State, StateTimes};
 use crate::model::{ProcessId, Scope, Span, ThreadId};
 
-/// One thread's step from a state to another, packed so that numbers sort as their times do.
+/// A step from one state to another, packed so that numbers sort as their times do. `None` is no state at all.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Change(i64);
 
@@ -11,12 +13,18 @@ impl Change {
     const STATE_BITS: u32 = 3;
     const STATE_MASK: i64 = (1 << Self::STATE_BITS) - 1;
 
-    fn new(time: i64, from: State, to: State) -> Self {
-        Self((time << Self::STATE_BITS | from as i64) << Self::STATE_BITS | to as i64)
+    #[inline]
+    fn new(time: i64, from: Option<State>, to: Option<State>) -> Self {
+        let bits = |state: Option<State>| state.map_or(Self::STATE_MASK, |state| state as i64);
+        Self((time << Self::STATE_BITS | bits(from)) << Self::STATE_BITS | bits(to))
     }
 
     fn time(self) -> i64 {
         self.0 >> (2 * Self::STATE_BITS)
+    }
+
+    fn to(self) -> Option<State> {
+        State::ALL.get((self.0 & Self::STATE_MASK) as usize).copied()
     }
 
     fn apply_to(self, headcount: &mut Headcount) {
@@ -25,8 +33,66 @@ impl Change {
     }
 }
 
-/// How many threads are in each state.
+/// How many threads or processes are in each state.
 type Headcount = [i32; 1 << Change::STATE_BITS];
+
+#[inline]
+fn foremost(headcount: &Headcount) -> Option<State> {
+    State::ALL.into_iter().find(|&state| headcount[state as usize] > 0)
+}
+
+/// The selection's one state at each instant: the first in order that any selected process is in.
+#[derive(Default)]
+pub struct JointStates(Vec<Change>);
+
+impl JointStates {
+    pub fn of(schedule: Schedule, scope: &Scope) -> Self {
+        let of_process = |id| changes_of(process_states(schedule, scope, id));
+        let mut changes = joined(scope.par_processes().map(of_process).collect());
+        changes.par_sort_unstable();
+        let (mut headcount, mut state) = (Headcount::default(), None);
+        changes.retain_mut(|change| {
+            change.apply_to(&mut headcount);
+            let before = std::mem::replace(&mut state, foremost(&headcount));
+            *change = Change::new(change.time(), before, state);
+            before != state
+        });
+        Self(changes)
+    }
+
+    /// A gap between one selected process and the next is waiting.
+    pub fn times(&self, within: Span) -> StateTimes {
+        let (begun, later) = self.0.split_at(self.0.partition_point(|change| change.time() <= within.start));
+        let (mut now, mut state) = (within.start, begun.last().and_then(|change| change.to()));
+        let mut times = StateTimes::default();
+        for change in later.iter().take_while(|change| change.time() < within.end) {
+            times[state.unwrap_or(State::Wait) as usize] += change.time() - now;
+            (now, state) = (change.time(), change.to());
+        }
+        times[state.unwrap_or(State::Wait) as usize] += within.end - now;
+        times
+    }
+}
+
+/// `states` are in order, and may have gaps.
+fn changes_of(states: impl Iterator<Item = (Span, State)>) -> Vec<Change> {
+    let (mut changes, mut last, mut states) = (Vec::new(), None, states.peekable());
+    while let Some((span, state)) = states.next() {
+        changes.push(Change::new(span.start, last.replace(state), Some(state)));
+        if states.peek().is_none_or(|(next, _)| next.start != span.end) {
+            changes.push(Change::new(span.end, last.take(), None));
+        }
+    }
+    changes
+}
+
+/// In any order. The longest list takes in the others, so that it is not held twice.
+fn joined(mut lists: Vec<Vec<Change>>) -> Vec<Change> {
+    lists.sort_unstable_by_key(Vec::len);
+    let mut all = lists.pop().unwrap_or_default();
+    all.extend(lists.into_iter().flatten());
+    all
+}
 
 pub fn thread_times(schedule: Schedule, scope: &Scope, thread: ThreadId) -> StateTimes {
     let mut times = StateTimes::default();
@@ -46,6 +112,7 @@ pub fn process_states(schedule: Schedule, scope: &Scope, id: ProcessId) -> impl 
         false => Some(process.life),
     };
     let life = life.and_then(|life| life.clip(window)).filter(|_| !process.is_idle()).unwrap_or_default();
+    let threads = || threads().filter(|_| life.length() > 0);
     let mut changes = Vec::with_capacity(threads().map(|id| schedule.timelines[id].intervals.len() + 1).sum());
     for thread in threads() {
         add_changes(schedule, scope, thread, &mut changes);
@@ -56,17 +123,17 @@ pub fn process_states(schedule: Schedule, scope: &Scope, id: ProcessId) -> impl 
     foremost_states(changes, life).flat_map(parts)
 }
 
-/// Outside its selected time a thread is unknown, and so has no say.
+/// Outside its selected time a thread has no say.
 fn add_changes(schedule: Schedule, scope: &Scope, thread: ThreadId, changes: &mut Vec<Change>) {
     let timeline = &schedule.timelines[thread];
     for stretch in scope.parts(thread, Span::new(i64::MIN, timeline.end)) {
-        let mut last = State::Unknown;
+        let mut last = None;
         for spell in timeline.within(stretch) {
-            let state = schedule.state(thread, spell);
+            let state = Some(schedule.state(thread, spell));
             changes.push(Change::new(spell.span.start.max(stretch.start), last, state));
             last = state;
         }
-        changes.push(Change::new(stretch.end, last, State::Unknown));
+        changes.push(Change::new(stretch.end, last, None));
     }
 }
 
@@ -80,7 +147,7 @@ fn foremost_states(changes: Vec<Change>, life: Span) -> impl Iterator<Item = (Sp
             while let Some(change) = changes.next_if(|change| change.time() == time) {
                 change.apply_to(&mut headcount);
             }
-            let next = State::ALL.into_iter().find(|&state| headcount[state as usize] > 0).unwrap_or(State::Unknown);
+            let next = foremost(&headcount).unwrap_or(State::Unknown);
             if next != state || time >= life.end {
                 let (span, ended) = (Span::new(start, time.clamp(start, life.end)), state);
                 (start, state) = (span.end, next);
@@ -103,7 +170,7 @@ mod tests {
         let worker = [(10, Unknown, Compute), (20, Compute, Wait), (50, Wait, Unknown)];
         let reader = [(0, Unknown, Wait), (15, Wait, Io), (30, Io, Wait), (40, Wait, Unknown)];
         let mut changes: Vec<_> =
-            worker.iter().chain(&reader).map(|&(at, from, to)| Change::new(at, from, to)).collect();
+            worker.iter().chain(&reader).map(|&(at, from, to)| Change::new(at, Some(from), Some(to))).collect();
         changes.sort();
         let states = foremost_states(changes, Span::new(5, 60)).map(|(span, state)| (span.start, span.end, state));
         let expected = [(5, 10, Wait), (10, 20, Compute), (20, 30, Io), (30, 50, Wait), (50, 60, Unknown)];

@@ -10,8 +10,8 @@ const LAST_MOMENTS: i64 = 2 * MS;
 pub fn has_just_woken(timelines: &Timelines, thread: ThreadId, wait: Spell, other: ThreadId) -> bool {
     let run = timelines[thread].back_from(wait.index).take_while(|spell| spell.state != ThreadState::Waiting);
     let since = run.last().map_or(wait.span.start, |spell| spell.span.start);
-    let mut wakeups = timelines[other].wakeups_from(since).iter().take_while(|wakeup| wakeup.time <= wait.span.start);
-    wakeups.any(|wakeup| wakeup.waker == Some(thread))
+    let mut wakeups = timelines[other].wakeups_from(since).take_while(|&(time, _)| time <= wait.span.start);
+    wakeups.any(|(_, wakeup)| wakeup.waker == Some(thread))
 }
 
 /// Whether a thread was computing, ready to, or held inside the kernel, as for I/O, for most of `span`.

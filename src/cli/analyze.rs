@@ -69,8 +69,8 @@ fn run_query(query: &Query, job: &Job) -> Result<ExitCode> {
     let trace = job.load(needs)?;
     let mut options = job.options.clone();
     let usual = (printer.format == Format::Table).then_some(MORE_THAN_A_TABLE_SHOWS);
-    // A user's own SQL may read any part of the tree.
-    options.params.most_nodes = job.output.top.or(usual).filter(|_| query.is_built_in);
+    // A user's own SQL may read any part of a table.
+    options.params.most_rows = job.output.top.or(usual).filter(|_| query.is_built_in);
     let report = trace.run(query, &options);
     trace.close_before_exit();
     let mut report = report?;

@@ -17,8 +17,6 @@ mod runtimes;
 mod time_order;
 mod values;
 
-use rayon::prelude::*;
-
 pub use families::FamilyRows;
 pub use gathered::*;
 pub use interner::{Interned, Interner, Key, fingerprint};
@@ -31,8 +29,8 @@ pub use values::Values;
 
 use crate::diagnostics::Code;
 use crate::error::Result;
-
 use crate::etl::{Buffer, BufferSpace, EtlFile};
+use crate::parallel::in_turn;
 use batch::Batch;
 use dating::Times;
 
@@ -82,7 +80,7 @@ pub fn decode(
     let numbered = files.iter().enumerate();
     let batches: Vec<_> =
         numbered.flat_map(|(number, file)| batches(file).map(move |buffers| (number, file, buffers))).collect();
-    let decoded = batches.into_par_iter().map_init(BufferSpace::default, |space, (number, file, buffers)| {
+    let decoded = in_turn(&batches, |space: &mut BufferSpace, &(number, file, buffers)| -> Result<Rows> {
         let mut batch = Batch::new(file, number, needs, times.clone(), &interners);
         for buffer in buffers {
             batch.add_buffer(buffer, file.read_body(buffer, space)?);
@@ -90,7 +88,7 @@ pub fn decode(
         }
         Ok(batch.finish())
     });
-    let mut rows = Rows::merge(decoded.collect::<Result<_>>()?);
+    let mut rows = Rows::merge(decoded?);
     times.check(&mut rows);
     dating::check_pace(files, &mut rows);
     let mut log = Log::plan(&mut rows, needs, request);

@@ -71,8 +71,9 @@ impl Model {
         let sample_stacks = samples.iter_mut().flatten().filter_map(|sample| sample.stack.as_mut());
         let with_stacks = timelines.iter_mut().flatten().filter(|_| needs.has(Needs::WAIT_STACKS));
         let wait_stacks = with_stacks.flat_map(|timeline| {
-            let of_intervals = timeline.intervals.iter_mut().filter_map(|interval| interval.stack.as_mut());
-            of_intervals.chain(timeline.wakeups.iter_mut().filter_map(|wakeup| wakeup.stack.as_mut()))
+            let of_intervals =
+                timeline.intervals.distinct_mut().iter_mut().filter_map(|interval| interval.stack.as_mut());
+            of_intervals.chain(timeline.wakeups.distinct_mut().iter_mut().filter_map(|wakeup| wakeup.stack.as_mut()))
         });
         let stacks = registry.finish(sample_stacks.chain(wait_stacks).chain(&mut event_stacks));
         events.renumber_stacks(event_stacks);

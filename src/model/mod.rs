@@ -40,6 +40,7 @@ mod samples;
 mod scheduling;
 mod scope;
 mod selection;
+mod series;
 mod span;
 mod stack_join;
 mod stacks;
@@ -62,13 +63,14 @@ pub use methods::Declaration;
 pub use modules::Modules;
 pub use pattern::Pattern;
 pub use pauses::Pauses;
-pub use placed_stacks::PlacedStack;
+pub use placed_stacks::{PlacedStack, PlacedStacks};
 pub use process::{Family, Process, Thread};
 pub use region_scope::{Finish, RegionScope};
 pub use regions::{NameFilter, Region, ThreadRegions, commonest_names, name_key, plain_text};
 pub use samples::Sample;
 pub use scope::{DefaultScope, Scope, stacks_through};
 pub use selection::Selection;
+pub use series::{Series, SeriesBuilder};
 pub use span::{MS, Span, US, parse_duration, to_ms, to_us};
 pub use stacks::{Code, Stacks};
 pub use timeline::{Interval, Spell, ThreadState, Timeline, Timelines, Wakeup};
@@ -78,6 +80,7 @@ use crate::diagnostics::Diagnostics;
 use crate::error::{Error, Result};
 use crate::events::Source;
 use crate::events::described::providers::is_of_windows;
+use crate::parallel::in_small_jobs;
 
 pub type EventCounts = BTreeMap<EventLabel, u64>;
 
@@ -186,6 +189,10 @@ impl Model {
 
     pub fn thread_ids(&self) -> impl Iterator<Item = ThreadId> + use<> {
         (0..self.threads.len()).map(ThreadId::new)
+    }
+
+    pub fn par_threads(&self) -> impl IndexedParallelIterator<Item = ThreadId> + use<> {
+        in_small_jobs((0..self.threads.len()).into_par_iter().map(ThreadId::new))
     }
 
     pub fn process_name(&self, process: ProcessId) -> &str {

@@ -9,11 +9,12 @@ use super::coverage::Coverage;
 use super::cpu_switches::{Cpu, is_named};
 use super::losses::{Ends, Losses};
 use super::stacks::StackRegistry;
-use super::wakeups::wakeups_on;
-use super::{MS, Sample, Span, StackId, ThreadId, Wakeup};
+use super::wakeups::{Woken, wakeups_on};
+use super::{MS, Sample, Span, StackId, ThreadId};
 use crate::decode::{CpuEvents, Rows, StackHalves, SwitchRow};
 use crate::events::WaitReason;
 use crate::events::switch::KernelState;
+use crate::parallel::in_small_jobs;
 
 /// A thread's stay on a CPU. Where the chain is broken, only one of its two switches is known.
 #[derive(Clone, Copy)]
@@ -25,15 +26,40 @@ pub(super) struct Run {
     /// How long it had been off the CPU, in scheduler ticks; 0 if that is unknown.
     pub wait_ticks: u16,
     pub priority: i8,
-    pub arrival_known: bool,
-    /// Its state and wait reason on leaving.
-    pub departure: Option<(KernelState, WaitReason)>,
+    seen: Seen,
 }
+
+/// Which of a run's switches are known. A departure has the thread's state and wait reason.
+#[derive(Clone, Copy)]
+enum Seen {
+    Both(KernelState, WaitReason),
+    Departure(KernelState, WaitReason),
+    Arrival,
+    Neither,
+}
+
+impl Run {
+    #[inline]
+    pub fn is_arrival_known(&self) -> bool {
+        matches!(self.seen, Seen::Both(..) | Seen::Arrival)
+    }
+
+    #[inline]
+    pub fn departure(&self) -> Option<(KernelState, WaitReason)> {
+        match self.seen {
+            Seen::Both(state, reason) | Seen::Departure(state, reason) => Some((state, reason)),
+            Seen::Arrival | Seen::Neither => None,
+        }
+    }
+}
+
+// Only then does a block's memory serve again.
+const _: () = assert!(size_of::<Run>() <= size_of::<SwitchRow>());
 
 #[derive(Default)]
 pub(super) struct Chains {
     pub runs: Vec<Vec<Run>>,
-    pub wakeups: Vec<Vec<Wakeup>>,
+    pub wakeups: Vec<Vec<Woken>>,
     /// The times at which some CPU's thread is unknown; in order, with no overlap.
     pub gaps: Vec<Span>,
     pub breaks: u64,
@@ -71,7 +97,7 @@ impl ChainWalker<'_> {
             let (wakeups, ends) = (wakeups_on(&mut cpu, self.census, self.stacks), losses.ends_of(&cpu));
             (wakeups, self.walk_cpu(cpu, ends, &longest_runs))
         };
-        let (wakeups, walked): (Vec<_>, Vec<_>) = cpus.into_par_iter().map(walk).collect();
+        let (wakeups, walked): (Vec<_>, Vec<_>) = in_small_jobs(cpus.into_par_iter()).map(walk).collect();
         let wakeups = wakeups.into_iter().flatten().collect();
         let (runs, mut gaps): (Vec<_>, Vec<_>) = walked.into_iter().flatten().map(|it| (it.runs, it.gaps)).collect();
         gaps.push(losses.unseen_gaps(rows));
@@ -92,21 +118,22 @@ impl ChainWalker<'_> {
         longest
     }
 
-    /// Each block of switches is freed once it is walked, so that the runs of the next can have its memory.
     fn walk_cpu(&self, cpu: Cpu, ends: Ends, longest_runs: &[i64]) -> Vec<Walked> {
         let (head, tail) = (self.before_first_switch(&cpu, ends), self.after_last_switch(&cpu, ends));
         let blocks = cpu.switches.into_blocks();
-        let firsts_of_next = blocks.iter().skip(1).map(|block| block.first().copied());
-        let firsts_of_next: Vec<Option<SwitchRow>> = firsts_of_next.chain([None]).collect();
-        let walk = |(block, next): (Vec<SwitchRow>, Option<SwitchRow>)| {
-            let mut walked = Walked { runs: Vec::with_capacity(block.len()), gaps: Vec::new() };
-            for (arrival, departure) in block.iter().zip(block.iter().skip(1).chain(&next)) {
-                self.between(cpu.number, arrival, departure, longest_runs, &mut walked);
-            }
-            walked
+        let lasts = blocks.iter().map(|block| block.last().copied());
+        let lasts_before: Vec<Option<SwitchRow>> = [None].into_iter().chain(lasts).collect();
+        let walk = |(block, mut last): (Vec<SwitchRow>, Option<SwitchRow>)| {
+            let mut breaks = Walked::default();
+            let ended_by = |departure: SwitchRow| {
+                self.between(cpu.number, &last.replace(departure)?, &departure, longest_runs, &mut breaks)
+            };
+            // Collecting in this way writes the runs over the switches.
+            let runs = block.into_iter().filter_map(ended_by).collect();
+            [breaks, Walked { runs, gaps: Vec::new() }]
         };
-        let middle: Vec<Walked> = blocks.into_par_iter().zip(firsts_of_next).map(walk).collect();
-        [head].into_iter().chain(middle).chain([tail]).collect()
+        let middle: Vec<[Walked; 2]> = blocks.into_par_iter().zip(lasts_before).map(walk).collect();
+        [head].into_iter().chain(middle.into_iter().flatten()).chain([tail]).collect()
     }
 
     fn before_first_switch(&self, cpu: &Cpu, ends: Ends) -> Walked {
@@ -118,23 +145,27 @@ impl ChainWalker<'_> {
         }
     }
 
+    /// The run that begins with `arrival`. If `departure` ends another, that one and the gap go to `breaks`.
     #[inline]
-    fn between(&self, cpu: u16, arrival: &SwitchRow, departure: &SwitchRow, longest_runs: &[i64], walked: &mut Walked) {
+    fn between(
+        &self,
+        cpu: u16,
+        arrival: &SwitchRow,
+        departure: &SwitchRow,
+        longest_runs: &[i64],
+        breaks: &mut Walked,
+    ) -> Option<Run> {
         let span = Span::new(arrival.time, departure.time);
         let is_too_long = || {
             let thread = self.census.tids.at(arrival.new_tid, arrival.time).filter(|_| arrival.new_tid != 0);
             thread.is_some_and(|thread| span.length() > longest_runs[thread.index()])
         };
         if arrival.new_tid == departure.old_tid && !(span.length() > MS && is_too_long()) {
-            if let Some(run) = self.run(cpu, arrival.new_tid, span, Some(arrival), Some(departure)) {
-                walked.runs.push(run);
-            }
-        } else {
-            let [at_start, at_end] = [span.start, span.end].map(|time| Span::new(time, time));
-            walked.runs.extend(self.run(cpu, arrival.new_tid, at_start, Some(arrival), None));
-            walked.runs.extend(self.run(cpu, departure.old_tid, at_end, None, Some(departure)));
-            walked.gaps.push(span);
+            return self.run(cpu, arrival.new_tid, span, Some(arrival), Some(departure));
         }
+        breaks.runs.extend(self.run(cpu, departure.old_tid, Span::instant(span.end), None, Some(departure)));
+        breaks.gaps.push(span);
+        self.run(cpu, arrival.new_tid, Span::instant(span.start), Some(arrival), None)
     }
 
     fn after_last_switch(&self, cpu: &Cpu, ends: Ends) -> Walked {
@@ -175,8 +206,12 @@ impl ChainWalker<'_> {
             cpu,
             wait_ticks: arrival.map_or(0, |row| row.new_wait_ticks),
             priority: arrival.map(|row| row.new_priority).or(departure.map(|row| row.old_priority)).unwrap_or(0),
-            arrival_known: arrival.is_some(),
-            departure: departure.map(|row| (row.old_state, row.wait_reason)),
+            seen: match (arrival, departure) {
+                (Some(_), Some(row)) => Seen::Both(row.old_state, row.wait_reason),
+                (None, Some(row)) => Seen::Departure(row.old_state, row.wait_reason),
+                (Some(_), None) => Seen::Arrival,
+                (None, None) => Seen::Neither,
+            },
         })
     }
 

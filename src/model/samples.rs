@@ -96,10 +96,9 @@ pub(super) fn build(
     let (mismatched, missing) = (AtomicU64::new(0), AtomicU64::new(0));
     let block = |block: Vec<SampleRow>| {
         let (mut block_mismatched, mut block_missing) = (0, 0);
-        let mut samples = Vec::with_capacity(block.len());
         let mut described = Vec::with_capacity(stacks.map_or(0, |_| block.len()));
-        for SampleRow { time, address, tid, stack, cpu, in_interrupt, stack_fits } in block {
-            let Some(thread) = census.tids.at(tid, time) else { continue };
+        let of_row = |SampleRow { time, address, tid, stack, cpu, in_interrupt, stack_fits }| {
+            let thread = census.tids.at(tid, time)?;
             if let Some(stacks) = stacks {
                 let mut halves = stacks.join.complete(stack, tid, time, cpu);
                 match halves.inner.or(halves.user) {
@@ -110,8 +109,10 @@ pub(super) fn build(
                 }
                 described.push(stacks.describe(halves, address, census.threads[thread].process, time));
             }
-            samples.push(Sample { time, thread, stack: None, weight: intervals.at(time), cpu, in_interrupt });
-        }
+            Some(Sample { time, thread, stack: None, weight: intervals.at(time), cpu, in_interrupt })
+        };
+        // Collecting in this way writes the samples over the rows.
+        let mut samples: Vec<Sample> = block.into_iter().filter_map(of_row).collect();
         // In a loop of its own, so that the lookups' cache misses overlap.
         for (sample, stack) in samples.iter_mut().zip(described) {
             sample.stack = stacks.map(|stacks| stacks.register(stack));

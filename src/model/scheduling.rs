@@ -6,31 +6,58 @@ use super::ThreadState::{Ready, Running, Unknown, Waiting};
 use super::coverage::Coverage;
 use super::ids::grouped;
 use super::runs::{Chains, Run};
-use super::{Interval, MS, Sample, Span, Thread, ThreadState, Timeline, Wakeup};
+use super::wakeups::Woken;
+use super::{Interval, MS, Sample, Series, SeriesBuilder, Span, Thread, ThreadState, Timeline, Wakeup};
 use crate::events::switch::KernelState;
+use crate::parallel::in_small_jobs;
 
 /// Also lengthens each thread's life to its last switch-out.
 pub(super) fn from_switches(threads: &mut [Thread], chains: Chains, coverage: Coverage) -> Vec<Timeline> {
     let Chains { runs, wakeups, gaps, has_losses, .. } = chains;
     let (runs, wakeups) = rayon::join(
         || grouped(threads.len(), runs, |run| run.thread.index()),
-        || grouped(threads.len(), wakeups, |wakeup| wakeup.thread.index()),
+        || grouped(threads.len(), wakeups, |woken| woken.thread.index()),
     );
-    let build = |((thread, mut runs), mut wakeups): ((&mut Thread, Vec<Run>), Vec<Wakeup>)| {
+    let build = |((thread, mut runs), mut wakeups): ((&mut Thread, Vec<Run>), Vec<Woken>)| {
         if thread.tid == 0 {
             return Timeline::default();
         }
         runs.sort_by_key(|run| (run.span.start, run.span.end));
-        wakeups.sort_by_key(|wakeup| wakeup.time);
-        let timeline = Timeline { intervals: Vec::with_capacity(2 * runs.len() + wakeups.len() + 1), end: 0, wakeups };
-        Builder { timeline, gaps: &gaps, coverage, has_losses, now: thread.life.start, previous: None, next_wakeup: 0 }
+        wakeups.sort_by_key(|woken| woken.time);
+        let intervals = Intervals::with_capacity(2 * runs.len() + wakeups.len() + 1);
+        let now = thread.life.start;
+        Builder { intervals, wakeups, gaps: &gaps, coverage, has_losses, now, previous: None, next_wakeup: 0 }
             .build(thread, &runs)
     };
-    threads.par_iter_mut().zip(runs).zip(wakeups).map(build).collect()
+    in_small_jobs(threads.par_iter_mut().zip(runs).zip(wakeups)).map(build).collect()
+}
+
+/// One thread's, so far.
+struct Intervals(SeriesBuilder<Interval>);
+
+impl Intervals {
+    fn with_capacity(count: usize) -> Self {
+        Self(SeriesBuilder::with_capacity(count))
+    }
+
+    /// It replaces the last if that would be empty.
+    #[inline]
+    fn begin(&mut self, start: i64, interval: Interval) {
+        self.0.pop_from(start);
+        if interval.state != Unknown || self.0.last().is_none_or(|last| last.state != Unknown) {
+            self.0.push(start, interval);
+        }
+    }
+
+    fn close(mut self, end: i64, wakeups: Series<Wakeup>) -> Timeline {
+        while self.0.pop_from(end) {}
+        Timeline::new(self.0.finish(), end, wakeups)
+    }
 }
 
 struct Builder<'a> {
-    timeline: Timeline,
+    intervals: Intervals,
+    wakeups: Vec<Woken>,
     gaps: &'a [Span],
     coverage: Coverage,
     has_losses: bool,
@@ -44,10 +71,10 @@ impl Builder<'_> {
         for run in runs {
             let start = run.span.start.max(self.now);
             self.off_cpu(start, Some(run));
-            self.timeline.push(Interval { cpu: run.cpu, priority: run.priority, ..Interval::new(start, Running) });
+            self.intervals.begin(start, Interval { cpu: run.cpu, priority: run.priority, ..Interval::new(Running) });
             (self.now, self.previous) = (run.span.end.max(start), Some(*run));
         }
-        match runs.last().and_then(|last| last.departure) {
+        match runs.last().and_then(Run::departure) {
             Some((KernelState::TERMINATED, _)) => (thread.life.end, thread.ended) = (self.now, true),
             Some(_) => thread.life.end = thread.life.end.max(self.now),
             None => thread.life.end = runs.last().map_or(thread.life.end, |last| thread.life.end.max(last.span.start)),
@@ -55,22 +82,25 @@ impl Builder<'_> {
         if self.now < thread.life.end {
             self.off_cpu(thread.life.end, None);
         }
-        self.timeline.close(thread.life.end);
-        self.timeline
+        let mut wakeups = SeriesBuilder::with_capacity(self.wakeups.len());
+        for woken in self.wakeups {
+            wakeups.push(woken.time, woken.wakeup);
+        }
+        self.intervals.close(thread.life.end, wakeups.finish())
     }
 
     /// Accounts for the time from `now` to `until`, when `next` begins or the thread's life ends.
     fn off_cpu(&mut self, until: i64, next: Option<&Run>) {
         if let Some(whole_from) = self.coverage.whole_from.filter(|&time| self.now < time) {
-            self.timeline.push(Interval::new(self.now, Unknown));
+            self.intervals.begin(self.now, Interval::new(Unknown));
             if until <= whole_from {
                 return;
             }
             (self.now, self.previous) = (whole_from, None);
         }
         let span = Span::new(self.now, until);
-        let (state, wait_reason) = match self.previous.map(|run| run.departure) {
-            _ if next.is_some_and(|next| !next.arrival_known) => (Unknown, None),
+        let (state, wait_reason) = match self.previous.map(|run| run.departure()) {
+            _ if next.is_some_and(|next| !next.is_arrival_known()) => (Unknown, None),
             None => (Waiting, None),
             Some(None | Some((KernelState::TERMINATED, _))) => (Unknown, None),
             Some(Some((state, _))) if state.is_runnable() => (Ready, None),
@@ -80,20 +110,20 @@ impl Builder<'_> {
         let stack = next.and_then(|run| run.stack);
         let mut known_until = if state == Unknown { span.start } else { self.known_until(span, state, next) };
         let wakeup = self.first_wakeup(Span::new(span.start, known_until)).filter(|_| state == Waiting);
-        if let Some(Wakeup { time, .. }) = wakeup {
+        if let Some(Woken { time, .. }) = wakeup {
             known_until = known_until.min(self.known_until(Span::new(time, until), Ready, next));
         }
         let stack = stack.filter(|_| known_until == until);
-        let interval = Interval { stack, cpu, priority, wait_reason, ..Interval::new(span.start, state) };
+        let interval = Interval { stack, cpu, priority, wait_reason, ..Interval::new(state) };
         match wakeup {
-            Some(Wakeup { time, waker, .. }) => {
-                self.timeline.push(Interval { waker, ..interval });
-                self.timeline.push(Interval { start: time, state: Ready, wait_reason: None, ..interval });
+            Some(Woken { time, wakeup, .. }) => {
+                self.intervals.begin(span.start, Interval { waker: wakeup.waker, ..interval });
+                self.intervals.begin(time, Interval { state: Ready, wait_reason: None, ..interval });
             }
-            None => self.timeline.push(interval),
+            None => self.intervals.begin(span.start, interval),
         }
         if known_until < until {
-            self.timeline.push(Interval::new(known_until, Unknown));
+            self.intervals.begin(known_until, Interval::new(Unknown));
         }
     }
 
@@ -115,8 +145,8 @@ impl Builder<'_> {
         if stayed_off { span.end } else { gap.start }
     }
 
-    fn first_wakeup(&mut self, span: Span) -> Option<Wakeup> {
-        let wakeups = &self.timeline.wakeups;
+    fn first_wakeup(&mut self, span: Span) -> Option<Woken> {
+        let wakeups = &self.wakeups;
         self.next_wakeup += wakeups.iter().skip(self.next_wakeup).take_while(|wakeup| wakeup.time < span.start).count();
         wakeups.get(self.next_wakeup).copied().filter(|wakeup| wakeup.time <= span.end)
     }
@@ -126,22 +156,20 @@ impl Builder<'_> {
 pub(super) fn from_samples(threads: &mut [Thread], samples: &[Vec<Sample>]) -> Vec<Timeline> {
     let samples = grouped(threads.len(), samples.to_vec(), |sample| sample.thread.index());
     let build = |(thread, mut samples): (&mut Thread, Vec<Sample>)| {
-        let mut timeline = Timeline::default();
         if thread.tid == 0 {
-            return timeline;
+            return Timeline::default();
         }
         samples.sort_by_key(|sample| sample.time);
-        let mut now = thread.life.start;
-        timeline.push(Interval::new(now, Unknown));
+        let (mut intervals, mut now) = (Intervals::with_capacity(2 * samples.len() + 1), thread.life.start);
+        intervals.begin(now, Interval::new(Unknown));
         for sample in &samples {
             // Samples jitter, so one may be pushed later: that keeps the total exact.
             let start = now.max(sample.time - i64::from(sample.weight));
-            timeline.push(Interval { cpu: sample.cpu, ..Interval::new(start, Running) });
+            intervals.begin(start, Interval { cpu: sample.cpu, ..Interval::new(Running) });
             now = start + i64::from(sample.weight);
-            timeline.push(Interval::new(now, Unknown));
+            intervals.begin(now, Interval::new(Unknown));
         }
-        timeline.close(thread.life.end);
-        timeline
+        intervals.close(thread.life.end, Series::default())
     };
     threads.par_iter_mut().zip(samples).map(build).collect()
 }

@@ -10,6 +10,7 @@ use super::{
 use crate::decode::Needs;
 use crate::error::{Error, Result};
 use crate::events::Source;
+use crate::parallel::in_small_jobs;
 
 /// What is selected where neither the user nor the recording names a program.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -245,11 +246,11 @@ impl Scope {
     }
 
     pub fn par_threads(&self) -> impl IndexedParallelIterator<Item = ThreadId> + use<> {
-        self.thread_ids().collect::<Vec<_>>().into_par_iter()
+        in_small_jobs(self.thread_ids().collect::<Vec<_>>().into_par_iter())
     }
 
     pub fn par_processes(&self) -> impl IndexedParallelIterator<Item = ProcessId> + use<> {
-        self.process_ids().collect::<Vec<_>>().into_par_iter()
+        in_small_jobs(self.process_ids().collect::<Vec<_>>().into_par_iter())
     }
 
     #[inline]

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use crate::decode::{Decoded, Interned, KeyReference, LooseStack, RawStack, StackHalves, StackPart};
 use crate::diagnostics::Code;
+use crate::parallel::in_small_jobs;
 
 /// Stack records by the times of their events.
 #[derive(Default)]
@@ -18,15 +19,17 @@ struct ByTime {
 }
 
 impl ByTime {
-    fn sort(&mut self) {
-        self.records.sort_by_key(|loose| loose.event_time);
-        let Some((first, last)) = self.records.first().zip(self.records.last()) else { return };
-        let usual_gap = last.event_time.abs_diff(first.event_time) / self.records.len() as u64;
-        self.step_bits = usual_gap.checked_ilog2().map_or(0, |bits| bits + 1).min(u64::BITS - 1);
-        for (count, loose) in (0..).zip(&self.records) {
-            let step = loose.event_time.abs_diff(first.event_time) >> self.step_bits;
-            self.counts_before.resize(step as usize + 1, count);
+    fn new(mut records: Vec<LooseStack>) -> Self {
+        records.par_sort_by_key(|loose| loose.event_time);
+        let Some((first, last)) = records.first().zip(records.last()) else { return Self::default() };
+        let usual_gap = last.event_time.abs_diff(first.event_time) / records.len() as u64;
+        let step_bits = usual_gap.checked_ilog2().map_or(0, |bits| bits + 1).min(u64::BITS - 1);
+        let mut counts_before = Vec::new();
+        for (count, loose) in (0..).zip(&records) {
+            let step = loose.event_time.abs_diff(first.event_time) >> step_bits;
+            counts_before.resize(step as usize + 1, count);
         }
+        Self { records, counts_before, step_bits }
     }
 
     /// Those before `time`, and the others.
@@ -42,7 +45,6 @@ impl ByTime {
     }
 }
 
-#[derive(Default)]
 struct ThreadRecords {
     inner: ByTime,
     user: ByTime,
@@ -58,16 +60,19 @@ impl StackJoin {
         let mut blocks = std::mem::take(&mut decoded.rows.loose_stacks);
         blocks.extend(resolve_keys(decoded));
         let raw = std::mem::take(&mut decoded.stacks);
-        let mut by_tid: FxHashMap<u32, ThreadRecords> = FxHashMap::default();
-        for loose in blocks.into_iter().flatten() {
-            let records = by_tid.entry(loose.tid).or_default();
-            let list = if raw[loose.stack].part == StackPart::User { &mut records.user } else { &mut records.inner };
-            list.records.push(loose);
+        let list_of = |loose: &LooseStack| (loose.tid, raw[loose.stack].part == StackPart::User);
+        blocks.par_iter_mut().for_each(|block| block.sort_by_cached_key(list_of));
+        let parts_of = |block| <[_]>::chunk_by(block, |a, b| list_of(a) == list_of(b));
+        let parts: Vec<&[LooseStack]> = blocks.par_iter().flat_map_iter(|block| parts_of(block)).collect();
+        let mut parts_by_tid: FxHashMap<u32, [Vec<&[LooseStack]>; 2]> = FxHashMap::default();
+        for (part, (tid, is_user)) in parts.into_iter().filter_map(|part| Some((part, list_of(part.first()?)))) {
+            parts_by_tid.entry(tid).or_default()[usize::from(is_user)].push(part);
         }
-        by_tid.par_iter_mut().for_each(|(_, records)| {
-            records.inner.sort();
-            records.user.sort();
-        });
+        let of_thread = |(tid, parts): (u32, [Vec<&[LooseStack]>; 2])| {
+            let [inner, user] = parts.map(|parts| ByTime::new(parts.concat()));
+            (tid, ThreadRecords { inner, user })
+        };
+        let by_tid = in_small_jobs(Vec::from_iter(parts_by_tid).into_par_iter()).map(of_thread).collect();
         Self { by_tid, raw }
     }
 

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::stack_join::StackJoin;
-use super::{Location, Modules, Place, PlacedStack, ProcessId, StackId};
+use super::{Location, Modules, Place, PlacedStacks, ProcessId, StackId};
 use crate::decode::{Interned, Interner, Key, RawStack, StackHalves, fingerprint};
 
 #[derive(Clone, Copy)]
@@ -49,28 +49,28 @@ pub struct Stacks {
     raw: Interned<RawStack>,
     stacks: Vec<Stack>,
     /// An export's, in place of the others.
-    placed: Vec<PlacedStack>,
+    placed: PlacedStacks,
 }
 
 impl Stacks {
-    pub fn placed(placed: Vec<PlacedStack>) -> Self {
+    pub fn placed(placed: PlacedStacks) -> Self {
         Self { placed, ..Self::default() }
     }
 
     pub fn len(&self) -> usize {
-        self.stacks.len() + self.placed.len()
+        self.stacks.len() + self.placed.stacks.len()
     }
 
     /// Whether it is just a sample's own address, because no stack was recorded or it could not be believed.
     pub fn is_lone_address(&self, id: StackId) -> bool {
-        if let Some(placed) = self.placed.get(id.index()) {
+        if let Some(placed) = self.placed.get(id) {
             return placed.is_lone_address;
         }
         self.stacks[id].halves == StackHalves::default()
     }
 
     pub fn innermost_address(&self, id: StackId) -> u64 {
-        if let Some(placed) = self.placed.get(id.index()) {
+        if let Some(placed) = self.placed.get(id) {
             return placed.innermost_address;
         }
         let Stack { halves, lone_address, .. } = self.stacks[id];
@@ -78,8 +78,8 @@ impl Stacks {
     }
 
     fn innermost(&self, id: StackId, modules: &Modules) -> Location {
-        if let Some(placed) = self.placed.get(id.index()) {
-            return placed.locations[0];
+        if let Some(placed) = self.placed.get(id) {
+            return self.placed.location(placed.frames[0]);
         }
         let Stack { process, time, .. } = self.stacks[id];
         Location::new(modules.place(process, self.innermost_address(id), time), false)
@@ -87,11 +87,11 @@ impl Stacks {
 
     #[inline]
     fn read(&self, id: StackId, modules: &Modules, locations: &mut Vec<Location>) {
-        if let Some(placed) = self.placed.get(id.index()) {
-            return placed.locations[..].clone_into(locations);
+        locations.clear();
+        if let Some(placed) = self.placed.get(id) {
+            return locations.extend(placed.frames.iter().map(|&frame| self.placed.location(frame)));
         }
         let Stack { halves, process, time, lone_address } = self.stacks[id];
-        locations.clear();
         let mut from_kernel = None;
         let mut locate = |address: u64| {
             let in_kernel = address >= modules.kernel_start;
@@ -156,7 +156,7 @@ impl<'a> StackRegistry<'a> {
             });
         });
         Stacks {
-            placed: Vec::new(),
+            placed: PlacedStacks::default(),
             raw: self.join.raw,
             stacks: order.par_iter().map(|id| *provisional.at_slot(id.index())).collect(),
         }

@@ -1,9 +1,10 @@
 //! A thread's life, cut into intervals with no gap and no overlap.
 
+use super::series::Series;
 use super::{ImageId, Span, StackId, ThreadId};
 use crate::events::WaitReason;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ThreadState {
     Running,
     /// Preempted, or woken and not yet on a CPU.
@@ -24,10 +25,9 @@ impl ThreadState {
     }
 }
 
-/// It ends where the next begins.
-#[derive(Clone, Copy, Debug)]
+/// What a thread was doing from one change to the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Interval {
-    pub start: i64,
     /// Where the thread was when it next got a CPU.
     pub stack: Option<StackId>,
     /// The thread that ended this wait. A timer or device is none.
@@ -41,15 +41,13 @@ pub struct Interval {
 }
 
 impl Interval {
-    pub fn new(start: i64, state: ThreadState) -> Self {
-        Self { start, stack: None, waker: None, cpu: 0, state, wait_reason: None, priority: 0 }
+    pub fn new(state: ThreadState) -> Self {
+        Self { stack: None, waker: None, cpu: 0, state, wait_reason: None, priority: 0 }
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Wakeup {
-    pub time: i64,
-    pub thread: ThreadId,
     pub waker: Option<ThreadId>,
     /// The waker's.
     pub stack: Option<StackId>,
@@ -62,10 +60,12 @@ pub type Timelines = Vec<Timeline>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Timeline {
-    /// Every interval has a length above zero.
-    pub intervals: Vec<Interval>,
+    /// By their starts. Each ends where the next begins, and has a length above zero.
+    pub intervals: Series<Interval>,
     pub end: i64,
-    pub wakeups: Vec<Wakeup>,
+    pub wakeups: Series<Wakeup>,
+    /// Kept, since nearly every question asks for it.
+    whole_running_time: i64,
 }
 
 /// An interval with its place in its timeline.
@@ -85,26 +85,22 @@ impl std::ops::Deref for Spell<'_> {
 }
 
 impl Timeline {
-    /// Begins an interval, replacing the last if that would be empty.
-    pub(super) fn push(&mut self, interval: Interval) {
-        self.intervals.pop_if(|last| last.start >= interval.start);
-        let continues = |last: &Interval| last.state == ThreadState::Unknown && interval.state == ThreadState::Unknown;
-        if !self.intervals.last().is_some_and(continues) {
-            self.intervals.push(interval);
-        }
-    }
-
-    pub(super) fn close(&mut self, end: i64) {
-        while self.intervals.pop_if(|last| last.start >= end).is_some() {}
-        self.intervals.shrink_to_fit();
-        self.end = end;
+    pub fn new(intervals: Series<Interval>, end: i64, wakeups: Series<Wakeup>) -> Self {
+        let timeline = Self { intervals, end, wakeups, whole_running_time: 0 };
+        Self { whole_running_time: timeline.sum_runs(Span::ALWAYS), ..timeline }
     }
 
     #[inline]
     pub fn get(&self, index: usize) -> Option<Spell<'_>> {
-        let interval = self.intervals.get(index)?;
-        let end = self.intervals.get(index + 1).map_or(self.end, |next| next.start);
-        Some(Spell { index, span: Span::new(interval.start, end), interval })
+        let (start, interval) = self.intervals.get(index)?;
+        let end = self.intervals.times().get(index + 1).copied().unwrap_or(self.end);
+        Some(Spell { index, span: Span::new(start, end), interval })
+    }
+
+    /// How many intervals begin at `time` or before.
+    #[inline]
+    pub fn begun_by(&self, time: i64) -> usize {
+        self.intervals.times().partition_point(|&start| start <= time)
     }
 
     #[inline]
@@ -119,14 +115,14 @@ impl Timeline {
 
     /// Those that overlap `window`, whole.
     pub fn within(&self, window: Span) -> impl Iterator<Item = Spell<'_>> {
-        let first = self.intervals.partition_point(|interval| interval.start <= window.start).saturating_sub(1);
+        let first = self.begun_by(window.start).saturating_sub(1);
         let spells = self.starting_at(first).take_while(move |spell| spell.span.start < window.end);
         spells.filter(move |spell| spell.span.end > window.start)
     }
 
     /// The last that begins before `time`.
     pub fn before(&self, time: i64) -> Option<Spell<'_>> {
-        self.get(self.intervals.partition_point(|interval| interval.start < time).checked_sub(1)?)
+        self.get(self.intervals.times().partition_point(|&start| start < time).checked_sub(1)?)
     }
 
     /// The one that holds `time`.
@@ -143,16 +139,24 @@ impl Timeline {
         (0..index).rev().map_while(|index| self.get(index))
     }
 
-    pub fn wakeups_from(&self, time: i64) -> &[Wakeup] {
-        &self.wakeups[self.wakeups.partition_point(|wakeup| wakeup.time < time)..]
+    /// Each with its time.
+    #[inline]
+    pub fn wakeups_from(&self, time: i64) -> impl Iterator<Item = (i64, &Wakeup)> {
+        self.wakeups.starting_at(self.wakeups.times().partition_point(|&woken| woken < time))
     }
 
     /// The wake-up that ended a wait.
     pub fn wakeup_of(&self, wait: Spell) -> Option<&Wakeup> {
-        self.wakeups_from(wait.span.end).first().filter(|wakeup| wakeup.time == wait.span.end)
+        let (time, wakeup) = self.wakeups_from(wait.span.end).next()?;
+        (time == wait.span.end).then_some(wakeup)
     }
 
     pub fn running_time(&self, window: Span) -> i64 {
+        let is_whole = self.begun_by(window.start.saturating_sub(1)) == 0 && self.end <= window.end;
+        if is_whole { self.whole_running_time } else { self.sum_runs(window) }
+    }
+
+    fn sum_runs(&self, window: Span) -> i64 {
         let running = self.within(window).filter(|spell| spell.state == ThreadState::Running);
         running.map(|spell| spell.span.overlap(window)).sum()
     }

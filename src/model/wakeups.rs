@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::census::Census;
 use super::cpu_switches::Cpu;
 use super::stacks::StackRegistry;
-use super::{ImageId, Modules, Wakeup};
+use super::{ImageId, Modules, ThreadId, Wakeup};
 use crate::decode::{Key, PackedAddresses, RawStack, ReadyRow, StackHalves};
 
 /// The driver that wakes a thread is two or three frames from the event. One further out was only interrupted.
@@ -15,8 +15,19 @@ const NEAREST_FRAMES: usize = 6;
 /// The driver of each stack, since the kernel's modules last changed.
 type Drivers = FxHashMap<(Key<RawStack>, i64), Option<ImageId>>;
 
+/// A wake-up on the way to its thread's timeline.
+#[derive(Clone, Copy)]
+pub(super) struct Woken {
+    pub time: i64,
+    pub thread: ThreadId,
+    pub wakeup: Wakeup,
+}
+
+// Only then does a block's memory serve again.
+const _: () = assert!(size_of::<Woken>() <= size_of::<ReadyRow>());
+
 /// Uses up the CPU's rows of wake-ups, a block at a time.
-pub(super) fn wakeups_on(cpu: &mut Cpu, census: &Census, stacks: Option<&StackRegistry>) -> Vec<Vec<Wakeup>> {
+pub(super) fn wakeups_on(cpu: &mut Cpu, census: &Census, stacks: Option<&StackRegistry>) -> Vec<Vec<Woken>> {
     let blocks = std::mem::take(&mut cpu.readies).into_blocks();
     let of_block = |drivers: &mut Drivers, readies| of_block(readies, cpu, census, stacks, drivers);
     blocks.into_par_iter().map_init(Drivers::default, of_block).collect()
@@ -28,16 +39,15 @@ fn of_block(
     census: &Census,
     stacks: Option<&StackRegistry>,
     drivers: &mut Drivers,
-) -> Vec<Wakeup> {
-    let mut wakeups = Vec::with_capacity(readies.len());
-    for ReadyRow { time, tid, waker_tid, stack } in readies {
-        let Some(thread) = census.tids.at(tid, time) else { continue };
+) -> Vec<Woken> {
+    let of_row = |ReadyRow { time, tid, waker_tid, stack }| {
+        let thread = census.tids.at(tid, time)?;
         let is_from_dpc = waker_tid == ReadyRow::DPC;
         let tid_on_cpu =
             || if is_from_dpc || waker_tid == ReadyRow::ON_CPU { cpu.tid_at(time) } else { Some(waker_tid) };
         let waker_tid = if is_from_dpc { None } else { tid_on_cpu().filter(|&waker| waker != 0 && waker != tid) };
         let waker = waker_tid.and_then(|tid| census.tids.at(tid, time));
-        let mut wakeup = Wakeup { time, thread, waker, stack: None, driver: None };
+        let mut wakeup = Wakeup { waker, stack: None, driver: None };
         if let Some(stacks) = stacks {
             let owner = waker_tid.or_else(|| stack.inner.is_none().then(tid_on_cpu).flatten());
             let halves = owner.map_or(stack, |tid| stacks.join.complete(stack, tid, time, cpu.number));
@@ -50,9 +60,9 @@ fn of_block(
                 wakeup.stack = Some(stacks.register(stacks.describe(halves, 0, census.threads[waker].process, time)));
             }
         }
-        wakeups.push(wakeup);
-    }
-    wakeups
+        Some(Woken { time, thread, wakeup })
+    };
+    readies.into_iter().filter_map(of_row).collect()
 }
 
 /// The first module of a stack after the kernel itself, in which every wake-up is logged.

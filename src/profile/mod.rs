@@ -5,6 +5,7 @@ mod calls;
 mod costs;
 mod coverage;
 mod edges;
+pub mod paths;
 mod subject;
 mod totals;
 mod weights;

@@ -175,7 +175,12 @@ impl<'a> Question<'a> {
     pub fn stalls(&self) -> Result<Vec<Stall>> {
         let (waits, queues) = (self.waits()?, self.lock_queues()?);
         // Without switches a timeline is an estimate, whose spells mean nothing.
-        Ok(if self.model.has(Source::Switches) { stalls::find(waits, queues, self.params.min) } else { Vec::new() })
+        if !self.model.has(Source::Switches) {
+            return Ok(Vec::new());
+        }
+        let stalls = stalls::find(waits, queues, self.params.min, self.params.most_rows);
+        self.rows_left_out.set(stalls.left_out);
+        Ok(stalls.kept)
     }
 
     pub fn costs(&self) -> Result<Costs<'_>> {

@@ -12,10 +12,6 @@ pub const UNKNOWN_CODE: &str = "[unknown code]";
 /// An event with the part of it that is in the window.
 pub(super) type Row<'a> = (Span, StoredEvent<'a>);
 
-pub fn table(question: &Question, source: Source) -> Result<Described> {
-    pieces(question, source)?.whole()
-}
-
 pub(super) fn pieces<'a>(question: &'a Question, source: Source) -> Result<Pieces<'a>> {
     let model = question.model;
     Ok(Pieces::new(question.scope.events(model.events.of(source)?), move |rows| of_rows(model, source, rows)))

@@ -38,18 +38,18 @@ impl<'r, R> Columns<'r, R> {
     }
 }
 
-pub fn log_lines(question: &Question) -> Result<Described> {
-    line_pieces(question)?.whole()
-}
-
-pub(super) fn line_pieces<'a>(question: &'a Question) -> Result<Pieces<'a>> {
+pub fn log_lines<'a>(question: &'a Question) -> Result<Pieces<'a>> {
     let (model, undecoded) = (question.model, format!("{{\"{UNDECODED}\""));
     let mut faults = vec![Code::UndescribedEvent, Code::MisfitEvent];
     faults.retain(|&code| model.diagnostics.has(code));
     if !faults.is_empty() && lines(question)?.any(|line| line.event.text(FIELDS).starts_with(&undecoded)) {
         question.noted(Noted { value: (), notes: faults.into_iter().map(Note::Fault).collect() });
     }
-    Ok(Pieces::new(lines(question)?, move |rows: &[Line]| {
+    if let Some(most) = question.params.most_rows {
+        question.rows_left_out.set(lines(question)?.skip(most).count());
+    }
+    let shown = lines(question)?.take(question.params.most_rows.unwrap_or(usize::MAX));
+    Ok(Pieces::new(shown, move |rows: &[Line]| {
         Columns::of(rows)
             .logged(model, |line| *line)
             .repeated_text(FIELDS.name, FIELDS.description, |line| line.event.text(FIELDS))
@@ -90,11 +90,7 @@ impl Leaf {
     }
 }
 
-pub fn log_fields(question: &Question) -> Result<Described> {
-    field_pieces(question)?.whole()
-}
-
-pub(super) fn field_pieces<'a>(question: &'a Question) -> Result<Pieces<'a>> {
+pub fn log_fields<'a>(question: &'a Question) -> Result<Pieces<'a>> {
     let of_line = |line: Line<'a>| {
         let mut leaves = Vec::new();
         flatten(String::new(), serde_json::from_str(line.event.text(FIELDS)).unwrap_or_default(), &mut leaves);

@@ -60,12 +60,13 @@ pub struct Table {
 
 #[derive(Clone, Copy)]
 enum Builder {
-    Own(fn(&Question) -> Result<Described>),
+    Whole(fn(&Question) -> Result<Described>),
+    InPieces(for<'a> fn(&'a Question) -> Result<Pieces<'a>>),
     Family(Source),
 }
 
 macro_rules! tables {
-    ($($module:ident::$name:ident, $input:expr, $(also $also:expr,)? => $source:expr, $description:literal;)*) => {
+    ($($builder:ident($module:ident::$name:ident), $input:expr, $(also $also:expr,)? => $source:expr, $description:literal;)*) => {
         const OWN_TABLES: &[Table] = {
             use Input::*;
             use Source::*;
@@ -75,7 +76,7 @@ macro_rules! tables {
                 source: $source,
                 input: $input,
                 depends_on: Needs::NOTHING$(.union($also))?,
-                builder: Builder::Own($module::$name),
+                builder: Builder::$builder($module::$name),
             }),*]
         };
     };
@@ -101,67 +102,67 @@ pub static TABLES: LazyLock<Vec<Table>> = LazyLock::new(|| {
 });
 
 tables! {
-    recording::trace, Fixed(Needs::NOTHING), => None, "One row: the machine and the recording";
-    recording::params, Fixed(Needs::NOTHING), also LIVES, => None, "One row: the scope and options, and a column for each `--param`";
-    recording::events, Fixed(Needs::EVENT_COUNTS), => None, "How many records there are of each event";
-    recording::diagnostics, Fixed(Needs::EVERY_STACK), also Needs::ALL, => None, "What is wrong with the trace or missing from it";
-    recording::marks, Fixed(Needs::NOTHING), => None, "Marks set while recording";
-    processes::processes, Fixed(Needs::SCHEDULING), => None, "Each process";
-    processes::threads, Fixed(Needs::SCHEDULING), => None, "Each thread";
-    processes::thread_functions, Input::Stacks, also LIVES, => None, "Where each thread began and spent most time";
-    processes::modules, Fixed(Needs::EVERY_STACK), => Some(Modules), "Each executable file";
-    processes::module_loads, Fixed(Needs::MODULES), => Some(Modules), "Each load of one into a process";
-    stacks::samples, Fixed(Needs::SAMPLE_STACKS), => Some(Samples), "Each CPU sample";
-    stacks::stacks, Fixed(Needs::EVERY_STACK), => None, "Each frame of each distinct stack";
-    stacks::frames, Fixed(Needs::EVERY_STACK), => None, "Each distinct address, with a row for each function inlined there";
-    stacks::stack_coverage, Input::Stacks, => None, "How many of each process's stacks are whole";
-    profiles::stack_weights, Input::Stacks, also STACK_IDS, => None, "Time for each thread and stack";
-    profiles::thread_weights, Weights, => None, "Time for each thread";
-    profiles::function_weights, Input::Stacks, => None, "Time for each function and tool";
-    profiles::own_function_weights, Input::Stacks, => None, "The same, counting only the user's own code";
-    profiles::line_weights, Input::Stacks, => None, "Time for each source line and tool";
-    profiles::address_weights, Input::Stacks, => None, "Time for each address and tool";
-    profiles::own_address_weights, Input::Stacks, => None, "The same, counting only the user's own code";
-    profiles::module_weights, Input::Stacks, => None, "Time for each module and tool";
-    profiles::call_tree, Input::Stacks, => None, "Each path through the calls";
-    profiles::call_edges, Input::Stacks, => None, "Each pair of caller and callee; with an argument, only that function's";
-    profiles::source_lines, Input::Stacks, => None, "The lines of the function that the query's argument names";
-    scheduling::thread_states, Fixed(Needs::WAIT_STACKS), also STACK_IDS, => Some(Switches), "Each thread's life, in intervals";
-    scheduling::process_states, Fixed(Needs::WAITS), => Some(Switches), "Each process's life, in intervals";
-    scheduling::thread_times, Fixed(Needs::WAITS), => Some(Switches), "Each thread's time in each state";
-    scheduling::process_times, Fixed(Needs::WAITS), => Some(Switches), "Each process's time in each state";
-    scheduling::wakeups, Fixed(Needs::SCHEDULING), also Needs::ALL_STACKS, => Some(Wakeups), "Each wake-up of a thread";
-    scheduling::busy_levels, Fixed(Needs::SCHEDULING), => Some(Switches), "For how long each number of CPUs was busy";
-    scheduling::core_use, Fixed(Needs::SCHEDULING), => Some(Switches), "Each tool's CPU time in each step of time";
-    scheduling::tool_shares, Fixed(Needs::WAITS), => Some(Switches), "Each tool's share of the elapsed time";
-    waits::site_waits, Fixed(Needs::WAIT_STACKS), => Some(Switches), "Waits summed by site and kind";
-    waits::thread_waits, Fixed(Needs::WAIT_STACKS), => Some(Switches), "Waits summed by thread and kind";
-    waits::waker_waits, Fixed(Needs::WAIT_STACKS), => Some(Switches), "Waits summed by the thread that ended them";
-    locks::lock_sites, Fixed(Needs::WAIT_STACKS), => Some(Switches), "Waits for locks summed by site";
-    locks::lock_holders, Fixed(Needs::WAIT_STACKS), => Some(Wakeups), "Waits for locks summed by who held them";
-    waits::stall_spells, Fixed(Needs::ALL_STACKS.union(Needs::REGIONS)), => Some(Switches), "Each stall";
-    waits::path_steps, Fixed(Needs::WAITS), => Some(Switches), "Each step of the critical path";
-    waits::path_threads, Fixed(Needs::WAITS), => Some(Switches), "Each thread's time on the critical path";
-    what_if::predictions, Fixed(Needs::WAITS.union(Needs::SAMPLE_STACKS)), => Some(Switches), "The time that each change would give";
-    what_if::floor_steps, Fixed(Needs::WAITS.union(Needs::SAMPLE_STACKS)), => Some(Switches), "Each step of a build's longest chain of dependencies";
-    disk::disk_by_file, Fixed(Needs::IO), => Some(Disk), "Disk requests summed by file";
-    disk::disk_by_process, Fixed(Needs::IO), => Some(Disk), "Disk requests summed by process";
-    disk::disk_by_disk, Fixed(Needs::IO), => Some(Disk), "Disk requests summed by disk";
-    files::files_by_file, Fixed(Needs::IO), => Some(Files), "File operations summed by file";
-    files::files_by_operation, Fixed(Needs::IO), => Some(Files), "File operations summed by operation";
-    files::files_by_process, Fixed(Needs::IO), => Some(Files), "File operations summed by process";
-    log::log_lines, Fixed(Needs::just(Log)), => Some(Log), "The events of `log` that the query's argument matches, without stacks";
-    log::log_fields, Fixed(Needs::just(Log)), => Some(Log), "Each field of those events, as text and as a number";
-    regions::region_totals, Fixed(Needs::REGIONS), also Needs::WAITS, => Some(Regions), "Regions summed by name";
-    regions::region_field_totals, Fixed(Needs::REGION_FIELDS), also Needs::WAITS, => Some(Regions), "Regions summed by the value of a field";
-    regions::region_instances, Fixed(Needs::REGION_FIELDS), also Needs::WAITS, => Some(Regions), "Each region, and how its time divides";
-    costs::gc_totals, Fixed(Needs::just(Gc)), also LIVES, => Some(Gc), "Pauses summed by process";
-    costs::allocated_types, Fixed(ALLOCATIONS), => Some(Allocations), "Allocations summed by type";
-    costs::tool_counts, Fixed(COUNTS), => Some(Counters), "Hardware counters summed by tool";
-    costs::process_counts, Fixed(COUNTS), => Some(Counters), "The same by process";
-    costs::thread_counts, Fixed(COUNTS), => Some(Counters), "The same by thread";
-    costs::memory_by_process, Fixed(Needs::just(Memory)), => Some(Memory), "Commits and releases summed by process";
-    costs::memory_by_time, Fixed(Needs::just(Memory)), also LIVES, => Some(Memory), "The same by step of time";
+    Whole(recording::trace), Fixed(Needs::NOTHING), => None, "One row: the machine and the recording";
+    Whole(recording::params), Fixed(Needs::NOTHING), also LIVES, => None, "One row: the scope and options, and a column for each `--param`";
+    Whole(recording::events), Fixed(Needs::EVENT_COUNTS), => None, "How many records there are of each event";
+    Whole(recording::diagnostics), Fixed(Needs::EVERY_STACK), also Needs::ALL, => None, "What is wrong with the trace or missing from it";
+    Whole(recording::marks), Fixed(Needs::NOTHING), => None, "Marks set while recording";
+    Whole(processes::processes), Fixed(Needs::SCHEDULING), => None, "Each process";
+    Whole(processes::threads), Fixed(Needs::SCHEDULING), => None, "Each thread";
+    Whole(processes::thread_functions), Input::Stacks, also LIVES, => None, "Where each thread began and spent most time";
+    Whole(processes::modules), Fixed(Needs::EVERY_STACK), => Some(Modules), "Each executable file";
+    Whole(processes::module_loads), Fixed(Needs::MODULES), => Some(Modules), "Each load of one into a process";
+    InPieces(stacks::samples), Fixed(Needs::SAMPLE_STACKS), => Some(Samples), "Each CPU sample";
+    InPieces(stacks::stacks), Fixed(Needs::EVERY_STACK), => None, "Each frame of each distinct stack";
+    Whole(stacks::frames), Fixed(Needs::EVERY_STACK), => None, "Each distinct address, with a row for each function inlined there";
+    Whole(stacks::stack_coverage), Input::Stacks, => None, "How many of each process's stacks are whole";
+    Whole(profiles::stack_weights), Input::Stacks, also STACK_IDS, => None, "Time for each thread and stack";
+    Whole(profiles::thread_weights), Weights, => None, "Time for each thread";
+    Whole(profiles::function_weights), Input::Stacks, => None, "Time for each function and tool";
+    Whole(profiles::own_function_weights), Input::Stacks, => None, "The same, counting only the user's own code";
+    Whole(profiles::line_weights), Input::Stacks, => None, "Time for each source line and tool";
+    Whole(profiles::address_weights), Input::Stacks, => None, "Time for each address and tool";
+    Whole(profiles::own_address_weights), Input::Stacks, => None, "The same, counting only the user's own code";
+    Whole(profiles::module_weights), Input::Stacks, => None, "Time for each module and tool";
+    InPieces(profiles::call_tree), Input::Stacks, => None, "Each path through the calls";
+    Whole(profiles::call_edges), Input::Stacks, => None, "Each pair of caller and callee; with an argument, only that function's";
+    Whole(profiles::source_lines), Input::Stacks, => None, "The lines of the function that the query's argument names";
+    InPieces(scheduling::thread_states), Fixed(Needs::WAIT_STACKS), also STACK_IDS, => Some(Switches), "Each thread's life, in intervals";
+    InPieces(scheduling::process_states), Fixed(Needs::WAITS), => Some(Switches), "Each process's life, in intervals";
+    Whole(scheduling::thread_times), Fixed(Needs::WAITS), => Some(Switches), "Each thread's time in each state";
+    Whole(scheduling::process_times), Fixed(Needs::WAITS), => Some(Switches), "Each process's time in each state";
+    InPieces(scheduling::wakeups), Fixed(Needs::SCHEDULING), also Needs::ALL_STACKS, => Some(Wakeups), "Each wake-up of a thread";
+    Whole(scheduling::busy_levels), Fixed(Needs::SCHEDULING), => Some(Switches), "For how long each number of CPUs was busy";
+    Whole(scheduling::core_use), Fixed(Needs::SCHEDULING), => Some(Switches), "Each tool's CPU time in each step of time";
+    Whole(scheduling::tool_shares), Fixed(Needs::WAITS), => Some(Switches), "Each tool's share of the elapsed time";
+    Whole(waits::site_waits), Fixed(Needs::WAIT_STACKS), => Some(Switches), "Waits summed by site and kind";
+    Whole(waits::thread_waits), Fixed(Needs::WAIT_STACKS), => Some(Switches), "Waits summed by thread and kind";
+    Whole(waits::waker_waits), Fixed(Needs::WAIT_STACKS), => Some(Switches), "Waits summed by the thread that ended them";
+    Whole(locks::lock_sites), Fixed(Needs::WAIT_STACKS), => Some(Switches), "Waits for locks summed by site";
+    Whole(locks::lock_holders), Fixed(Needs::WAIT_STACKS), => Some(Wakeups), "Waits for locks summed by who held them";
+    Whole(waits::stall_spells), Fixed(Needs::ALL_STACKS.union(Needs::REGIONS)), => Some(Switches), "Each stall";
+    Whole(waits::path_steps), Fixed(Needs::WAITS), => Some(Switches), "Each step of the critical path";
+    Whole(waits::path_threads), Fixed(Needs::WAITS), => Some(Switches), "Each thread's time on the critical path";
+    Whole(what_if::predictions), Fixed(Needs::WAITS.union(Needs::SAMPLE_STACKS)), => Some(Switches), "The time that each change would give";
+    Whole(what_if::floor_steps), Fixed(Needs::WAITS.union(Needs::SAMPLE_STACKS)), => Some(Switches), "Each step of a build's longest chain of dependencies";
+    Whole(disk::disk_by_file), Fixed(Needs::IO), => Some(Disk), "Disk requests summed by file";
+    Whole(disk::disk_by_process), Fixed(Needs::IO), => Some(Disk), "Disk requests summed by process";
+    Whole(disk::disk_by_disk), Fixed(Needs::IO), => Some(Disk), "Disk requests summed by disk";
+    Whole(files::files_by_file), Fixed(Needs::IO), => Some(Files), "File operations summed by file";
+    Whole(files::files_by_operation), Fixed(Needs::IO), => Some(Files), "File operations summed by operation";
+    Whole(files::files_by_process), Fixed(Needs::IO), => Some(Files), "File operations summed by process";
+    InPieces(log::log_lines), Fixed(Needs::just(Log)), => Some(Log), "The events of `log` that the query's argument matches, without stacks";
+    InPieces(log::log_fields), Fixed(Needs::just(Log)), => Some(Log), "Each field of those events, as text and as a number";
+    Whole(regions::region_totals), Fixed(Needs::REGIONS), also Needs::WAITS, => Some(Regions), "Regions summed by name";
+    Whole(regions::region_field_totals), Fixed(Needs::REGION_FIELDS), also Needs::WAITS, => Some(Regions), "Regions summed by the value of a field";
+    InPieces(regions::region_instances), Fixed(Needs::REGION_FIELDS), also Needs::WAITS, => Some(Regions), "Each region, and how its time divides";
+    Whole(costs::gc_totals), Fixed(Needs::just(Gc)), also LIVES, => Some(Gc), "Pauses summed by process";
+    Whole(costs::allocated_types), Fixed(ALLOCATIONS), => Some(Allocations), "Allocations summed by type";
+    Whole(costs::tool_counts), Fixed(COUNTS), => Some(Counters), "Hardware counters summed by tool";
+    Whole(costs::process_counts), Fixed(COUNTS), => Some(Counters), "The same by process";
+    Whole(costs::thread_counts), Fixed(COUNTS), => Some(Counters), "The same by thread";
+    Whole(costs::memory_by_process), Fixed(Needs::just(Memory)), => Some(Memory), "Commits and releases summed by process";
+    Whole(costs::memory_by_time), Fixed(Needs::just(Memory)), also LIVES, => Some(Memory), "The same by step of time";
 }
 
 impl Table {
@@ -215,8 +216,16 @@ impl Table {
 
     pub fn build(&self, question: &Question) -> Result<Described> {
         match self.builder {
-            Builder::Own(build) => build(question),
-            Builder::Family(source) => families::table(question, source),
+            Builder::Whole(build) => build(question),
+            Builder::InPieces(_) | Builder::Family(_) => self.pieces(question)?.whole(),
+        }
+    }
+
+    pub fn pieces<'a>(&self, question: &'a Question) -> Result<Pieces<'a>> {
+        match self.builder {
+            Builder::Whole(build) => Ok(Pieces::of_frame(build(question)?.frame)),
+            Builder::InPieces(build) => build(question),
+            Builder::Family(source) => families::pieces(question, source),
         }
     }
 

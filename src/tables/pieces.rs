@@ -5,9 +5,8 @@ use std::io;
 use polars_core::prelude::DataFrame;
 use rayon::prelude::*;
 
-use super::{Builder, Described, Table, families, log, profiles, regions, scheduling, stacks};
+use super::Described;
 use crate::error::{Error, Result};
-use crate::session::Question;
 
 /// Also the size of a row group in Parquet.
 pub(super) const ROWS_IN_A_PIECE: usize = 1 << 16;
@@ -39,24 +38,6 @@ impl<'a> Pieces<'a> {
             let frame = frame.slice(first_row as i64, ROWS_IN_A_PIECE);
             Box::new(|| Ok(Described { frame, descriptions: Vec::new() })) as Job
         })))
-    }
-
-    pub fn of_table(table: &Table, question: &'a Question) -> Result<Self> {
-        if let Builder::Family(source) = table.builder {
-            return families::pieces(question, source);
-        }
-        match table.name {
-            "samples" => stacks::sample_pieces(question),
-            "stacks" => stacks::stack_pieces(question),
-            "thread_states" => scheduling::thread_state_pieces(question),
-            "process_states" => scheduling::process_state_pieces(question),
-            "call_tree" => profiles::call_tree_pieces(question),
-            "log_lines" => log::line_pieces(question),
-            "log_fields" => log::field_pieces(question),
-            "region_instances" => regions::instance_pieces(question),
-            "wakeups" => scheduling::wakeup_pieces(question),
-            _ => Ok(Self::of_frame(table.build(question)?.frame)),
-        }
     }
 
     /// As many pieces as there are threads to build them.

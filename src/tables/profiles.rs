@@ -142,13 +142,9 @@ pub fn module_weights(question: &Question) -> Result<Described> {
         .totals(question)
 }
 
-pub fn call_tree(question: &Question) -> Result<Described> {
-    call_tree_pieces(question)?.whole()
-}
-
-pub(super) fn call_tree_pieces<'a>(question: &'a Question) -> Result<Pieces<'a>> {
+pub fn call_tree<'a>(question: &'a Question) -> Result<Pieces<'a>> {
     let names = question.names()?;
-    let tree = question.thread_profile()?.call_tree(question.params.bottom_up, question.params.most_nodes);
+    let tree = question.thread_profile()?.call_tree(question.params.bottom_up, question.params.most_rows);
     question.rows_left_out.set(tree.left_out);
     Ok(Pieces::new(tree, |nodes: &[CallNode]| {
         Columns::of(nodes)

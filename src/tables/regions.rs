@@ -1,5 +1,6 @@
 //! Tables of applications' regions: each one, and summed by name or by a field.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::{Columns, Described, Pieces};
@@ -91,20 +92,24 @@ pub fn region_field_totals(question: &Question) -> Result<Described> {
         .region_totals(divider.is_some())
 }
 
-pub fn region_instances(question: &Question) -> Result<Described> {
-    instance_pieces(question)?.whole()
-}
-
-pub(super) fn instance_pieces<'a>(question: &'a Question) -> Result<Pieces<'a>> {
+pub fn region_instances<'a>(question: &'a Question) -> Result<Pieces<'a>> {
     let (model, divider) = (question.model, Divider::new(question.facts.schedule()?)?);
+    let mut regions: Vec<Region> = selected(question)?.collect();
     let mut notes = Vec::new();
-    if selected(question)?.any(|region| region.open() != Open::No) {
+    if regions.iter().any(|region| region.open() != Open::No) {
         notes.push(Note::OpenRegions);
     }
-    if divider.is_some() && selected(question)?.any(Region::crosses_threads) {
+    if divider.is_some() && regions.iter().copied().any(Region::crosses_threads) {
         notes.push(Note::RegionsCrossThreads);
     }
-    let rows = selected(question)?.map(move |region| (region, divider.as_ref().map(|divider| divider.divide(region))));
+    if let Some(most) = question.params.most_rows.filter(|&most| most < regions.len()) {
+        question.rows_left_out.set(regions.len() - most);
+        regions.select_nth_unstable_by_key(most, |&it| {
+            (it.open() != Open::No, Reverse(it.span().length()), it.provider(), it.name(), it.instance())
+        });
+        regions.truncate(most);
+    }
+    let rows = regions.into_iter().map(move |region| (region, divider.as_ref().map(|divider| divider.divide(region))));
     Ok(question.noted(Noted { value: Pieces::new(rows, move |rows| describe_instances(model, rows)), notes }))
 }
 

@@ -21,11 +21,7 @@ impl<'r, R> Columns<'r, R> {
     }
 }
 
-pub fn thread_states(question: &Question) -> Result<Described> {
-    thread_state_pieces(question)?.whole()
-}
-
-pub(super) fn thread_state_pieces<'a>(question: &'a Question) -> Result<Pieces<'a>> {
+pub fn thread_states<'a>(question: &'a Question) -> Result<Pieces<'a>> {
     let waits = question.waits()?;
     let scope = waits.scope;
     let spells = scope.thread_ids().flat_map(move |thread| {
@@ -81,35 +77,31 @@ fn describe_spells<'a>(waits: Waits<'a>, spells: &[(ThreadId, Spell<'a>)]) -> Re
         .finish()
 }
 
-pub fn wakeups(question: &Question) -> Result<Described> {
-    wakeup_pieces(question)?.whole()
-}
-
-pub(super) fn wakeup_pieces<'a>(question: &'a Question) -> Result<Pieces<'a>> {
+pub fn wakeups<'a>(question: &'a Question) -> Result<Pieces<'a>> {
     let (model, scope) = (question.model, &*question.scope);
     model.code(Needs::WAIT_STACKS)?;
     let timelines = model.timelines()?;
-    let all = scope.thread_ids().flat_map(|thread| &timelines[thread].wakeups);
-    let mut wakeups: Vec<_> = all.filter(|wakeup| scope.holds(wakeup.thread, wakeup.time)).collect();
-    wakeups.par_sort_by_key(|wakeup| wakeup.time);
-    Ok(Pieces::new(wakeups.into_iter().copied(), move |rows: &[Wakeup]| {
+    let of_thread =
+        |thread: ThreadId| timelines[thread].wakeups.starting_at(0).map(move |(time, wakeup)| (time, thread, wakeup));
+    let mut wakeups: Vec<_> =
+        scope.thread_ids().flat_map(of_thread).filter(|&(time, thread, _)| scope.holds(thread, time)).collect();
+    wakeups.par_sort_by_key(|(time, ..)| *time);
+    Ok(Pieces::new(wakeups.into_iter(), move |rows: &[(i64, ThreadId, &Wakeup)]| {
         Columns::of(rows)
-            .int("time_ns", "When the thread was woken", |wakeup| wakeup.time)
-            .thread_ids(model, |wakeup| wakeup.thread)
-            .int("waker_thread_id", "The thread that woke it; null for a timer or device", |wakeup| wakeup.waker)
-            .int("waker_stack_id", "Joins `stacks`: where that thread was, if its process is selected", |wakeup| {
-                scope.stack_of_waker(model, wakeup)
-            })
-            .int("driver_module_id", "Joins `modules`: the driver that did the waking", |wakeup| wakeup.driver)
+            .int("time_ns", "When the thread was woken", |(time, ..)| *time)
+            .thread_ids(model, |(_, thread, _)| *thread)
+            .int("waker_thread_id", "The thread that woke it; null for a timer or device", |(.., wakeup)| wakeup.waker)
+            .int(
+                "waker_stack_id",
+                "Joins `stacks`: where that thread was, if its process is selected",
+                |(.., wakeup)| scope.stack_of_waker(model, wakeup),
+            )
+            .int("driver_module_id", "Joins `modules`: the driver that did the waking", |(.., wakeup)| wakeup.driver)
             .finish()
     }))
 }
 
-pub fn process_states(question: &Question) -> Result<Described> {
-    process_state_pieces(question)?.whole()
-}
-
-pub(super) fn process_state_pieces<'a>(question: &'a Question) -> Result<Pieces<'a>> {
+pub fn process_states<'a>(question: &'a Question) -> Result<Pieces<'a>> {
     let (schedule, scope) = (question.facts.schedule()?, &*question.scope);
     let states = move |id| states::process_states(schedule, scope, id).map(move |(span, state)| (id, span, state));
     Ok(Pieces::new(scope.process_ids().flat_map(states), |rows: &[(ProcessId, Span, State)]| {

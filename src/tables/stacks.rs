@@ -13,11 +13,7 @@ use crate::error::Result;
 use crate::model::{Location, Place, Sample, StackId};
 use crate::session::Question;
 
-pub fn samples(question: &Question) -> Result<Described> {
-    sample_pieces(question)?.whole()
-}
-
-pub(super) fn sample_pieces<'a>(question: &'a Question) -> Result<Pieces<'a>> {
+pub fn samples<'a>(question: &'a Question) -> Result<Pieces<'a>> {
     let model = question.model;
     let stacks = &model.code(Needs::SAMPLE_STACKS)?.stacks;
     let mut samples: Vec<_> = question.scope.samples(model).collect();
@@ -102,11 +98,7 @@ pub(super) fn start_frame_ids(question: &Question) -> Result<FrameIds> {
     Ok(frame_ids(question.names()?, thread_starts(question)))
 }
 
-pub fn stacks(question: &Question) -> Result<Described> {
-    stack_pieces(question)?.whole()
-}
-
-pub(super) fn stack_pieces<'a>(question: &'a Question) -> Result<Pieces<'a>> {
+pub fn stacks<'a>(question: &'a Question) -> Result<Pieces<'a>> {
     let names = question.names()?;
     let ids = frame_ids(names, all_locations(question)?);
     let mut locations = Vec::new();

@@ -116,7 +116,7 @@ pub fn waker_waits(question: &Question) -> Result<Described> {
     let timelines = model.timelines()?;
     let rows = sum_waits(question, |thread, wait| {
         let timeline = &timelines[thread];
-        let was_woken = || timeline.wakeups.binary_search_by_key(&wait.spell.span.end, |wakeup| wakeup.time).is_ok();
+        let was_woken = || timeline.wakeup_of(wait.spell).is_some();
         wait.spell.waker.ok_or_else(|| match wait.spell.span.end == timeline.end {
             true => "[still waiting]",
             false if was_woken() => "[timer or device]",

@@ -1,5 +1,7 @@
 //! Waits that a thread's own hard faults, disk requests and file operations explain.
 
+use rayon::prelude::*;
+
 use super::{Cause, Operation};
 use crate::analysis::{Evidence, WaitKind};
 use crate::error::Result;
@@ -14,27 +16,34 @@ use crate::model::{Events, MS, Model, Span, Spell, StoredEvent, ThreadId, Thread
 const COMPLETION_SLACK: i64 = 200 * US;
 /// Without a wake-up, a wait also holds the time until the thread got a CPU.
 const DISPATCH_SLACK: i64 = 2 * MS;
+/// A family is listed in parts at the same time, and each part needs a list for every thread.
+const MOST_PARTS: usize = 4;
 
 /// One family's events, listed for each thread in the family's order.
 struct ByThread<'a> {
     events: &'a Events,
-    rows: Vec<Vec<u32>>,
+    /// For each part of the family, the rows of each thread.
+    parts: Vec<Vec<Vec<u32>>>,
 }
 
 impl<'a> ByThread<'a> {
     fn new(model: &'a Model, source: Source) -> Result<Self> {
         let events = model.events.of(source)?;
-        let mut rows = vec![Vec::new(); model.threads.len()];
-        for event in events.iter() {
-            if let Some(thread) = event.thread() {
-                rows[thread].push(event.row as u32);
+        let rows_in_a_part = events.len().div_ceil(rayon::current_num_threads().min(MOST_PARTS)).max(1);
+        let part = |first: usize| {
+            let mut rows = vec![Vec::new(); model.threads.len()];
+            for row in first..events.len().min(first + rows_in_a_part) {
+                if let Some(thread) = events.get(row).thread() {
+                    rows[thread].push(row as u32);
+                }
             }
-        }
-        Ok(Self { events, rows })
+            rows
+        };
+        Ok(Self { events, parts: (0..events.len()).into_par_iter().step_by(rows_in_a_part).map(part).collect() })
     }
 
     fn of(&self, thread: ThreadId) -> Vec<StoredEvent<'a>> {
-        self.rows[thread].iter().map(|&row| self.events.get(row as usize)).collect()
+        self.parts.iter().flat_map(|rows| &rows[thread]).map(|&row| self.events.get(row as usize)).collect()
     }
 }
 

@@ -10,7 +10,7 @@ use super::{Evidence, WaitKind};
 use crate::error::Result;
 use crate::events::families::disk::DiskOperation;
 use crate::events::families::file::FileOperation;
-use crate::model::{Model, PathId, Pauses, Span, Spell, ThreadId, Timeline};
+use crate::model::{Model, PathId, Pauses, Span, Spell, ThreadId};
 use child::Children;
 use io::{IoEvents, ThreadIo};
 
@@ -73,9 +73,9 @@ pub struct Causes(Vec<ThreadCauses>);
 impl Causes {
     pub fn find(model: &Model) -> Result<Self> {
         let (events, children) = (IoEvents::new(model)?, Children::new(model)?);
-        let pauses = Pauses::of(model)?;
-        let of_thread = |(index, timeline): (usize, &Timeline)| {
-            let thread = ThreadId::new(index);
+        let (pauses, timelines) = (Pauses::of(model)?, model.timelines()?);
+        let of_thread = |thread: ThreadId| {
+            let timeline = &timelines[thread];
             let mut io = events.of(thread, timeline);
             let pauses = pauses.of_process(model.threads[thread].process);
             let no_wait = Brief { kind: WaitKind::Other, evidence: Evidence::Unrecorded, has_details: false };
@@ -90,7 +90,7 @@ impl Causes {
             }
             causes
         };
-        Ok(Self(model.timelines()?.par_iter().enumerate().map(of_thread).collect()))
+        Ok(Self(model.par_threads().map(of_thread).collect()))
     }
 
     #[inline]

@@ -3,7 +3,8 @@
 use rayon::prelude::*;
 
 use crate::analysis::{WaitKind, Waits};
-use crate::model::{Span, Spell, StackId, ThreadId};
+use crate::model::{Span, Spell, StackId, ThreadId, ThreadState};
+use crate::parallel::in_small_jobs;
 
 /// A holder's wait for the lock is among its last few: those in between were for locks that it took inside this one.
 const MOST_NESTED: usize = 8;
@@ -27,15 +28,23 @@ pub struct Queues {
     waits: Vec<LockWait>,
     /// For each wait: the first wait of its queue.
     queue_of: Vec<usize>,
-    /// The places in `waits`, by queue and then by end.
-    order: Vec<usize>,
+    order: Vec<Turn>,
+}
+
+/// They sort by queue and then by end.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Turn {
+    queue: usize,
+    end: i64,
+    /// In the list of waits.
+    place: usize,
 }
 
 impl Queues {
     pub fn find(judge: Waits) -> Self {
-        let threads = (0..judge.schedule.timelines.len()).into_par_iter().map(ThreadId::new);
+        let threads = judge.schedule.model.par_threads();
         let waits: Vec<LockWait> = threads.flat_map_iter(|thread| lock_waits(judge, thread)).collect();
-        let ahead: Vec<_> = waits.par_iter().map(|wait| handed_on_from(judge, &waits, wait)).collect();
+        let ahead: Vec<_> = in_small_jobs(waits.par_iter()).map(|wait| handed_on_from(judge, &waits, wait)).collect();
         let mut groups = Groups((0..waits.len()).collect());
         for (place, ahead) in ahead.into_iter().enumerate() {
             if let Some(ahead) = ahead {
@@ -44,31 +53,38 @@ impl Queues {
         }
         join_those_behind_one_holder(judge, &waits, &mut groups);
         let queue_of: Vec<usize> = (0..waits.len()).map(|place| groups.first(place)).collect();
-        let mut order: Vec<usize> = (0..waits.len()).collect();
-        order.par_sort_unstable_by_key(|&place| (queue_of[place], waits[place].span.end, place));
+        let turn = |(place, wait): (usize, &LockWait)| Turn { queue: queue_of[place], end: wait.span.end, place };
+        let mut order: Vec<Turn> = waits.par_iter().enumerate().map(turn).collect();
+        order.par_sort();
         Self { waits, queue_of, order }
     }
 
     /// Each queue's waits, in the order of their ends.
     pub fn par_iter(&self) -> impl ParallelIterator<Item = Vec<&LockWait>> {
-        let queues = self.order.par_chunk_by(|&a, &b| self.queue_of[a] == self.queue_of[b]);
-        queues.map(|places| places.iter().map(|&place| &self.waits[place]).collect())
+        let queues = self.order.par_chunk_by(|a, b| a.queue == b.queue);
+        queues.map(|turns| turns.iter().map(|turn| &self.waits[turn.place]).collect())
     }
 
     /// Who held the lock halfway through `wait`: the next to let it go. For any other kind of wait, its waker.
-    pub fn holder(&self, thread: ThreadId, wait: Spell) -> Option<ThreadId> {
-        let Ok(place) = self.waits.binary_search_by_key(&(thread, wait.index), |it| (it.thread, it.index)) else {
+    pub fn holder(&self, judge: Waits, thread: ThreadId, wait: Spell) -> Option<ThreadId> {
+        if !is_for_a_lock(judge, thread, wait) {
             return wait.waker;
-        };
+        }
+        let place = self.waits.binary_search_by_key(&(thread, wait.index), |it| (it.thread, it.index)).ok()?;
         let middle = (self.queue_of[place], wait.span.start.midpoint(wait.span.end));
-        let next = self.order.partition_point(|&it| (self.queue_of[it], self.waits[it].span.end) <= middle);
-        self.waits[*self.order.get(next)?].waker
+        let next = self.order.partition_point(|turn| (turn.queue, turn.end) <= middle);
+        self.waits[self.order.get(next)?.place].waker
     }
+}
+
+#[inline]
+fn is_for_a_lock(judge: Waits, thread: ThreadId, spell: Spell) -> bool {
+    spell.state == ThreadState::Waiting && judge.judgements.of(thread, spell).kind == WaitKind::Lock
 }
 
 fn lock_waits(judge: Waits, thread: ThreadId) -> impl Iterator<Item = LockWait> {
     let timeline = &judge.schedule.timelines[thread];
-    timeline.waits().filter(move |&spell| judge.judgements.of(thread, spell).kind == WaitKind::Lock).map(move |spell| {
+    timeline.spells().filter(move |&spell| is_for_a_lock(judge, thread, spell)).map(move |spell| {
         let release =
             timeline.wakeup_of(spell).and_then(|wakeup| judge.scope.stack_of_waker(judge.schedule.model, wakeup));
         LockWait { thread, index: spell.index, span: spell.span, stack: spell.stack, waker: spell.waker, release }
@@ -84,7 +100,7 @@ fn handed_on_from(judge: Waits, waits: &[LockWait], wait: &LockWait) -> Option<u
 }
 
 fn is_same_lock(judge: Waits, wakers: &LockWait, wait: &LockWait) -> bool {
-    let reason = |it: &LockWait| judge.schedule.timelines[it.thread].intervals[it.index].wait_reason;
+    let reason = |it: &LockWait| judge.schedule.timelines[it.thread].get(it.index)?.wait_reason;
     let [theirs, ours, release] = [wakers.stack, wait.stack, wait.release].map(|stack| judge.sites.of(stack));
     let location = |site: &crate::analysis::sites::Site| site.own.map(|frame| frame.location);
     let is_same_site = theirs.place == ours.place || theirs.own.is_some() && location(theirs) == location(ours);
@@ -96,11 +112,14 @@ fn is_same_lock(judge: Waits, wakers: &LockWait, wait: &LockWait) -> bool {
 
 /// A holder that takes its lock again at once wakes its waiters one by one, and they hand nothing on.
 fn join_those_behind_one_holder(judge: Waits, waits: &[LockWait], groups: &mut Groups) {
-    let key = |place: usize| (waits[place].waker, judge.sites.of(waits[place].stack).place);
-    let mut places: Vec<usize> = (0..waits.len()).filter(|&place| matches!(key(place), (Some(_), 1..))).collect();
-    places.par_sort_by_cached_key(|&place| (key(place), waits[place].span.end));
-    for &[earlier, later] in places.array_windows() {
-        if key(earlier) == key(later) && waits[later].span.start < waits[earlier].span.end {
+    let keyed = |(place, wait): (usize, &LockWait)| {
+        let (waker, spot) = (wait.waker?, judge.sites.of(wait.stack).place);
+        (spot != 0).then_some(((waker, spot), wait.span.end, place))
+    };
+    let mut keyed: Vec<_> = waits.par_iter().enumerate().filter_map(keyed).collect();
+    keyed.par_sort();
+    for &[(key, end, earlier), (next_key, _, later)] in keyed.array_windows() {
+        if key == next_key && waits[later].span.start < end {
             groups.join(earlier, later);
         }
     }

@@ -25,7 +25,7 @@ pub struct Judgements(Vec<Vec<Judgement>>);
 impl Judgements {
     /// Every thread is judged, selected or not, as one thread's wait can be the evidence for another's.
     pub fn find(schedule: Schedule, sites: &Sites, scope: &Scope) -> Self {
-        let threads = (0..schedule.timelines.len()).into_par_iter().map(ThreadId::new);
+        let threads = schedule.model.par_threads();
         let (mut judgements, awaited): (Vec<_>, Vec<_>) = threads.map(|thread| judge(schedule, sites, thread)).unzip();
         let mut spans = vec![Vec::new(); judgements.len()];
         for (waker, span) in awaited.into_iter().flatten() {

@@ -2,6 +2,8 @@
 
 mod rhythm;
 
+use std::cmp::Reverse;
+
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -38,25 +40,35 @@ pub struct Stall {
     pub is_background: bool,
 }
 
-/// With `min`, every spell at least that long.
-pub fn find(waits: Waits, queues: &Queues, min: Option<i64>) -> Vec<Stall> {
+pub struct Stalls {
+    /// By thread and time.
+    pub kept: Vec<Stall>,
+    pub left_out: usize,
+}
+
+/// With `min`, every spell at least that long. With `most`, only that many: those that a report lists first.
+pub fn find(waits: Waits, queues: &Queues, min: Option<i64>, most: Option<usize>) -> Stalls {
     let finder = Finder { waits, queues, min };
     let mut stalls: Vec<Stall> = waits.scope.par_threads().flat_map_iter(|thread| finder.of_thread(thread)).collect();
     if min.is_none() {
         stalls.extend(finder.main_threads_behind(&stalls));
     }
-    if stalls.iter().any(|stall| stall.chain.ends_in_a_ready_spell()) {
-        let cpu_runs = CpuRuns::new(waits.schedule);
-        stalls.par_iter_mut().for_each(|stall| cpu_runs.finish(&mut stall.chain));
-    }
     give_runs_their_stacks(waits.schedule.model, waits.names, &mut stalls);
     stalls.retain(|stall| waits.scope.keeps_stack(stall.stack));
     rank_causes_after_their_victims(&mut stalls);
-    stalls
+    let found = stalls.len();
+    if let Some(most) = most.filter(|&most| most < found) {
+        stalls.select_nth_unstable_by_key(most, |it| (it.is_background, Reverse(it.rank), it.span.start, it.thread));
+        stalls.truncate(most);
+        stalls.sort_by_key(|stall| (stall.thread, stall.span.start));
+    }
+    let cpu_runs = CpuRuns::behind(waits.schedule, stalls.iter().map(|stall| &stall.chain));
+    stalls.par_iter_mut().for_each(|stall| cpu_runs.finish(&mut stall.chain));
+    Stalls { left_out: found - stalls.len(), kept: stalls }
 }
 
 fn rank_causes_after_their_victims(stalls: &mut [Stall]) {
-    stalls.par_sort_by_key(|stall| (stall.thread, stall.span.start));
+    stalls.par_sort_by_cached_key(|stall| (stall.thread, stall.span.start));
     for victim in 0..stalls.len() {
         let (span, links) = (stalls[victim].span, &stalls[victim].chain.links);
         let Some(&Link::Waker(waker, _)) = links.first() else { continue };

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::events::WaitReason;
-use crate::model::{Code, ImageId, Location, Model, Place, StackId, Timeline, Timelines};
+use crate::model::{Code, ImageId, Location, Model, Place, StackId, ThreadState, Timeline, Timelines};
 use numbers::*;
 
 /// The calls that each of these reasons can come from, among those with fixed numbers.
@@ -107,7 +107,8 @@ impl SystemCalls {
 
     fn stubs(&self, code: &Code, timelines: &Timelines) -> BTreeMap<ImageId, BTreeMap<u32, Stub>> {
         let add = |mut seen: FxHashSet<(StackId, Option<WaitReason>)>, timeline: &Timeline| {
-            seen.extend(timeline.waits().filter_map(|wait| Some((wait.stack?, wait.wait_reason))));
+            let waits = timeline.intervals.distinct().iter().filter(|it| it.state == ThreadState::Waiting);
+            seen.extend(waits.filter_map(|wait| Some((wait.stack?, wait.wait_reason))));
             seen
         };
         let mut waits: Vec<_> = timelines.par_iter().fold(FxHashSet::default, add).flatten_iter().collect();

@@ -1,7 +1,5 @@
 //! The second pass over applications' events, which keeps those that were asked for.
 
-use rayon::prelude::*;
-
 use super::{Kind, Log};
 use crate::decode::dating::Times;
 use crate::decode::profile::carried_stack;
@@ -12,6 +10,7 @@ use crate::etl::{Buffer, BufferSpace, EtlFile, EventExtras, EventKey, Guid, Orig
 use crate::events::described::{self, EventType, Identity, Role};
 use crate::events::families::dotnet;
 use crate::events::provider::CLR_RUNTIME;
+use crate::parallel::in_turn;
 
 #[derive(Clone, Copy)]
 pub struct LoggedRow {
@@ -63,7 +62,7 @@ pub(in crate::decode) fn read(
     if !log.kinds.iter().any(|kind| kind.is_listed || kind.edge.is_some()) {
         return Ok(());
     }
-    let batch = |space: &mut BufferSpace, (file, buffers): &(usize, Vec<Buffer>)| {
+    let batch = |space: &mut BufferSpace, (file, buffers): &(usize, Vec<Buffer>)| -> Result<_> {
         let (events, edges, diagnostics, json) = Default::default();
         let mut reader = Reader { log, needs, interners, events, edges, diagnostics, json, awaits_stack: None };
         let file = &files[*file];
@@ -76,9 +75,7 @@ pub(in crate::decode) fn read(
         edges.shrink_to_fit();
         Ok((events, edges, diagnostics))
     };
-    let batches: Vec<_> =
-        rows.survey.buffers.par_iter().map_init(BufferSpace::default, batch).collect::<Result<_>>()?;
-    for (events, edges, diagnostics) in batches {
+    for (events, edges, diagnostics) in in_turn(&rows.survey.buffers, batch)? {
         log.events.push(events);
         log.edges.push(edges);
         rows.diagnostics.merge(&diagnostics);

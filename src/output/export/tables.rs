@@ -128,7 +128,7 @@ fn build<'q>(
     question: &'q Question,
     table: &Table,
 ) -> Result<(Pieces<'q>, Option<String>)> {
-    let mut built = Pieces::of_table(table, question).map(|pieces| (pieces, None));
+    let mut built = table.pieces(question).map(|pieces| (pieces, None));
     let has_no_answer = |error: &Error| matches!(error.kind(), ErrorKind::NoMatch | ErrorKind::NotRecorded);
     // A whole machine has no critical path, but the program that `critical-path` would choose may have one.
     if built.as_ref().is_err_and(has_no_answer) && question.scope.is_whole_machine() {

@@ -1,6 +1,5 @@
 //! Flame graphs, as SVG and as folded stacks.
 
-pub mod paths;
 mod tree;
 mod unit;
 

@@ -18,8 +18,8 @@ fn times<'a>(model: &'a Model, scope: &'a Scope) -> Result<impl Iterator<Item = 
     let processes = processes.flat_map(|it| [it.started.then_some(it.life.start), it.exited_at]);
     let threads = scope.thread_ids().map(|id| &model.threads[id]);
     let threads = threads.flat_map(|it| [it.started.then_some(it.life.start), it.ended.then_some(it.life.end)]);
-    let runs = scope.thread_ids().flat_map(|id| &timelines[id].intervals);
-    let runs = runs.filter(|it| it.state == ThreadState::Running).map(|it| it.start);
+    let runs = scope.thread_ids().flat_map(|id| timelines[id].spells());
+    let runs = runs.filter(|it| it.state == ThreadState::Running).map(|it| it.span.start);
     let families = Source::families().filter_map(|(source, _)| model.events.of(source).ok());
     let events = families.flat_map(|events| scope.events(events)).map(|(span, _)| span.start);
     let all =

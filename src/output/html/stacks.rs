@@ -9,10 +9,10 @@ use super::texts::{Listed, Texts};
 use crate::analysis::{Frame, FrameReader, FunctionId, Names};
 use crate::model::{Model, StackId, ThreadId, ToolId};
 use crate::output::flamegraph::Origin;
-use crate::output::flamegraph::paths::{Amounts, PathList, Paths};
+use crate::profile::paths::Paths;
 
 /// Stands for the frames that there was no room for.
-const RARE_CALLS: u32 = u32::MAX;
+const RARE_CALLS: usize = usize::MAX;
 
 /// Whether a stack is whole depends on its thread.
 pub type ThreadStack = (ThreadId, Option<StackId>);
@@ -24,11 +24,25 @@ enum Callee {
     RareCalls,
 }
 
+/// A path that lost its middle.
+struct RarePath {
+    /// Of its `[rare calls]` node.
+    place: usize,
+    innermost: usize,
+    id: usize,
+}
+
+impl RarePath {
+    fn key(&self) -> (usize, usize) {
+        (self.place, self.innermost)
+    }
+}
+
 pub struct Stacks<'a> {
     model: &'a Model,
     names: &'a Names,
     /// Each node's parent and label. A label is the index of a line; those of tools come after the last line's.
-    nodes: Listed<(Option<usize>, u32)>,
+    nodes: Listed<(Option<usize>, usize)>,
 }
 
 impl<'a> Stacks<'a> {
@@ -36,69 +50,62 @@ impl<'a> Stacks<'a> {
         Self { model, names, nodes: Listed::default() }
     }
 
-    fn read(&self, reader: &mut FrameReader, (thread, stack): ThreadStack, labels: &mut Vec<u32>) {
-        labels.clear();
+    fn read(&self, reader: &mut FrameReader, (thread, stack): ThreadStack, labels: &mut Vec<usize>) {
         for &Frame { line, function, .. } in reader.read(stack) {
-            let label = line.index() as u32;
+            let label = line.index();
             if labels.last() != Some(&label) || self.names.functions[function].is_named() {
                 labels.push(label);
             }
         }
         if stack.is_some_and(|stack| reader.is_cut(stack, thread)) {
-            labels.push(self.names.markers.incomplete_stack.line.index() as u32);
+            labels.push(self.names.markers.incomplete_stack.line.index());
         }
-        labels.push((self.names.lines.len() + self.model.process_of(thread).tool.index()) as u32);
+        labels.push(self.names.lines.len() + self.model.process_of(thread).tool.index());
         labels.reverse();
     }
 
     /// Gives each stack's node. Past `budget` nodes, the lightest stacks lose their middles.
     pub fn add(&mut self, mut weights: Vec<(ThreadStack, i64)>, budget: usize) -> FxHashMap<ThreadStack, usize> {
-        let (mut list, mut labels) = (PathList::default(), Vec::new());
-        let mut reader = FrameReader::new(self.model, self.names);
         weights.sort_unstable();
-        let mut ids = Vec::with_capacity(weights.len());
-        for &(stack, total) in &weights {
-            self.read(&mut reader, stack, &mut labels);
-            ids.push(list.add(&labels, Amounts { total, before: 0 }));
-        }
-        let nodes = self.add_paths(&list.sorted(), budget);
-        weights.into_iter().zip(ids).map(|((stack, _), id)| (stack, nodes[id])).collect()
+        let paths = Paths::read(weights.len(), self.names.lines.len() + self.model.tools.len(), || {
+            let (mut reader, this, weights) = (FrameReader::new(self.model, self.names), &*self, &weights);
+            move |id: usize, labels: &mut Vec<usize>| this.read(&mut reader, weights[id].0, labels)
+        });
+        let nodes = self.add_paths(paths, |id| weights[id].1, budget);
+        weights.iter().map(|(stack, _)| *stack).zip(nodes).collect()
     }
 
     /// Gives the node of each path, by its id.
-    fn add_paths(&mut self, paths: &Paths, budget: usize) -> Vec<usize> {
-        let least = if paths.least_for(budget) == 0 { 0 } else { paths.least_for(budget / 2) };
-        let mut nodes = vec![0; paths.count()];
-        // For each `[rare calls]` node and innermost label: the total, and the paths.
-        let mut rare: FxHashMap<(usize, u32), (i64, Vec<usize>)> = FxHashMap::default();
+    fn add_paths(&mut self, paths: Paths, amount: impl Fn(usize) -> i64, budget: usize) -> Vec<usize> {
+        let amounts = paths.amounts(&amount);
+        let least_for = |count| paths.totals_from_greatest(&amounts).nth(count).map_or(0, |total| total + 1);
+        let least = if least_for(budget) == 0 { 0 } else { least_for(budget / 2) };
+        let mut nodes = vec![0; paths.through(paths.root()).count()];
+        let mut rare = Vec::new();
         let mut pending: Vec<_> = paths.children(paths.root()).map(|tool| (None, tool)).collect();
         while let Some((parent, node)) = pending.pop() {
-            if parent.is_none() || paths.amounts(node).total >= least {
+            if parent.is_none() || amounts.of(node) >= least {
                 let place = self.nodes.place((parent, node.label));
-                for (id, ..) in paths.through(node).take_while(|(_, labels, _)| labels.len() == node.depth) {
+                for (id, _) in paths.through(paths.ending_at(node)) {
                     nodes[id] = place;
                 }
                 pending.extend(paths.children(node).map(|child| (Some(place), child)));
                 continue;
             }
             let place = self.nodes.place((parent, RARE_CALLS));
-            for (id, labels, total) in paths.through(node) {
+            for (id, innermost) in paths.through(node) {
                 nodes[id] = place;
-                if let Some(&innermost) = labels.last() {
-                    let (sum, ids) = rare.entry((place, innermost)).or_default();
-                    *sum += total;
-                    ids.push(id);
-                }
+                rare.extend(innermost.map(|innermost| RarePath { place, innermost, id }));
             }
         }
+        drop(paths);
         // The innermost frame is what a table of hot functions counts, so it is the last to go.
-        let mut rare: Vec<_> = rare.into_iter().collect();
-        rare.sort_unstable_by_key(|(key, (total, _))| (Reverse(*total), *key));
-        for ((parent, innermost), (_, ids)) in rare.into_iter().take(budget / 2) {
-            let place = self.nodes.place((Some(parent), innermost));
-            for id in ids {
-                nodes[id] = place;
-            }
+        rare.sort_unstable_by_key(RarePath::key);
+        let total = |group: &[RarePath]| group.iter().map(|path| amount(path.id)).sum::<i64>();
+        let mut groups: Vec<_> = rare.chunk_by(|a, b| a.key() == b.key()).map(|group| (total(group), group)).collect();
+        groups.sort_by_key(|(total, _)| Reverse(*total));
+        for path in groups.into_iter().take(budget / 2).flat_map(|(_, group)| group) {
+            nodes[path.id] = self.nodes.place((Some(path.place), path.innermost));
         }
         nodes
     }
@@ -114,12 +121,12 @@ impl<'a> Stacks<'a> {
         }
         let rare = callees.place(Callee::RareCalls);
         let incomplete = callees.place(Callee::Function(names.markers.incomplete_stack.function));
-        let line_row = |&label: &u32| match names.lines.as_slice().get(label as usize) {
+        let line_row = |&label: &usize| match names.lines.as_slice().get(label) {
             Some(line) => {
                 json!([callees.place(Callee::Function(line.function)), texts.maybe(line.file.as_deref()), line.number])
             }
             None if label == RARE_CALLS => json!([rare]),
-            None => json!([callees.place(Callee::Tool(ToolId::new(label as usize - names.lines.len())))]),
+            None => json!([callees.place(Callee::Tool(ToolId::new(label - names.lines.len())))]),
         };
         let lines: Vec<Value> = labels.list.iter().map(line_row).collect();
         let function_row = |&callee: &Callee| match callee {

@@ -175,7 +175,7 @@ fn off_cpu(question: &Question, activity: &Activity, has_sites: bool) -> Result<
                 continue;
             }
             let kind = wait.cause.kind;
-            let waker = queues.holder(thread, wait.spell);
+            let waker = queues.holder(waits, thread, wait.spell);
             let is_handed_on = kind == WaitKind::Child || waker.is_some_and(|waker| waits.scope.threads[waker]);
             // Workers that the main thread sets going look just like workers that it locks out.
             let is_of_own_process = |waker: &ThreadId| model.threads[*waker].process == model.threads[thread].process;

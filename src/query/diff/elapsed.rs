@@ -1,8 +1,6 @@
 //! How long a selection took, and what it was doing meanwhile.
 
-use rayon::prelude::*;
-
-use crate::analysis::states::{process_states, thread_times};
+use crate::analysis::states::{JointStates, thread_times};
 use crate::analysis::{State, StateTimes};
 use crate::error::Result;
 use crate::model::{Scope, Span};
@@ -42,10 +40,9 @@ fn threads_time(scope: &Scope) -> i64 {
     scope.thread_ids().map(|id| scope.overlap(id, scope.window)).fold(0, i64::saturating_add)
 }
 
-/// The selection's one state at each instant: the first of [`State::ALL`] that any selected process is in.
+/// What the selection as a whole was doing at each instant.
 pub struct Activity {
-    /// For each state, the spans in which some process is in that state or one listed before it.
-    up_to: [Vec<Span>; State::ALL.len()],
+    states: JointStates,
     /// Whether the selection is regions that each keep to one thread. All that its thread does holds such a region up,
     /// whatever the others are doing.
     pub is_by_thread: bool,
@@ -55,31 +52,20 @@ impl Activity {
     pub fn of(question: &Question) -> Result<Self> {
         let (schedule, scope) = (question.facts.schedule()?, &*question.scope);
         if scope.regions.as_ref().is_some_and(|regions| threads_time(scope) <= regions.total) {
-            return Ok(Self { up_to: Default::default(), is_by_thread: true });
+            return Ok(Self { states: JointStates::default(), is_by_thread: true });
         }
-        let mut spans: Vec<_> = scope.par_processes().flat_map_iter(|id| process_states(schedule, scope, id)).collect();
-        spans.par_sort_unstable_by_key(|(span, _)| span.start);
-        let up_to = |last: State| {
-            Span::union(spans.iter().filter(|(_, state)| *state <= last).map(|(span, _)| *span).collect())
-        };
-        Ok(Self { up_to: State::ALL.map(up_to), is_by_thread: false })
-    }
-
-    fn time_up_to(&self, state: State, within: Span) -> i64 {
-        let spans = &self.up_to[state as usize];
-        let later = spans.iter().skip(spans.partition_point(|span| span.end <= within.start));
-        later.take_while(|span| span.start < within.end).map(|span| span.overlap(within)).sum()
+        Ok(Self { states: JointStates::of(schedule, scope), is_by_thread: false })
     }
 
     /// The part of `within` in which no selected thread is in `state` or an earlier one.
     pub fn time_without(&self, state: State, within: Span) -> i64 {
-        within.length() - self.time_up_to(state, within)
+        self.states.times(within).iter().skip(state as usize + 1).sum()
     }
 
     /// Adds up to [`length`]. `None` where regions overlap so that no instant has one state.
     pub fn split(&self, question: &Question) -> Result<Option<StateTimes>> {
         let (schedule, scope) = (question.facts.schedule()?, &*question.scope);
-        let Some(regions) = &scope.regions else { return Ok(span(question).map(|span| self.split_span(span))) };
+        let Some(regions) = &scope.regions else { return Ok(span(question).map(|span| self.states.times(span))) };
         let mut times = StateTimes::default();
         if self.is_by_thread {
             for id in scope.thread_ids() {
@@ -90,24 +76,11 @@ impl Activity {
             times[State::Unknown as usize] += threads_time(scope) - times.iter().sum::<i64>();
         } else {
             for &stretch in regions.any.iter() {
-                for (sum, time) in times.iter_mut().zip(self.split_span(stretch)) {
+                for (sum, time) in times.iter_mut().zip(self.states.times(stretch)) {
                     *sum += time;
                 }
             }
         }
         Ok((times.iter().sum::<i64>() == regions.total).then(|| times.map(|time| time / regions.count as i64)))
-    }
-
-    /// A gap between one selected process and the next is waiting.
-    fn split_span(&self, elapsed: Span) -> StateTimes {
-        let mut so_far = 0;
-        let mut times = State::ALL.map(|state| {
-            let up_to = self.time_up_to(state, elapsed);
-            let time = up_to - so_far;
-            so_far = up_to;
-            time
-        });
-        times[State::Wait as usize] += elapsed.length() - so_far;
-        times
     }
 }

@@ -5,7 +5,7 @@ use super::file::TableFile;
 use crate::decode::Needs;
 use crate::error::Result;
 use crate::events::WaitReason;
-use crate::model::{Interval, Sample, ThreadState, Timeline, Wakeup};
+use crate::model::{Interval, Sample, Series, SeriesBuilder, ThreadState, Timeline, Wakeup};
 
 const STATES: [ThreadState; 4] = [ThreadState::Running, ThreadState::Ready, ThreadState::Waiting, ThreadState::Unknown];
 
@@ -13,10 +13,9 @@ impl Loader<'_> {
     pub(super) fn activity(&mut self) -> Result<()> {
         self.read_samples()?;
         if self.needs.has(Needs::SCHEDULING) {
-            let mut timelines = vec![Timeline::default(); self.model.threads.len()];
-            self.read_intervals(&mut timelines)?;
-            self.read_wakeups(&mut timelines)?;
-            self.model.parts.timelines = Some(timelines);
+            let parts = self.read_intervals()?.into_iter().zip(self.read_wakeups()?);
+            let timelines = parts.map(|((intervals, end), wakeups)| Timeline::new(intervals, end, wakeups));
+            self.model.parts.timelines = Some(timelines.collect());
         }
         Ok(())
     }
@@ -39,7 +38,8 @@ impl Loader<'_> {
         Ok(())
     }
 
-    fn read_intervals(&self, timelines: &mut [Timeline]) -> Result<()> {
+    /// For each thread, with the end of its last.
+    fn read_intervals(&self) -> Result<Vec<(Series<Interval>, i64)>> {
         let columns = "thread_id start_ns end_ns state waker_thread_id wait_reason cpu priority stack_id";
         let table = self.table("thread_states", columns)?;
         let (thread, waker, span) = (table.ints("thread_id")?, table.ints("waker_thread_id")?, table.spans()?);
@@ -54,22 +54,24 @@ impl Loader<'_> {
                 cpu: cpu.get(row).unwrap_or(0),
                 wait_reason: reason.get(row).map(WaitReason),
                 priority: priority.get(row).unwrap_or(0),
-                ..Interval::new(span.start, STATES.into_iter().find(|known| known.name() == state)?)
+                ..Interval::new(STATES.into_iter().find(|known| known.name() == state)?)
             };
-            Some((self.thread(thread.get(row)?)?, interval, span.end))
+            Some((self.thread(thread.get(row)?)?, interval, span))
         })?;
-        for (thread, interval, end) in blocks.into_iter().flatten() {
-            let timeline = &mut timelines[thread.index()];
-            if !timeline.intervals.is_empty() && timeline.end != interval.start {
+        let mut threads: Vec<_> = self.model.thread_ids().map(|_| (SeriesBuilder::with_capacity(0), 0)).collect();
+        for (thread, interval, span) in blocks.into_iter().flatten() {
+            let (intervals, end) = &mut threads[thread];
+            if intervals.last().is_some() && *end != span.start {
                 return Err(table.fault("a thread's intervals do not follow one another"));
             }
-            timeline.intervals.push(interval);
-            timeline.end = end;
+            intervals.push(span.start, interval);
+            *end = span.end;
         }
-        Ok(())
+        Ok(threads.into_iter().map(|(intervals, end)| (intervals.finish(), end)).collect())
     }
 
-    fn read_wakeups(&self, timelines: &mut [Timeline]) -> Result<()> {
+    /// For each thread.
+    fn read_wakeups(&self) -> Result<Vec<Series<Wakeup>>> {
         let table = self.table("wakeups", "time_ns thread_id waker_thread_id waker_stack_id driver_module_id")?;
         let with_stacks =
             |name| Ok(table.if_present(name, TableFile::ints)?.filter(|_| self.needs.has(Needs::WAIT_STACKS)));
@@ -79,11 +81,12 @@ impl Loader<'_> {
             let waker = waker.optional(row, |id| self.thread(id))?;
             let stack = stack.map_or(Some(None), |ids| ids.optional(row, |id| self.stack(id)))?;
             let driver = driver.map_or(Some(None), |ids| ids.optional(row, |id| self.image(id)))?;
-            Some(Wakeup { time: time.time(row)?, thread: self.thread(thread.get(row)?)?, waker, stack, driver })
+            Some((self.thread(thread.get(row)?)?, time.time(row)?, Wakeup { waker, stack, driver }))
         })?;
-        for wakeup in blocks.into_iter().flatten() {
-            timelines[wakeup.thread.index()].wakeups.push(wakeup);
+        let mut threads: Vec<_> = self.model.thread_ids().map(|_| SeriesBuilder::with_capacity(0)).collect();
+        for (thread, time, wakeup) in blocks.into_iter().flatten() {
+            threads[thread].push(time, wakeup);
         }
-        Ok(())
+        Ok(threads.into_iter().map(SeriesBuilder::finish).collect())
     }
 }

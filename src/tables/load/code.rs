@@ -9,8 +9,8 @@ use super::file::{Numbers, TableFile, damaged};
 use crate::decode::Needs;
 use crate::error::Result;
 use crate::model::{
-    AddressSpace, Declaration, Image, ImageId, Location, Mapping, MethodId, PdbId, Place, PlacedStack, Span, Stacks,
-    ThreadId,
+    AddressSpace, Declaration, Image, ImageId, Location, Mapping, MethodId, PdbId, Place, PlacedStack, PlacedStacks,
+    Span, Stacks, ThreadId,
 };
 use crate::symbols::{StoredImage, Symbol, SymbolReport, Symbolizer};
 
@@ -32,18 +32,19 @@ impl Frames {
         self.frames.get(self.numbers.get(id)?).copied()
     }
 
-    /// Each stack's id and locations in one piece of `stacks`. The first and the last may go on in other pieces.
-    fn stacks_in(&self, piece: &TableFile) -> Result<Vec<(i64, Box<[Location]>)>> {
+    /// Each stack's id and the places of its frames, in one piece of `stacks`. The first and the last may go on in
+    /// other pieces.
+    fn stacks_in(&self, piece: &TableFile) -> Result<Vec<(i64, Box<[u32]>)>> {
         let (mut frame_ids, mut stacks) = (piece.all_ints("frame_id")?.iter(), Vec::new());
         for rows in piece.all_ints("stack_id")?.chunk_by(|a, b| a == b) {
-            let mut locations = Vec::with_capacity(rows.len());
+            let mut places = Vec::with_capacity(rows.len());
             for &id in frame_ids.by_ref().take(rows.len()) {
-                let frame = self.get(id).ok_or_else(|| piece.fault(format_args!("there is no frame {id}")))?;
-                if frame.is_innermost {
-                    locations.push(frame.location);
+                let place = self.numbers.get(id).ok_or_else(|| piece.fault(format_args!("there is no frame {id}")))?;
+                if self.frames.get(place).is_some_and(|frame| frame.is_innermost) {
+                    places.push(place as u32);
                 }
             }
-            stacks.extend(rows.first().map(|&id| (id, locations.into())));
+            stacks.extend(rows.first().map(|&id| (id, places.into())));
         }
         Ok(stacks)
     }
@@ -219,14 +220,14 @@ impl Loader<'_> {
         let digest = |piece: &TableFile| frames.stacks_in(piece);
         let pieces = TableFile::read_pieces(self.folder, self.manifest, "stacks", "stack_id frame_id", digest)?;
         let (mut ids, mut stacks) = (Vec::new(), Vec::<PlacedStack>::new());
-        for (id, locations) in pieces.into_iter().flatten() {
+        for (id, places) in pieces.into_iter().flatten() {
             if let Some(begun) = stacks.last_mut().filter(|_| ids.last() == Some(&id)) {
-                begun.locations = [&*begun.locations, &*locations].concat().into();
-            } else if locations.is_empty() || ids.last().is_some_and(|&last| last > id) {
+                begun.frames = [&*begun.frames, &*places].concat().into();
+            } else if places.is_empty() || ids.last().is_some_and(|&last| last > id) {
                 return Err(damaged(&self.folder.join("stacks.parquet"), "its rows are out of order"));
             } else {
                 ids.push(id);
-                stacks.push(PlacedStack { locations, ..PlacedStack::default() });
+                stacks.push(PlacedStack { frames: places, ..PlacedStack::default() });
             }
         }
         self.stacks = Numbers::of(ids);
@@ -239,7 +240,8 @@ impl Loader<'_> {
             (stack.innermost_address, stack.is_lone_address) = (address.get(row)?, !has_stack.get(row)?);
             Some(())
         })?;
-        self.code.stacks = Stacks::placed(stacks);
+        let locations = frames.frames.iter().map(|frame| frame.location).collect();
+        self.code.stacks = Stacks::placed(PlacedStacks { stacks, locations });
         Ok(())
     }
 }

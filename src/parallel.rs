@@ -1,0 +1,25 @@
+//! Sharing work among threads so that all finish together. Left alone, rayon may give one thread a quarter of the
+//! items in one piece, and the others then idle while it gets through a busy part of the trace.
+
+use rayon::iter::MaxLen;
+use rayon::prelude::*;
+
+const JOBS_FOR_EACH_THREAD: usize = 64;
+
+/// For many items of very different sizes, such as threads.
+pub fn in_small_jobs<I: IndexedParallelIterator>(items: I) -> MaxLen<I> {
+    let most = items.len().div_ceil(JOBS_FOR_EACH_THREAD * rayon::current_num_threads());
+    items.with_max_len(most)
+}
+
+/// Each thread takes the next item when it is free, and keeps one `Space` for all. The results are in order.
+pub fn in_turn<T: Sync, Space: Default, R: Send, E: Send>(
+    items: &[T],
+    work: impl Fn(&mut Space, &T) -> Result<R, E> + Sync,
+) -> Result<Vec<R>, E> {
+    let numbered = |space: &mut Space, (number, item)| Ok((number, work(space, item)?));
+    let mut results: Vec<(usize, R)> =
+        items.iter().enumerate().par_bridge().map_init(Space::default, numbered).collect::<Result<_, E>>()?;
+    results.sort_unstable_by_key(|(number, _)| *number);
+    Ok(results.into_iter().map(|(_, result)| result).collect())
+}
