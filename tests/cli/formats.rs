@@ -169,3 +169,25 @@ fn a_closed_pipe_is_success() {
         assert_eq!(command.status().unwrap().code(), Some(0), "{format}");
     }
 }
+
+/// These reports build only the rows that they will show.
+#[test]
+fn the_top_rows_are_the_first_of_all_and_the_others_are_counted() {
+    let reports: [(&str, &[&str]); 4] = [
+        ("packets.etl", &["stalls", "--min", "1ms", "--include-idle"]),
+        ("build.etl", &["stalls", "--min", "2ms", "--all"]),
+        ("request.etl", &["log"]),
+        ("request.etl", &["regions", "--by", "instance"]),
+    ];
+    for (name, query) in reports {
+        let trace = TraceFile::sample(name);
+        let all = trace.rows(query);
+        assert!(all.len() > 30, "{query:?}");
+        for top in [1, 7, all.len() - 1, all.len() + 1] {
+            let rows = trace.rows(&[query, &["--top", &top.to_string()]].concat());
+            assert!(rows.iter().eq(all.iter().take(top)), "{query:?} --top {top}");
+        }
+        let table = trace.run(query).success().stdout.replace(',', "");
+        assert_mentions(&table, &[&format!("{} more", all.len() - 25)]);
+    }
+}
