@@ -56,6 +56,9 @@ test("a flame graph zooms, gives the zoom's total, and leads to matches outside 
     const shareOf = (selector) =>
       page.$eval(selector, (box) => (100 * box.offsetWidth) / box.parentElement.offsetWidth);
     const status = () => textOf(page, "#cpu-flames output");
+    // Its boxes take clicks only once they have been painted.
+    await page.$eval("#cpu-flames", (section) => section.scrollIntoView());
+    await painted(page);
     assertNear(await shareOf(boxOf(first.tool)), first.self_pct, 0.2);
     await page.click(boxOf(first.tool));
     assertNear(numbersIn(await status())[0], first.self_ms, 0.051);
