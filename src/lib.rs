@@ -21,6 +21,7 @@ mod interrupt;
 mod memory;
 mod model;
 mod output;
+mod paged;
 mod panics;
 mod parallel;
 mod profile;

@@ -1,13 +1,15 @@
 //! What a wait's stack tells: where in the user's code it is, the call that blocked, and perhaps its kind.
 
+use std::borrow::Cow;
+
 use rayon::prelude::*;
 
 use super::rules::Verdict;
 use super::system_calls::{SystemCalls, usual_reason};
-use super::{Facts, Frame, FrameReader, Function, FunctionId, Names, WaitKind};
+use super::{Facts, Frame, FrameReader, Function, FunctionId, Names, WaitKind, Waits};
 use crate::error::Result;
 use crate::events::WaitReason;
-use crate::model::{ImageId, Location, StackId};
+use crate::model::{ImageId, Location, StackId, Timeline};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Site {
@@ -29,28 +31,41 @@ pub struct Site {
     pub calls_ntdll_directly: bool,
 }
 
-/// The site of each stack.
+/// The site of each stack on which a thread waited or woke another. Samples can have a million more.
 pub struct Sites {
-    by_stack: Vec<Site>,
+    /// For each stack, its place in `sites`.
+    places: Vec<Option<u32>>,
+    sites: Vec<Site>,
     /// For each image: the kind of the waits that it ends, if it is a driver that the rules know.
     by_driver: Vec<Option<WaitKind>>,
+    views: Views,
 }
 
 impl Sites {
     pub fn find(facts: &Facts, names: &Names) -> Result<Self> {
-        let finder = SiteFinder::new(facts, names)?;
-        let site = |reader: &mut FrameReader, index| finder.site(reader.read(Some(StackId::new(index))));
-        let stacks = (0..names.code.stacks.len()).into_par_iter();
+        let (mut places, mut stacks) = (vec![None; names.code.stacks.len()], Vec::new());
+        for Timeline { intervals, wakeups, .. } in facts.model.timelines()? {
+            let of_wakers = wakeups.distinct().iter().filter_map(|wakeup| wakeup.stack);
+            for stack in intervals.distinct().iter().filter_map(|interval| interval.stack).chain(of_wakers) {
+                places[stack].get_or_insert_with(|| {
+                    stacks.push(stack);
+                    stacks.len() as u32 - 1
+                });
+            }
+        }
+        let views = Views::new(facts, names);
+        let finder = SiteFinder { names, system_calls: facts.system_calls()?, views: &views };
+        let site = |reader: &mut FrameReader, stack| finder.site(reader.read(Some(stack)));
+        let sites = stacks.into_par_iter().map_init(|| FrameReader::new(&facts.model, names), site).collect();
         let modules = &names.code.modules;
         let kind = |(image, &is_kernel): (&crate::model::Image, &bool)| {
             is_kernel.then(|| facts.rules.judge_module(&image.name)).flatten()
         };
-        Ok(Self {
-            by_stack: stacks.map_init(|| FrameReader::new(&facts.model, names), site).collect(),
-            by_driver: modules.images.iter().zip(&modules.is_kernel).map(kind).collect(),
-        })
+        let by_driver = modules.images.iter().zip(&modules.is_kernel).map(kind).collect();
+        Ok(Self { places, sites, by_driver, views })
     }
 
+    /// Of a spell's or a wake-up's stack.
     #[inline]
     pub fn of(&self, stack: Option<StackId>) -> &Site {
         const NO_STACK: Site = Site {
@@ -64,7 +79,22 @@ impl Sites {
             verdict: None,
             calls_ntdll_directly: false,
         };
-        stack.map_or(&NO_STACK, |stack| &self.by_stack[stack])
+        stack.and_then(|stack| self.places[stack]).map_or(&NO_STACK, |place| &self.sites[place as usize])
+    }
+
+    /// Of any stack, a sample's too.
+    #[inline]
+    pub(super) fn of_any(&self, stack: Option<StackId>, waits: Waits) -> Cow<'_, Site> {
+        match stack {
+            Some(stack) if self.places[stack].is_none() => Cow::Owned(self.work_out(stack, waits)),
+            _ => Cow::Borrowed(self.of(stack)),
+        }
+    }
+
+    #[cold]
+    fn work_out(&self, stack: StackId, Waits { schedule, names, system_calls, .. }: Waits) -> Site {
+        let finder = SiteFinder { names, system_calls, views: &self.views };
+        finder.site(FrameReader::new(schedule.model, names).read(Some(stack)))
     }
 
     pub fn kind_ended_by(&self, driver: ImageId) -> Option<WaitKind> {
@@ -85,16 +115,14 @@ enum Layer {
 }
 
 /// The rules' view of each function, worked out once.
-struct SiteFinder<'a> {
-    names: &'a Names,
-    system_calls: &'a SystemCalls,
+struct Views {
     verdicts: Vec<Option<Verdict>>,
     /// For each module.
     layers: Vec<Layer>,
 }
 
-impl<'a> SiteFinder<'a> {
-    fn new(facts: &'a Facts, names: &'a Names) -> Result<Self> {
+impl Views {
+    fn new(facts: &Facts, names: &Names) -> Self {
         let judge = |function: &Function| facts.rules.judge(&function.name, &names.modules[function.module]);
         let layer = |module: &String| match module.to_lowercase().as_str() {
             "ntdll.dll" | "wow64.dll" | "wow64cpu.dll" | "wow64win.dll" => Layer::Native,
@@ -103,16 +131,22 @@ impl<'a> SiteFinder<'a> {
             _ if facts.rules.is_antivirus(module) => Layer::Antivirus,
             _ => Layer::Other,
         };
-        Ok(Self {
-            names,
-            system_calls: facts.system_calls()?,
+        Self {
             verdicts: names.functions.par_iter().map(judge).collect(),
             layers: names.modules.iter().map(layer).collect(),
-        })
+        }
     }
+}
 
+struct SiteFinder<'a> {
+    names: &'a Names,
+    system_calls: &'a SystemCalls,
+    views: &'a Views,
+}
+
+impl SiteFinder<'_> {
     fn layer(&self, frame: &Frame) -> Layer {
-        self.layers[self.names.functions[frame.function].module]
+        self.views.layers[self.names.functions[frame.function].module]
     }
 
     fn is_in_kernel(&self, frame: &Frame) -> bool {
@@ -129,7 +163,8 @@ impl<'a> SiteFinder<'a> {
         };
         let stub = self.system_calls.stub_of(frames.iter().map(|frame| frame.location)).map(|(stub, _)| stub);
         let call = stub.and_then(|stub| self.system_calls.at(stub));
-        let users_verdict = frames.iter().filter_map(|frame| self.verdicts[frame.function]).find(|it| it.is_users);
+        let users_verdict =
+            frames.iter().filter_map(|frame| self.views.verdicts[frame.function]).find(|it| it.is_users);
         let is_in_ntdll = user_frames().next().is_some_and(|frame| self.layer(frame) == Layer::Native);
         let past_ntdll = user_frames().map(|frame| self.layer(frame)).find(|&layer| layer != Layer::Native);
         Site {
@@ -151,7 +186,7 @@ impl<'a> SiteFinder<'a> {
         let mut through_windowing = None;
         let mut modules_count = true;
         for frame in frames {
-            match self.verdicts[frame.function] {
+            match self.views.verdicts[frame.function] {
                 Some(verdict) if verdict.by_function => return Some(verdict),
                 // Calls to other processes and to the graphics card pass through the windowing libraries too.
                 Some(verdict) if modules_count && verdict.kind == WaitKind::Ui => through_windowing = Some(verdict),

@@ -63,12 +63,12 @@ impl<'a> Waits<'a> {
     }
 
     pub fn system_call(self, stack: Option<StackId>) -> Option<&'a str> {
-        self.system_calls.at(self.sites.of(stack).stub?)
+        self.system_calls.at(self.sites.of_any(stack, self).stub?)
     }
 
     /// The function that a wait's site called, or its system call where that would be only a module.
     pub fn blocked_in(self, stack: Option<StackId>) -> Option<&'a str> {
-        let function = &self.names.functions[self.sites.of(stack).blocked_in?];
+        let function = &self.names.functions[self.sites.of_any(stack, self).blocked_in?];
         Some(self.system_call(stack).filter(|_| !function.is_named()).unwrap_or(&function.name))
     }
 
@@ -76,12 +76,12 @@ impl<'a> Waits<'a> {
     pub fn site_function(self, stack: Option<StackId>) -> FunctionId {
         let markers = &self.names.markers;
         let marker = if stack.is_some() { markers.system_code } else { markers.no_stack };
-        self.sites.of(stack).own.map_or(marker.function, |frame| frame.function)
+        self.sites.of_any(stack, self).own.map_or(marker.function, |frame| frame.function)
     }
 
     /// Where in the user's code a stack is. Where there is no name, the address still tells one site from another.
     pub fn site_label(self, stack: Option<StackId>) -> Option<String> {
-        match self.sites.of(stack).own {
+        match self.sites.of_any(stack, self).own {
             Some(frame) if self.names.functions[frame.function].is_named() => {
                 Some(self.names.function_name(frame.function).to_owned())
             }

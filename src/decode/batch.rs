@@ -6,7 +6,7 @@ use super::dating::{DISORDER_NS, Times, believable_start};
 use super::families::{ROUTES, Routes};
 use super::profile::{Attached, CompactStacks, Owner, SampleGaps};
 use super::{
-    BufferTimes, CpuEvents, Extent, FileRow, Interners, Needs, ReadyRow, Rows, Sighting, SwitchRow, Text,
+    BufferTimes, CpuEvents, Extent, FileRow, Interners, Needs, ReadyRow, Rows, SampleRow, Sighting, SwitchRow, Text,
     WIDE_TEXT_SEED,
 };
 use crate::diagnostics::Code;
@@ -16,6 +16,7 @@ use crate::events::families::{counter, memory};
 use crate::events::opcode::*;
 use crate::events::provider::{self, *};
 use crate::events::{Source, sample, stack, switch, system};
+use crate::paged::ROWS_IN_A_PAGE;
 
 const RECENT_TIDS: usize = 256;
 
@@ -39,6 +40,8 @@ pub(super) struct Batch<'a> {
     pub interners: &'a Interners,
     pub rows: Rows,
     pub cpu: u16,
+    /// Those that do not yet fill a block, and all of this buffer's.
+    pub samples: Vec<SampleRow>,
     /// These three are of this buffer.
     pub switches: Vec<SwitchRow>,
     pub readies: Vec<ReadyRow>,
@@ -73,8 +76,7 @@ pub(super) fn block<T>(blocks: &mut Vec<Vec<T>>) -> &mut Vec<T> {
 
 /// These rows are most of a trace's memory. Small blocks of one size waste none, and each that is freed can be reused.
 fn take_blocks<T: Copy>(rows: &mut Vec<T>) -> Vec<Vec<T>> {
-    const ROWS_IN_A_BLOCK: usize = 512;
-    let blocks = rows.chunks(ROWS_IN_A_BLOCK).map(<[T]>::to_vec).collect();
+    let blocks = rows.chunks(ROWS_IN_A_PAGE).map(<[T]>::to_vec).collect();
     rows.clear();
     blocks
 }
@@ -95,6 +97,7 @@ impl<'a> Batch<'a> {
             interners,
             rows: Rows::default(),
             cpu: 0,
+            samples: Vec::new(),
             switches: Vec::new(),
             readies: Vec::new(),
             file_rows: Vec::new(),
@@ -240,6 +243,10 @@ impl<'a> Batch<'a> {
     }
 
     fn end_buffer(&mut self) {
+        let whole_blocks = self.samples.chunks_exact(ROWS_IN_A_PAGE);
+        let taken = self.samples.len() - whole_blocks.remainder().len();
+        self.rows.samples.extend(whole_blocks.map(<[SampleRow]>::to_vec));
+        self.samples.drain(..taken);
         // They are in order already, unless a time is damaged.
         self.file_rows.sort_by_key(|row| row.time);
         self.rows.files.extend(take_blocks(&mut self.file_rows));
@@ -254,7 +261,7 @@ impl<'a> Batch<'a> {
             self.rows.event_counts.insert((EventKey::Kernel { group, opcode }, version), count);
         }
         self.sample_gaps.add_to(&mut self.rows.sample_gaps);
-        self.rows.samples.iter_mut().for_each(Vec::shrink_to_fit);
+        self.rows.samples.extend(take_blocks(&mut self.samples));
         self.rows.loose_stacks.iter_mut().for_each(Vec::shrink_to_fit);
         self.rows.images.iter_mut().for_each(Vec::shrink_to_fit);
         self.rows

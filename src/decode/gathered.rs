@@ -90,13 +90,14 @@ pub struct Rows {
     pub counter_names: Vec<(i64, Vec<String>)>,
 
     // In the file's order, a block for each batch: these are too many to copy, and are regrouped by their users.
-    pub samples: Vec<Vec<SampleRow>>,
     pub images: Vec<Vec<ImageRow>>,
     pub identities: Vec<Vec<IdentityRow>>,
     pub loose_stacks: Vec<Vec<LooseStack>>,
     pub key_references: Vec<Vec<KeyReference>>,
     /// For each source.
     pub families: [Vec<FamilyRows>; Source::ALL.len()],
+    /// In smaller blocks.
+    pub samples: Vec<Vec<SampleRow>>,
     /// In smaller blocks, each within one buffer.
     pub files: Vec<Vec<FileRow>>,
     pub cpu_events: Vec<CpuEvents>,

@@ -110,7 +110,7 @@ impl Batch<'_> {
                 in_interrupt,
                 stack_fits: false,
             };
-            block(&mut self.rows.samples).push(row);
+            self.samples.push(row);
         }
         Some(())
     }
@@ -254,8 +254,7 @@ impl Batch<'_> {
         let event_time = self.clock.time_ns(event.event_timestamp);
         let serves_one_event = match part {
             StackPart::User => {
-                let is_a_samples_too =
-                    || self.rows.samples.last().and_then(|rows| rows.last()).is_some_and(|row| row.time == event_time);
+                let is_a_samples_too = || self.samples.last().is_some_and(|row| row.time == event_time);
                 follows_its_event
                     && time - event_time < PROMPT_USER_HALF_NS
                     && (owner == OwnerKind::Sample || !is_a_samples_too())
@@ -274,7 +273,7 @@ impl Batch<'_> {
             return Some(());
         }
         let rows = match owner {
-            OwnerKind::Sample if self.needs.has(Needs::SAMPLE_STACKS) => block(&mut self.rows.samples).len(),
+            OwnerKind::Sample if self.needs.has(Needs::SAMPLE_STACKS) => self.samples.len(),
             OwnerKind::Switch if self.needs.has(Needs::WAIT_STACKS) => self.switches.len(),
             OwnerKind::Ready if self.needs.has(Needs::WAIT_STACKS) => self.readies.len(),
             _ => return Some(()),
@@ -295,7 +294,7 @@ impl Batch<'_> {
             attached.iter().map(|it| intern_stack(self.interners, it.addresses, it.part, it.hash)).collect();
         for (Attached { addresses, part, owner, row, .. }, key) in attached.into_iter().zip(keys) {
             let halves = if owner == OwnerKind::Sample {
-                let sample = &mut block(&mut self.rows.samples)[row];
+                let sample = &mut self.samples[row];
                 if sample.stack.inner.is_none() && (sample.stack.user.is_none() || part != StackPart::User) {
                     sample.stack_fits = addresses.innermost() == Some(sample.address);
                 }

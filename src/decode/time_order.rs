@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 
 /// Each block is in time order. Rows at one time keep the blocks' order, and a block is freed once it is used up.
-pub fn in_time_order<T>(blocks: Vec<Vec<T>>, time: impl Fn(&T) -> i64) -> impl Iterator<Item = T> {
+pub fn in_time_order<T, Time: Ord + Copy>(blocks: Vec<Vec<T>>, time: impl Fn(&T) -> Time) -> impl Iterator<Item = T> {
     let starts = blocks.iter().enumerate().filter_map(|(index, block)| Some(Reverse((time(block.first()?), index))));
     let mut unopened: Vec<_> = starts.collect();
     unopened.sort_unstable();

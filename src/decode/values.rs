@@ -1,29 +1,30 @@
 //! One field of many events, kept no wider than it needs to be.
 
 use crate::events::schema::Kind;
+use crate::paged::Paged;
 
 #[derive(Clone, Debug)]
 pub enum Values {
-    Bytes(Vec<u8>),
-    Words(Vec<u32>),
-    Longs(Vec<u64>),
+    Bytes(Paged<u8>),
+    Words(Paged<u32>),
+    Longs(Paged<u64>),
 }
 
 impl Values {
     /// For a field as it is parsed, when a file or a driver is still a key or an address.
     pub fn for_parsed(kind: Kind) -> Self {
         match kind {
-            Kind::Path { .. } | Kind::Driver => Self::Longs(Vec::new()),
+            Kind::Path { .. } | Kind::Driver => Self::Longs(Paged::default()),
             _ => Self::for_stored(kind),
         }
     }
 
     pub fn for_stored(kind: Kind) -> Self {
         match kind {
-            Kind::Flag | Kind::LengthIfSet | Kind::Word(_) => Self::Bytes(Vec::new()),
-            Kind::Number | Kind::Text | Kind::Path { .. } | Kind::Driver | Kind::Cpu => Self::Words(Vec::new()),
-            Kind::Stack | Kind::Thread | Kind::Process => Self::Words(Vec::new()),
-            Kind::Status | Kind::Long | Kind::Address => Self::Longs(Vec::new()),
+            Kind::Flag | Kind::LengthIfSet | Kind::Word(_) => Self::Bytes(Paged::default()),
+            Kind::Number | Kind::Text | Kind::Path { .. } | Kind::Driver | Kind::Cpu => Self::Words(Paged::default()),
+            Kind::Stack | Kind::Thread | Kind::Process => Self::Words(Paged::default()),
+            Kind::Status | Kind::Long | Kind::Address => Self::Longs(Paged::default()),
         }
     }
 
@@ -51,14 +52,6 @@ impl Values {
             Self::Bytes(values) => values[row] = value as u8,
             Self::Words(values) => values[row] = value as u32,
             Self::Longs(values) => values[row] = value,
-        }
-    }
-
-    pub fn reserve(&mut self, rows: usize) {
-        match self {
-            Self::Bytes(values) => values.reserve_exact(rows),
-            Self::Words(values) => values.reserve_exact(rows),
-            Self::Longs(values) => values.reserve_exact(rows),
         }
     }
 }

@@ -8,12 +8,13 @@ use super::coverage::Coverage;
 use super::families::{StoreBuilder, StoreRows};
 use super::paths::Volumes;
 use super::placing::Placer;
-use super::runs::{ChainWalker, Chains};
-use super::samples::{self, Intervals};
+use super::runs::ChainWalker;
+use super::samples::{self, Intervals, Samples};
+use super::scheduling::{self, Scheduled};
 use super::stack_join::StackJoin;
 use super::stacks::StackRegistry;
-use super::{Code, EventCounts, EventLabel, EventStore, Family, Model, Modules, Parts, Sample, Timelines, TraceInfo};
-use super::{busiest_providers, counters, logged, memory, pairing, pauses, scheduling};
+use super::{Code, EventCounts, EventLabel, EventStore, Family, Model, Modules, Parts, Timelines, TraceInfo};
+use super::{busiest_providers, counters, logged, memory, pairing, pauses};
 use crate::decode::{Decoded, Log, Needs, Rows};
 use crate::diagnostics;
 use crate::etl::EtlFile;
@@ -45,19 +46,28 @@ impl Model {
         let builder =
             StoreBuilder { census: &census, texts: &decoded.texts, volumes: &volumes, modules: &modules, needs };
         // Pairing file operations takes one thread, so it goes well beside the rest.
-        let (mut events, (mut samples, chains)) = rayon::join(
+        let (mut events, (samples, scheduled)) = rayon::join(
             || builder.build(store_rows),
             || {
                 let samples = samples::build(&mut rows, &census, &intervals, registry_for(Needs::SAMPLE_STACKS));
                 let stacks = registry_for(Needs::WAIT_STACKS);
-                let walker = ChainWalker { census: &census, samples: &samples, stacks, coverage, span: info.span };
+                let walker =
+                    ChainWalker { census: &census, samples: &samples.blocks, stacks, coverage, span: info.span };
                 let has_chains = needs.has(Needs::SCHEDULING) && info.recorded.has(Source::Switches);
-                let chains = has_chains.then(|| walker.walk(&mut rows));
-                (samples, chains)
+                let scheduled = has_chains.then(|| follow_switches(&walker, &mut rows));
+                (samples, scheduled)
             },
         );
-        let mut timelines =
-            needs.has(Needs::SCHEDULING).then(|| timelines(&mut rows, &mut census, &samples, chains, coverage, &info));
+        let Samples { blocks: mut samples, mut first_stacks } = samples;
+        let mut timelines: Option<Timelines> = needs.has(Needs::SCHEDULING).then(|| match scheduled {
+            Some(scheduled) => {
+                scheduled.into_iter().zip(&mut census.threads).map(|(it, thread)| it.into_timeline_of(thread)).collect()
+            }
+            None => {
+                rows.diagnostics.count(diagnostics::Code::NoSwitches, info.recorded.has(Source::Samples).into());
+                scheduling::from_samples(&census.threads, &samples)
+            }
+        });
         census.extend_processes_to_their_threads();
 
         let event_counts = needs.has(Needs::EVENT_COUNTS).then(|| event_counts(&rows, &decoded.log));
@@ -68,14 +78,13 @@ impl Model {
 
         // Samples' stacks are numbered first and events' last, so that ids do not depend on what comes later.
         let mut event_stacks = events.stacks();
-        let sample_stacks = samples.iter_mut().flatten().filter_map(|sample| sample.stack.as_mut());
         let with_stacks = timelines.iter_mut().flatten().filter(|_| needs.has(Needs::WAIT_STACKS));
         let wait_stacks = with_stacks.flat_map(|timeline| {
             let of_intervals =
                 timeline.intervals.distinct_mut().iter_mut().filter_map(|interval| interval.stack.as_mut());
             of_intervals.chain(timeline.wakeups.distinct_mut().iter_mut().filter_map(|wakeup| wakeup.stack.as_mut()))
         });
-        let stacks = registry.finish(sample_stacks.chain(wait_stacks).chain(&mut event_stacks));
+        let stacks = registry.finish(first_stacks.iter_mut().chain(wait_stacks).chain(&mut event_stacks), &mut samples);
         events.renumber_stacks(event_stacks);
 
         info.sample_interval = info.recorded.has(Source::Samples).then_some(intervals.first);
@@ -119,22 +128,11 @@ fn add_placed_families(placer: Placer, rows: &mut Rows, mut log: Log, needs: Nee
     }
 }
 
-/// Also lengthens each thread's life to its last switch-out.
-fn timelines(
-    rows: &mut Rows,
-    census: &mut Census,
-    samples: &[Vec<Sample>],
-    chains: Option<Chains>,
-    coverage: Coverage,
-    info: &TraceInfo,
-) -> Timelines {
-    let Some(chains) = chains else {
-        rows.diagnostics.count(diagnostics::Code::NoSwitches, info.recorded.has(Source::Samples).into());
-        return scheduling::from_samples(&mut census.threads, samples);
-    };
+fn follow_switches(walker: &ChainWalker, rows: &mut Rows) -> Vec<Scheduled> {
+    let chains = walker.walk(rows);
     let breaks = chains.breaks.max(u64::from(!chains.gaps.is_empty()));
     rows.diagnostics.count(diagnostics::Code::SwitchChainBroken, breaks);
-    scheduling::from_switches(&mut census.threads, chains, coverage)
+    scheduling::from_switches(&walker.census.threads, chains, walker.coverage)
 }
 
 fn event_counts(rows: &Rows, log: &Log) -> EventCounts {

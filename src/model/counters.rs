@@ -41,7 +41,7 @@ fn samplings(rows: &Rows) -> BTreeMap<u32, Sampling> {
 
 pub(super) fn samples(placer: Placer, rows: &mut Rows) -> Events {
     let mut samplings = samplings(rows);
-    let mut events = Events::with_capacity(&SAMPLE_FAMILY, rows.counter_samples.len());
+    let mut events = Events::new(&SAMPLE_FAMILY);
     let mut texts = TextPlaces::default();
     for CounterSampleRow { moment, address, source } in std::mem::take(&mut rows.counter_samples) {
         let Sampling { name, intervals } = samplings.entry(source).or_default();
@@ -103,7 +103,7 @@ pub(super) fn runs(placer: Placer, rows: &mut Rows) -> Events {
     rows.diagnostics.count(Code::CounterGap, left_out);
     counted.sort_by_key(|(span, ..)| span.end);
 
-    let mut events = Events::with_capacity(&COUNT_FAMILY, counted.iter().map(|(.., values)| values.len()).sum());
+    let mut events = Events::new(&COUNT_FAMILY);
     let mut texts = TextPlaces::default();
     for (span, tid, before, after) in counted {
         let names = names_at(rows, span.end).filter(|names| names.len() == after.len());

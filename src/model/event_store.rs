@@ -8,6 +8,7 @@ use crate::decode::{Interned, Text, Values};
 use crate::error::Result;
 use crate::events::Source;
 use crate::events::schema::{Family, Field, Kind, NO_NUMBER, Owner};
+use crate::paged::Paged;
 
 #[derive(Default)]
 pub struct EventStore {
@@ -72,10 +73,10 @@ pub enum OwnerId {
 /// All the events of one family.
 pub struct Events {
     pub family: &'static Family,
-    pub(super) spans: Vec<Span>,
+    pub(super) spans: Paged<Span>,
     /// One of these two is filled if the family has owners.
-    threads: Vec<Option<ThreadId>>,
-    processes: Vec<Option<ProcessId>>,
+    threads: Paged<Option<ThreadId>>,
+    processes: Paged<Option<ProcessId>>,
     /// For each field. A path or a driver is what [`stored_id`] gives, and a text is its place in `texts`.
     pub(super) fields: Vec<Values>,
     pub texts: Vec<String>,
@@ -109,18 +110,13 @@ pub fn stored_id(index: Option<usize>) -> u64 {
 }
 
 impl Events {
-    pub fn with_capacity(family: &'static Family, rows: usize) -> Self {
-        let rows_if = |owner: Owner| if family.owner == owner { rows } else { 0 };
-        let mut fields: Vec<Values> = family.fields.iter().map(|field| Values::for_stored(field.kind)).collect();
-        for values in &mut fields {
-            values.reserve(rows);
-        }
+    pub fn new(family: &'static Family) -> Self {
         Self {
             family,
-            spans: Vec::with_capacity(rows),
-            threads: Vec::with_capacity(rows_if(Owner::Thread)),
-            processes: Vec::with_capacity(rows_if(Owner::Process)),
-            fields,
+            spans: Paged::default(),
+            threads: Paged::default(),
+            processes: Paged::default(),
+            fields: family.fields.iter().map(|field| Values::for_stored(field.kind)).collect(),
             texts: Vec::new(),
             stack_field: family.stack(),
         }

@@ -70,7 +70,7 @@ impl StoreBuilder<'_> {
         blocks: Vec<FamilyRows>,
         mut resolve: impl FnMut(u64, i64) -> Option<usize>,
     ) -> Events {
-        let mut events = Events::with_capacity(family, blocks.iter().map(|block| block.ends.len()).sum());
+        let mut events = Events::new(family);
         let mut text_places: FxHashMap<u64, u64> = FxHashMap::default();
         let mut add = |block: &FamilyRows, row: usize| {
             let span = Span::new(block.starts[row], block.ends[row]);

@@ -54,19 +54,22 @@ pub(super) fn file_calls(
     census: &Census,
     names: &mut FileNames,
 ) -> Events {
-    let calls = Events::with_capacity(family, rows.iter().map(Vec::len).sum());
+    let calls = Events::new(family);
     let (pending, due, declined, handles) = Default::default();
     let mut pairing = Pairing { census, names, calls, pending, due, declined, handles };
+    let mut prompt_end = None;
     for row in in_time_order(rows, |row| row.time) {
-        pairing.end_those_due(row.time);
-        pairing.add(row);
+        pairing.end_those_due(prompt_end, row.time);
+        prompt_end = pairing.add(row);
     }
-    pairing.end_those_due(i64::MAX);
+    pairing.end_those_due(prompt_end, i64::MAX);
     pairing.calls
 }
 
 impl Pairing<'_, '_> {
-    fn add(&mut self, FileRow { time, irp, step, end }: FileRow) {
+    /// Gives the end that came with the row.
+    #[inline]
+    fn add(&mut self, FileRow { time, irp, step, end }: FileRow) -> Option<Ending> {
         match step {
             FileStep::Open { object, tid, path } => {
                 let path = self.names.of_text(path);
@@ -90,9 +93,7 @@ impl Pairing<'_, '_> {
             }
             FileStep::End { bytes, status } => self.end(Ending { time, irp, bytes, status }),
         }
-        if let Some(PromptEnd { delay, bytes, status }) = end {
-            self.due.push(Reverse(Ending { time: time + i64::from(delay), irp, bytes, status }));
-        }
+        end.map(|PromptEnd { delay, bytes, status }| Ending { time: time + i64::from(delay), irp, bytes, status })
     }
 
     fn begin(&mut self, time: i64, irp: u64, tid: u32, handle: u64, operation: FileOperation, path: Option<PathId>) {
@@ -132,7 +133,13 @@ impl Pairing<'_, '_> {
         }
     }
 
-    fn end_those_due(&mut self, now: i64) {
+    /// `latest` nearly always comes before anything else, and then need not wait among the others.
+    #[inline]
+    fn end_those_due(&mut self, latest: Option<Ending>, now: i64) {
+        match latest {
+            Some(ending) if ending.time <= now && self.due.is_empty() => return self.end(ending),
+            _ => self.due.extend(latest.map(Reverse)),
+        }
         while let Some(&Reverse(ending)) = self.due.peek().filter(|Reverse(ending)| ending.time <= now) {
             self.due.pop();
             self.end(ending);

@@ -7,7 +7,7 @@ use crate::decode::{AllocationRow, Kind, LoggedRow, in_time_order};
 use crate::events::families::{dotnet, log};
 
 pub(super) fn events(placer: Placer, kinds: &[Kind], blocks: Vec<Vec<LoggedRow>>) -> Events {
-    let mut events = Events::with_capacity(&log::EVENT_FAMILY, blocks.iter().map(Vec::len).sum());
+    let mut events = Events::new(&log::EVENT_FAMILY);
     let mut places = TextPlaces::default();
     let names = |Kind { meaning, .. }: &Kind| [&meaning.provider, &meaning.event].map(|it| places.of(it, &mut events));
     let names: Vec<[u64; 2]> = kinds.iter().map(names).collect();
@@ -23,7 +23,7 @@ pub(super) fn events(placer: Placer, kinds: &[Kind], blocks: Vec<Vec<LoggedRow>>
 }
 
 pub(super) fn allocations(placer: Placer, rows: Vec<AllocationRow>) -> Events {
-    let mut events = Events::with_capacity(&dotnet::ALLOCATION_FAMILY, rows.len());
+    let mut events = Events::new(&dotnet::ALLOCATION_FAMILY);
     let mut places = TextPlaces::default();
     for AllocationRow { moment, bytes, type_name } in rows {
         let thread = placer.thread(moment.logger, moment.time);

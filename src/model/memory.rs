@@ -87,7 +87,7 @@ fn owners(placer: Placer, rows: &[MemoryRow]) -> Vec<Option<ProcessId>> {
 }
 
 pub(super) fn changes(placer: Placer, rows: Vec<MemoryRow>) -> Events {
-    let mut events = Events::with_capacity(&FAMILY, rows.len());
+    let mut events = Events::new(&FAMILY);
     // By owner, or by pid where that is unknown.
     let mut pages: FxHashMap<Result<ProcessId, u32>, Pages> = FxHashMap::default();
     for (owner, MemoryRow { moment, event }) in owners(placer, &rows).into_iter().zip(rows) {

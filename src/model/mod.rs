@@ -146,7 +146,7 @@ impl Model {
     pub fn empty() -> Self {
         let mut events = EventStore::default();
         for (source, family) in Source::families() {
-            events.insert(source, Events::with_capacity(family, 0));
+            events.insert(source, Events::new(family));
         }
         let parts = Parts {
             loaded: Needs::ALL,

@@ -43,7 +43,7 @@ struct Pairing<'a> {
 /// In the order of their starts, and then those whose start is unknown.
 pub(super) fn regions(placer: Placer, names: &[RegionName], blocks: Vec<Vec<RegionEdge>>) -> Events {
     let tags = Tags::judge(names.len(), &blocks);
-    let mut regions = Events::with_capacity(&REGION_FAMILY, blocks.iter().map(Vec::len).sum::<usize>() / 2);
+    let mut regions = Events::new(&REGION_FAMILY);
     let mut texts = TextPlaces::default();
     let places = names.iter().map(|it| [&it.provider, &it.name].map(|text| texts.of(text, &mut regions)));
     let names = places.map(|places| Name { places, count: 0 }).collect();

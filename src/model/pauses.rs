@@ -69,7 +69,7 @@ pub(super) fn pauses(placer: Placer, rows: Vec<CollectorRow>) -> Events {
     let mut pauses: Vec<(Option<ProcessId>, Pause)> = collectors.into_iter().flat_map(of_process).collect();
     pauses.sort_by_key(|(process, pause)| (pause.span.start, *process));
 
-    let (mut events, mut texts) = (Events::with_capacity(&PAUSE_FAMILY, pauses.len()), TextPlaces::default());
+    let (mut events, mut texts) = (Events::new(&PAUSE_FAMILY), TextPlaces::default());
     let mut in_background: FxHashMap<Option<ProcessId>, Collection> = FxHashMap::default();
     for (process, Pause { span, collections, .. }) in pauses {
         in_background.extend(collections.iter().filter(|it| it.is_background).map(|it| (process, *it)));

@@ -11,6 +11,7 @@ use crate::decode::{Rows, SampleRow, StackHalves};
 use crate::diagnostics::Code;
 use crate::events::Source;
 use crate::events::sample::IntervalChange;
+use crate::parallel::in_small_jobs;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Sample {
@@ -86,15 +87,37 @@ impl Intervals {
     }
 }
 
-/// In blocks, in the file's order.
+pub(super) struct Samples {
+    /// In the file's order.
+    pub blocks: Vec<Vec<Sample>>,
+    /// Their stacks in that order, without most of the repeats.
+    pub first_stacks: Vec<StackId>,
+}
+
+/// The stacks that one worker has met lately.
+struct RecentStacks(Vec<Option<StackId>>);
+
+impl RecentStacks {
+    const PLACES: usize = 1 << 14;
+
+    fn new() -> Self {
+        Self(vec![None; Self::PLACES])
+    }
+
+    #[inline]
+    fn may_be_new(&mut self, stack: StackId) -> bool {
+        self.0[stack.index() % Self::PLACES].replace(stack) != Some(stack)
+    }
+}
+
 pub(super) fn build(
     rows: &mut Rows,
     census: &Census,
     intervals: &Intervals,
     stacks: Option<&StackRegistry>,
-) -> Vec<Vec<Sample>> {
+) -> Samples {
     let (mismatched, missing) = (AtomicU64::new(0), AtomicU64::new(0));
-    let block = |block: Vec<SampleRow>| {
+    let block = |recent: &mut RecentStacks, block: Vec<SampleRow>| {
         let (mut block_mismatched, mut block_missing) = (0, 0);
         let mut described = Vec::with_capacity(stacks.map_or(0, |_| block.len()));
         let of_row = |SampleRow { time, address, tid, stack, cpu, in_interrupt, stack_fits }| {
@@ -119,11 +142,14 @@ pub(super) fn build(
         }
         mismatched.fetch_add(block_mismatched, Relaxed);
         missing.fetch_add(block_missing, Relaxed);
-        samples
+        let stacks = samples.iter().filter_map(|sample| sample.stack);
+        let first_stacks = Vec::from_iter(stacks.filter(|&stack| recent.may_be_new(stack)));
+        (samples, first_stacks)
     };
-    let samples: Vec<_> = std::mem::take(&mut rows.samples).into_par_iter().map(block).collect();
+    let blocks = in_small_jobs(std::mem::take(&mut rows.samples).into_par_iter());
+    let (blocks, first_stacks): (Vec<_>, Vec<_>) = blocks.map_init(RecentStacks::new, block).unzip();
     rows.diagnostics.count(Code::StackMismatch, mismatched.into_inner());
-    rows.diagnostics.weigh_against(Code::StackMismatch, samples.iter().map(|block| block.len() as u64).sum());
+    rows.diagnostics.weigh_against(Code::StackMismatch, blocks.iter().map(|block| block.len() as u64).sum());
     rows.diagnostics.count(Code::SampleWithoutStack, missing.into_inner());
-    samples
+    Samples { blocks, first_stacks: first_stacks.concat() }
 }

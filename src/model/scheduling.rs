@@ -1,5 +1,7 @@
 //! Builds each thread's timeline from its runs and wake-ups, or from its samples where there are no switches.
 
+use std::iter::Peekable;
+
 use rayon::prelude::*;
 
 use super::ThreadState::{Ready, Running, Unknown, Waiting};
@@ -7,41 +9,81 @@ use super::coverage::Coverage;
 use super::ids::grouped;
 use super::runs::{Chains, Run};
 use super::wakeups::Woken;
-use super::{Interval, MS, Sample, Series, SeriesBuilder, Span, Thread, ThreadState, Timeline, Wakeup};
+use super::{Interval, MS, Sample, Series, SeriesBuilder, Span, Thread, ThreadId, ThreadState, Timeline, Wakeup};
+use crate::decode::in_time_order;
 use crate::events::switch::KernelState;
+use crate::paged::Paged;
 use crate::parallel::in_small_jobs;
 
-/// Also lengthens each thread's life to its last switch-out.
-pub(super) fn from_switches(threads: &mut [Thread], chains: Chains, coverage: Coverage) -> Vec<Timeline> {
+/// A thread's timeline, which lasts to its last switch-out even where its end was logged before that.
+#[derive(Default)]
+pub(super) struct Scheduled {
+    timeline: Timeline,
+    was_seen_to_end: bool,
+}
+
+impl Scheduled {
+    /// Corrects the thread's life.
+    pub fn into_timeline_of(self, thread: &mut Thread) -> Timeline {
+        if thread.tid != 0 {
+            thread.life.end = self.timeline.end;
+            thread.ended |= self.was_seen_to_end;
+        }
+        self.timeline
+    }
+}
+
+pub(super) fn from_switches(threads: &[Thread], chains: Chains, coverage: Coverage) -> Vec<Scheduled> {
     let Chains { runs, wakeups, gaps, has_losses, .. } = chains;
     let (runs, wakeups) = rayon::join(
-        || grouped(threads.len(), runs, |run| run.thread.index()),
-        || grouped(threads.len(), wakeups, |woken| woken.thread.index()),
+        || by_thread(threads, runs, |run| run.thread),
+        || by_thread(threads, wakeups, |woken| woken.thread),
     );
-    let build = |((thread, mut runs), mut wakeups): ((&mut Thread, Vec<Run>), Vec<Woken>)| {
+    let build = |((thread, runs), wakeups): ((&Thread, Paged<Run>), Paged<Woken>)| {
         if thread.tid == 0 {
-            return Timeline::default();
+            return Scheduled::default();
         }
-        runs.sort_by_key(|run| (run.span.start, run.span.end));
-        wakeups.sort_by_key(|woken| woken.time);
-        let intervals = Intervals::with_capacity(2 * runs.len() + wakeups.len() + 1);
-        let now = thread.life.start;
-        Builder { intervals, wakeups, gaps: &gaps, coverage, has_losses, now, previous: None, next_wakeup: 0 }
-            .build(thread, &runs)
+        let builder = Builder {
+            intervals: Intervals::default(),
+            wakeups: SeriesBuilder::default(),
+            later_wakeups: sorted(wakeups, |woken| woken.time).peekable(),
+            gaps: &gaps,
+            coverage,
+            has_losses,
+            now: thread.life.start,
+            previous: None,
+        };
+        builder.build(thread, sorted(runs, |run| (run.span.start, run.span.end)))
     };
-    in_small_jobs(threads.par_iter_mut().zip(runs).zip(wakeups)).map(build).collect()
+    in_small_jobs(threads.par_iter().zip(runs).zip(wakeups)).map(build).collect()
+}
+
+fn by_thread<T>(threads: &[Thread], blocks: Vec<Vec<T>>, thread: impl Fn(&T) -> ThreadId) -> Vec<Paged<T>> {
+    let mut lists: Vec<Paged<T>> = threads.iter().map(|_| Paged::default()).collect();
+    for block in blocks {
+        for row in block {
+            lists[thread(&row)].push(row);
+        }
+    }
+    lists
+}
+
+/// The rows come CPU by CPU, so most pages are in order already.
+fn sorted<T, Time: Ord + Copy>(rows: Paged<T>, time: impl Fn(&T) -> Time) -> impl Iterator<Item = T> {
+    let mut pages = rows.into_pages();
+    for page in &mut pages {
+        page.sort_by_key(&time);
+    }
+    in_time_order(pages, time)
 }
 
 /// One thread's, so far.
+#[derive(Default)]
 struct Intervals(SeriesBuilder<Interval>);
 
 impl Intervals {
-    fn with_capacity(count: usize) -> Self {
-        Self(SeriesBuilder::with_capacity(count))
-    }
-
     /// It replaces the last if that would be empty.
-    #[inline]
+    #[inline(always)]
     fn begin(&mut self, start: i64, interval: Interval) {
         self.0.pop_from(start);
         if interval.state != Unknown || self.0.last().is_none_or(|last| last.state != Unknown) {
@@ -55,38 +97,38 @@ impl Intervals {
     }
 }
 
-struct Builder<'a> {
+struct Builder<'a, W: Iterator<Item = Woken>> {
     intervals: Intervals,
-    wakeups: Vec<Woken>,
+    /// Those that have been passed.
+    wakeups: SeriesBuilder<Wakeup>,
+    later_wakeups: Peekable<W>,
     gaps: &'a [Span],
     coverage: Coverage,
     has_losses: bool,
     now: i64,
     previous: Option<Run>,
-    next_wakeup: usize,
 }
 
-impl Builder<'_> {
-    fn build(mut self, thread: &mut Thread, runs: &[Run]) -> Timeline {
+impl<W: Iterator<Item = Woken>> Builder<'_, W> {
+    fn build(mut self, thread: &Thread, runs: impl Iterator<Item = Run>) -> Scheduled {
         for run in runs {
             let start = run.span.start.max(self.now);
-            self.off_cpu(start, Some(run));
+            self.off_cpu(start, Some(&run));
             self.intervals.begin(start, Interval { cpu: run.cpu, priority: run.priority, ..Interval::new(Running) });
-            (self.now, self.previous) = (run.span.end.max(start), Some(*run));
+            (self.now, self.previous) = (run.span.end.max(start), Some(run));
         }
-        match runs.last().and_then(Run::departure) {
-            Some((KernelState::TERMINATED, _)) => (thread.life.end, thread.ended) = (self.now, true),
-            Some(_) => thread.life.end = thread.life.end.max(self.now),
-            None => thread.life.end = runs.last().map_or(thread.life.end, |last| thread.life.end.max(last.span.start)),
+        let (end, was_seen_to_end) = match self.previous.as_ref().and_then(Run::departure) {
+            Some((KernelState::TERMINATED, _)) => (self.now, true),
+            Some(_) => (thread.life.end.max(self.now), false),
+            None => (self.previous.map_or(thread.life.end, |last| thread.life.end.max(last.span.start)), false),
+        };
+        if self.now < end {
+            self.off_cpu(end, None);
         }
-        if self.now < thread.life.end {
-            self.off_cpu(thread.life.end, None);
+        for woken in self.later_wakeups {
+            self.wakeups.push(woken.time, woken.wakeup);
         }
-        let mut wakeups = SeriesBuilder::with_capacity(self.wakeups.len());
-        for woken in self.wakeups {
-            wakeups.push(woken.time, woken.wakeup);
-        }
-        self.intervals.close(thread.life.end, wakeups.finish())
+        Scheduled { timeline: self.intervals.close(end, self.wakeups.finish()), was_seen_to_end }
     }
 
     /// Accounts for the time from `now` to `until`, when `next` begins or the thread's life ends.
@@ -146,21 +188,23 @@ impl Builder<'_> {
     }
 
     fn first_wakeup(&mut self, span: Span) -> Option<Woken> {
-        let wakeups = &self.wakeups;
-        self.next_wakeup += wakeups.iter().skip(self.next_wakeup).take_while(|wakeup| wakeup.time < span.start).count();
-        wakeups.get(self.next_wakeup).copied().filter(|wakeup| wakeup.time <= span.end)
+        while let Some(woken) = self.later_wakeups.peek().filter(|woken| woken.time < span.start) {
+            self.wakeups.push(woken.time, woken.wakeup);
+            self.later_wakeups.next();
+        }
+        self.later_wakeups.peek().copied().filter(|woken| woken.time <= span.end)
     }
 }
 
 /// An estimate: each sample stands for running through the interval before it, and the rest is unknown.
-pub(super) fn from_samples(threads: &mut [Thread], samples: &[Vec<Sample>]) -> Vec<Timeline> {
+pub(super) fn from_samples(threads: &[Thread], samples: &[Vec<Sample>]) -> Vec<Timeline> {
     let samples = grouped(threads.len(), samples.to_vec(), |sample| sample.thread.index());
-    let build = |(thread, mut samples): (&mut Thread, Vec<Sample>)| {
+    let build = |(thread, mut samples): (&Thread, Vec<Sample>)| {
         if thread.tid == 0 {
             return Timeline::default();
         }
         samples.sort_by_key(|sample| sample.time);
-        let (mut intervals, mut now) = (Intervals::with_capacity(2 * samples.len() + 1), thread.life.start);
+        let (mut intervals, mut now) = (Intervals::default(), thread.life.start);
         intervals.begin(now, Interval::new(Unknown));
         for sample in &samples {
             // Samples jitter, so one may be pushed later: that keeps the total exact.
@@ -171,5 +215,5 @@ pub(super) fn from_samples(threads: &mut [Thread], samples: &[Vec<Sample>]) -> V
         }
         intervals.close(thread.life.end, Series::default())
     };
-    threads.par_iter_mut().zip(samples).map(build).collect()
+    threads.par_iter().zip(samples).map(build).collect()
 }

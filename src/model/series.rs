@@ -1,39 +1,57 @@
 //! Values in time order, most of which repeat: a thread waits in the same few places, for the same few others.
 
-use std::hash::Hash;
-
 use rustc_hash::FxHashMap;
+
+use crate::paged::Paged;
+
+pub trait Repeating: Copy {
+    /// All of the value in one number, which is far quicker to hash and compare than its fields are.
+    fn packed(self) -> u128;
+}
+
+#[derive(Clone, Copy, Debug)]
+#[repr(Rust, packed(4))]
+struct Entry {
+    time: i64,
+    /// Of its value, among the distinct ones.
+    place: u32,
+}
 
 /// Each distinct value is stored once.
 #[derive(Clone, Debug)]
 pub struct Series<T> {
-    times: Vec<i64>,
-    /// For each time, the place of its value in `distinct`.
-    places: Vec<u32>,
+    entries: Paged<Entry>,
     /// In the order of their first use.
     distinct: Vec<T>,
 }
 
 impl<T> Default for Series<T> {
     fn default() -> Self {
-        Self { times: Vec::new(), places: Vec::new(), distinct: Vec::new() }
+        Self { entries: Paged::default(), distinct: Vec::new() }
     }
 }
 
 impl<T> Series<T> {
     #[inline]
     pub fn len(&self) -> usize {
-        self.times.len()
+        self.entries.len()
     }
 
     #[inline]
-    pub fn times(&self) -> &[i64] {
-        &self.times
+    pub fn time(&self, index: usize) -> Option<i64> {
+        self.entries.get(index).map(|entry| entry.time)
+    }
+
+    /// How many of the first times pass the test.
+    #[inline]
+    pub fn count_while(&self, is_early: impl Fn(i64) -> bool) -> usize {
+        self.entries.partition_point(|entry| is_early(entry.time))
     }
 
     #[inline]
     pub fn get(&self, index: usize) -> Option<(i64, &T)> {
-        Some((*self.times.get(index)?, self.distinct.get(*self.places.get(index)? as usize)?))
+        let Entry { time, place } = *self.entries.get(index)?;
+        Some((time, self.distinct.get(place as usize)?))
     }
 
     #[inline]
@@ -53,63 +71,70 @@ impl<T> Series<T> {
 
 pub struct SeriesBuilder<T> {
     series: Series<T>,
-    places: FxHashMap<T, u32>,
+    places: FxHashMap<u128, u32>,
     /// For each distinct value, the index of its first use.
     first_uses: Vec<usize>,
 }
 
-impl<T: Copy + Eq + Hash> SeriesBuilder<T> {
-    pub fn with_capacity(count: usize) -> Self {
-        /// Spares a short series the table's first few growths.
-        const USUAL_DISTINCT: usize = 100;
-        let distinct = count.min(USUAL_DISTINCT);
-        Self {
-            series: Series {
-                times: Vec::with_capacity(count),
-                places: Vec::with_capacity(count),
-                distinct: Vec::with_capacity(distinct),
-            },
-            places: FxHashMap::with_capacity_and_hasher(distinct, Default::default()),
-            first_uses: Vec::with_capacity(distinct),
-        }
+impl<T> Default for SeriesBuilder<T> {
+    fn default() -> Self {
+        Self { series: Series::default(), places: FxHashMap::default(), first_uses: Vec::new() }
+    }
+}
+
+impl<T: Repeating> SeriesBuilder<T> {
+    #[inline(always)]
+    pub fn push(&mut self, time: i64, value: T) {
+        let place = match self.places.get(&value.packed()) {
+            Some(&place) => place,
+            None => self.add_distinct(value),
+        };
+        self.series.entries.push(Entry { time, place });
     }
 
-    #[inline]
-    pub fn push(&mut self, time: i64, value: T) {
-        let Series { times, places, distinct } = &mut self.series;
-        let place = *self.places.entry(value).or_insert_with(|| {
-            self.first_uses.push(times.len());
-            distinct.push(value);
-            distinct.len() as u32 - 1
-        });
-        times.push(time);
-        places.push(place);
+    #[inline(never)]
+    fn add_distinct(&mut self, value: T) -> u32 {
+        /// Spares a short series the first few growths.
+        const FEWEST: usize = 28;
+        let place = self.series.distinct.len() as u32;
+        if place == 0 {
+            self.places.reserve(FEWEST);
+            self.first_uses.reserve(FEWEST);
+        }
+        self.places.insert(value.packed(), place);
+        self.first_uses.push(self.series.len());
+        self.series.distinct.push(value);
+        place
     }
 
     /// Removes the last value if its time is `time` or later, and says whether it did.
-    #[inline]
+    #[inline(always)]
     pub fn pop_from(&mut self, time: i64) -> bool {
-        let Series { times, places, distinct } = &mut self.series;
-        if times.pop_if(|last| *last >= time).is_none() {
-            return false;
+        let is_late = self.series.entries.last().is_some_and(|last| last.time >= time);
+        if is_late {
+            self.pop();
         }
-        places.pop();
-        if self.first_uses.pop_if(|first_use| *first_use == times.len()).is_some()
+        is_late
+    }
+
+    #[inline(never)]
+    fn pop(&mut self) {
+        let Series { entries, distinct } = &mut self.series;
+        entries.pop();
+        if self.first_uses.pop_if(|first_use| *first_use == entries.len()).is_some()
             && let Some(unused) = distinct.pop()
         {
-            self.places.remove(&unused);
+            self.places.remove(&unused.packed());
         }
-        true
     }
 
     #[inline]
     pub fn last(&self) -> Option<&T> {
-        self.series.distinct.get(*self.series.places.last()? as usize)
+        self.series.distinct.get(self.series.entries.last()?.place as usize)
     }
 
     pub fn finish(mut self) -> Series<T> {
-        self.series.times.shrink_to_fit();
-        self.series.places.shrink_to_fit();
+        self.series.entries.shrink_to_fit();
         self.series.distinct.shrink_to_fit();
         self.series
     }
@@ -119,9 +144,15 @@ impl<T: Copy + Eq + Hash> SeriesBuilder<T> {
 mod tests {
     use super::*;
 
+    impl Repeating for char {
+        fn packed(self) -> u128 {
+            self.into()
+        }
+    }
+
     #[test]
     fn a_value_is_kept_once_and_only_while_it_is_used() {
-        let mut builder = SeriesBuilder::with_capacity(0);
+        let mut builder = SeriesBuilder::default();
         for (time, value) in [(1, 'a'), (2, 'b'), (3, 'a'), (4, 'c')] {
             builder.push(time, value);
         }

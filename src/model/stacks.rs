@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::stack_join::StackJoin;
-use super::{Location, Modules, Place, PlacedStacks, ProcessId, StackId};
+use super::{Location, Modules, Place, PlacedStacks, ProcessId, Sample, StackId};
 use crate::decode::{Interned, Interner, Key, RawStack, StackHalves, fingerprint};
 
 #[derive(Clone, Copy)]
@@ -144,8 +144,8 @@ impl<'a> StackRegistry<'a> {
         StackId::new(self.interner.intern_hashed(hash, || stack).slot())
     }
 
-    /// Numbers the stacks by their first use.
-    pub fn finish<'u>(self, uses: impl Iterator<Item = &'u mut StackId>) -> Stacks {
+    /// Numbers the stacks by their first use. Every sample's stack must be among `uses`.
+    pub fn finish<'u>(self, uses: impl Iterator<Item = &'u mut StackId>, samples: &mut [Vec<Sample>]) -> Stacks {
         let provisional = self.interner.finish();
         let mut numbers: Vec<Option<StackId>> = vec![None; provisional.slots()];
         let mut order = Vec::new();
@@ -155,6 +155,12 @@ impl<'a> StackRegistry<'a> {
                 StackId::new(order.len() - 1)
             });
         });
+        if !order.is_empty() {
+            samples
+                .par_iter_mut()
+                .flatten_iter()
+                .for_each(|sample| sample.stack = sample.stack.and_then(|id| numbers[id]));
+        }
         Stacks {
             placed: PlacedStacks::default(),
             raw: self.join.raw,

@@ -1,6 +1,7 @@
 //! A thread's life, cut into intervals with no gap and no overlap.
 
-use super::series::Series;
+use super::event_store::stored_id;
+use super::series::{Repeating, Series};
 use super::{ImageId, Span, StackId, ThreadId};
 use crate::events::WaitReason;
 
@@ -55,6 +56,30 @@ pub struct Wakeup {
     pub driver: Option<ImageId>,
 }
 
+impl Repeating for Interval {
+    #[inline(always)]
+    fn packed(self) -> u128 {
+        let Self { stack, waker, cpu, state, wait_reason, priority } = self;
+        let reason = wait_reason.map_or(0, |reason| u64::from(reason.0) + 1);
+        let rest = u64::from(cpu) << 32 | reason << 16 | (state as u64) << 8 | u64::from(priority as u8);
+        with_ids(rest, stack, waker)
+    }
+}
+
+impl Repeating for Wakeup {
+    #[inline(always)]
+    fn packed(self) -> u128 {
+        let Self { waker, stack, driver } = self;
+        with_ids(stored_id(driver.map(ImageId::index)), stack, waker)
+    }
+}
+
+#[inline(always)]
+fn with_ids(rest: u64, stack: Option<StackId>, waker: Option<ThreadId>) -> u128 {
+    let ids = stored_id(stack.map(StackId::index)) << 32 | stored_id(waker.map(ThreadId::index));
+    u128::from(rest) << 64 | u128::from(ids)
+}
+
 /// For each thread.
 pub type Timelines = Vec<Timeline>;
 
@@ -93,14 +118,14 @@ impl Timeline {
     #[inline]
     pub fn get(&self, index: usize) -> Option<Spell<'_>> {
         let (start, interval) = self.intervals.get(index)?;
-        let end = self.intervals.times().get(index + 1).copied().unwrap_or(self.end);
+        let end = self.intervals.time(index + 1).unwrap_or(self.end);
         Some(Spell { index, span: Span::new(start, end), interval })
     }
 
     /// How many intervals begin at `time` or before.
     #[inline]
     pub fn begun_by(&self, time: i64) -> usize {
-        self.intervals.times().partition_point(|&start| start <= time)
+        self.intervals.count_while(|start| start <= time)
     }
 
     #[inline]
@@ -122,7 +147,7 @@ impl Timeline {
 
     /// The last that begins before `time`.
     pub fn before(&self, time: i64) -> Option<Spell<'_>> {
-        self.get(self.intervals.times().partition_point(|&start| start < time).checked_sub(1)?)
+        self.get(self.intervals.count_while(|start| start < time).checked_sub(1)?)
     }
 
     /// The one that holds `time`.
@@ -142,7 +167,7 @@ impl Timeline {
     /// Each with its time.
     #[inline]
     pub fn wakeups_from(&self, time: i64) -> impl Iterator<Item = (i64, &Wakeup)> {
-        self.wakeups.starting_at(self.wakeups.times().partition_point(|&woken| woken < time))
+        self.wakeups.starting_at(self.wakeups.count_while(|woken| woken < time))
     }
 
     /// The wake-up that ended a wait.

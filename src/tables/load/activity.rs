@@ -58,7 +58,7 @@ impl Loader<'_> {
             };
             Some((self.thread(thread.get(row)?)?, interval, span))
         })?;
-        let mut threads: Vec<_> = self.model.thread_ids().map(|_| (SeriesBuilder::with_capacity(0), 0)).collect();
+        let mut threads: Vec<_> = self.model.thread_ids().map(|_| (SeriesBuilder::default(), 0)).collect();
         for (thread, interval, span) in blocks.into_iter().flatten() {
             let (intervals, end) = &mut threads[thread];
             if intervals.last().is_some() && *end != span.start {
@@ -83,7 +83,7 @@ impl Loader<'_> {
             let driver = driver.map_or(Some(None), |ids| ids.optional(row, |id| self.image(id)))?;
             Some((self.thread(thread.get(row)?)?, time.time(row)?, Wakeup { waker, stack, driver }))
         })?;
-        let mut threads: Vec<_> = self.model.thread_ids().map(|_| SeriesBuilder::with_capacity(0)).collect();
+        let mut threads: Vec<_> = self.model.thread_ids().map(|_| SeriesBuilder::default()).collect();
         for (thread, time, wakeup) in blocks.into_iter().flatten() {
             threads[thread].push(time, wakeup);
         }

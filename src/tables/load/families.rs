@@ -94,8 +94,7 @@ impl Loader<'_> {
             dictionary.texts.clear();
             // An older export has no table for these.
             let is_absent = source.about().on_request.is_some() && !self.model.has(source);
-            let events =
-                if is_absent { Events::with_capacity(family, 0) } else { self.family(family, &mut dictionary)? };
+            let events = if is_absent { Events::new(family) } else { self.family(family, &mut dictionary)? };
             dictionary.store.insert(source, events);
         }
         self.model.events = dictionary.store;
@@ -128,7 +127,7 @@ impl Loader<'_> {
         let owners = owner.map(|name| table.ints(name)).transpose()?;
         let columns = family.fields.iter().map(|&field| Stored::of(&table, field)).collect::<Result<Vec<_>>>()?;
 
-        let mut events = Events::with_capacity(family, table.height());
+        let mut events = Events::new(family);
         table.rows(|row| {
             let span = Some(Span::new(start.time(row)?, end.time(row)?)).filter(|span| span.start <= span.end)?;
             let owner = match (family.owner, owners) {

@@ -85,10 +85,6 @@ impl TableFile {
         self.frame.column(name).and_then(typed).map_err(|cause| self.fault(format_args!("{name}: {cause}")))
     }
 
-    pub fn height(&self) -> usize {
-        self.frame.height()
-    }
-
     /// For a column that earlier releases did not write.
     pub fn if_present<'a, T>(&'a self, name: &str, typed: fn(&'a Self, &str) -> Result<T>) -> Result<Option<T>> {
         self.has(name).then(|| typed(self, name)).transpose()
