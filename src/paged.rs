@@ -5,11 +5,16 @@
 
 use std::ops::{Index, IndexMut};
 
-pub const ROWS_IN_A_PAGE: usize = 512;
+/// The same for every type, since the allocator reuses a block only for another of its size.
+const PAGE_BYTES: usize = 12 << 10;
+
+pub const fn rows_in_a_page<T>() -> usize {
+    PAGE_BYTES / size_of::<T>()
+}
 
 #[derive(Clone, Debug)]
 pub struct Paged<T> {
-    full: Vec<Box<[T; ROWS_IN_A_PAGE]>>,
+    full: Vec<Box<[T]>>,
     /// It may be full too, and is empty only if the list is.
     last: Vec<T>,
 }
@@ -21,16 +26,18 @@ impl<T> Default for Paged<T> {
 }
 
 impl<T> Paged<T> {
+    const ROWS: usize = rows_in_a_page::<T>();
+
     #[inline]
     pub fn len(&self) -> usize {
-        self.full.len() * ROWS_IN_A_PAGE + self.last.len()
+        self.full.len() * Self::ROWS + self.last.len()
     }
 
     #[inline]
     pub fn get(&self, index: usize) -> Option<&T> {
-        match self.full.get(index / ROWS_IN_A_PAGE) {
-            Some(page) => Some(&page[index % ROWS_IN_A_PAGE]),
-            None => self.last.get(index - self.full.len() * ROWS_IN_A_PAGE),
+        match self.full.get(index / Self::ROWS) {
+            Some(page) => page.get(index % Self::ROWS),
+            None => self.last.get(index - self.full.len() * Self::ROWS),
         }
     }
 
@@ -41,16 +48,20 @@ impl<T> Paged<T> {
 
     #[inline]
     pub fn push(&mut self, value: T) {
-        if self.last.len() == ROWS_IN_A_PAGE {
-            self.turn_page();
+        if self.last.len() == self.last.capacity().min(Self::ROWS) {
+            self.make_room();
         }
         self.last.push(value);
     }
 
+    /// The first page grows by doubling, as most lists are short.
     #[cold]
-    fn turn_page(&mut self) {
-        let page = std::mem::replace(&mut self.last, Vec::with_capacity(ROWS_IN_A_PAGE));
-        self.full.extend(page.try_into().ok());
+    fn make_room(&mut self) {
+        const FEWEST: usize = 8;
+        match self.last.len() {
+            length if length < Self::ROWS => self.last.reserve_exact(length.max(FEWEST).min(Self::ROWS - length)),
+            _ => self.full.push(std::mem::replace(&mut self.last, Vec::with_capacity(Self::ROWS)).into()),
+        }
     }
 
     pub fn pop(&mut self) -> Option<T> {
@@ -58,7 +69,7 @@ impl<T> Paged<T> {
         if self.last.is_empty()
             && let Some(page) = self.full.pop()
         {
-            self.last = <[T]>::into_vec(page);
+            self.last = page.into();
         }
         value
     }
@@ -66,9 +77,9 @@ impl<T> Paged<T> {
     /// As for a slice.
     #[inline]
     pub fn partition_point(&self, is_before: impl Fn(&T) -> bool) -> usize {
-        let pages = self.full.partition_point(|page| is_before(&page[ROWS_IN_A_PAGE - 1]));
-        let page = self.full.get(pages).map_or(self.last.as_slice(), |page| page.as_slice());
-        pages * ROWS_IN_A_PAGE + page.partition_point(is_before)
+        let pages = self.full.partition_point(|page| page.last().is_some_and(&is_before));
+        let page = self.full.get(pages).map_or(self.last.as_slice(), |page| page);
+        pages * Self::ROWS + page.partition_point(is_before)
     }
 
     pub fn shrink_to_fit(&mut self) {
@@ -76,7 +87,7 @@ impl<T> Paged<T> {
     }
 
     pub fn into_pages(self) -> Vec<Vec<T>> {
-        self.full.into_iter().map(|page| <[T]>::into_vec(page)).chain([self.last]).collect()
+        self.full.into_iter().map(Vec::from).chain([self.last]).collect()
     }
 }
 
@@ -85,9 +96,9 @@ impl<T> Index<usize> for Paged<T> {
 
     #[inline]
     fn index(&self, index: usize) -> &T {
-        match self.full.get(index / ROWS_IN_A_PAGE) {
-            Some(page) => &page[index % ROWS_IN_A_PAGE],
-            None => &self.last[index - self.full.len() * ROWS_IN_A_PAGE],
+        match self.full.get(index / Self::ROWS) {
+            Some(page) => &page[index % Self::ROWS],
+            None => &self.last[index - self.full.len() * Self::ROWS],
         }
     }
 }
@@ -95,9 +106,9 @@ impl<T> Index<usize> for Paged<T> {
 impl<T> IndexMut<usize> for Paged<T> {
     #[inline]
     fn index_mut(&mut self, index: usize) -> &mut T {
-        let in_full_pages = self.full.len() * ROWS_IN_A_PAGE;
-        match self.full.get_mut(index / ROWS_IN_A_PAGE) {
-            Some(page) => &mut page[index % ROWS_IN_A_PAGE],
+        let in_full_pages = self.full.len() * Self::ROWS;
+        match self.full.get_mut(index / Self::ROWS) {
+            Some(page) => &mut page[index % Self::ROWS],
             None => &mut self.last[index - in_full_pages],
         }
     }
@@ -109,8 +120,9 @@ mod tests {
 
     #[test]
     fn it_behaves_as_a_vector_does_across_pages() {
+        let page = rows_in_a_page::<usize>();
         let (mut paged, mut plain) = (Paged::default(), Vec::new());
-        for length in [1, ROWS_IN_A_PAGE, 3 * ROWS_IN_A_PAGE + 1, 2 * ROWS_IN_A_PAGE, 0, ROWS_IN_A_PAGE + 7] {
+        for length in [1, page, 3 * page + 1, 2 * page, 0, page + 7] {
             while plain.len() < length {
                 paged.push(0);
                 paged[plain.len()] = 2 * plain.len();

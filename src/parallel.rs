@@ -23,3 +23,10 @@ pub fn in_turn<T: Sync, Space: Default, R: Send, E: Send>(
     results.sort_unstable_by_key(|(number, _)| *number);
     Ok(results.into_iter().map(|(_, result)| result).collect())
 }
+
+/// Frees each part as it goes, and leaves no spare room.
+pub fn joined<T>(parts: Vec<Vec<T>>) -> Vec<T> {
+    let mut all = Vec::with_capacity(parts.iter().map(Vec::len).sum());
+    parts.into_iter().for_each(|part| all.extend(part));
+    all
+}

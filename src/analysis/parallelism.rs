@@ -63,16 +63,28 @@ pub fn core_use(model: &Model, scope: &Scope, step_length: Option<i64>) -> Resul
     type Sums = FxHashMap<(i64, Option<ToolId>), [i64; 2]>;
     let parts: Vec<Sums> = (scope.par_threads().fold(Sums::default, |mut sums, thread| {
         let tool = Some(model.process_of(thread).tool);
-        let spells = scope.spells(thread, &timelines[thread]);
-        for (spell, part) in
-            spells.filter(|(spell, _)| matches!(spell.state, ThreadState::Running | ThreadState::Ready))
-        {
-            let Some(span) = part.clip(elapsed) else { continue };
-            for index in (span.start - elapsed.start) / length..=(span.end - 1 - elapsed.start) / length {
-                sums.entry((index, tool)).or_default()[usize::from(spell.state == ThreadState::Ready)] +=
-                    span.overlap(step(index));
+        // Most spells lie in the same step as the one before, and are summed apart until the step changes.
+        let (mut index, mut current, mut times) = (0, step(0), [0; 2]);
+        let mut add = |index: i64, [running, ready]: [i64; 2]| {
+            if running + ready > 0 {
+                let sum = sums.entry((index, tool)).or_default();
+                *sum = [sum[0] + running, sum[1] + ready];
             }
-        }
+        };
+        scope.spells(thread, &timelines[thread]).for_each(|(spell, part)| {
+            let is_active = matches!(spell.state, ThreadState::Running | ThreadState::Ready);
+            let Some(mut span) = part.clip(elapsed).filter(|_| is_active) else { return };
+            while span.start < span.end {
+                if !current.contains(span.start) {
+                    add(index, std::mem::take(&mut times));
+                    index = (span.start - elapsed.start) / length;
+                    current = step(index);
+                }
+                times[usize::from(spell.state == ThreadState::Ready)] += span.overlap(current);
+                span.start = current.end;
+            }
+        });
+        add(index, times);
         sums
     }))
     .collect();

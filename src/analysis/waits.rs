@@ -30,7 +30,7 @@ pub struct Waits<'a> {
 
 impl<'a> Waits<'a> {
     /// Of any thread, selected or not.
-    #[inline]
+    #[inline(always)]
     pub fn judge(self, thread: ThreadId, spell: Spell<'a>) -> Wait<'a> {
         let judgement = self.judgements.of(thread, spell);
         Wait {

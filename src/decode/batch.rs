@@ -16,7 +16,7 @@ use crate::events::families::{counter, memory};
 use crate::events::opcode::*;
 use crate::events::provider::{self, *};
 use crate::events::{Source, sample, stack, switch, system};
-use crate::paged::ROWS_IN_A_PAGE;
+use crate::paged::rows_in_a_page;
 
 const RECENT_TIDS: usize = 256;
 
@@ -76,7 +76,7 @@ pub(super) fn block<T>(blocks: &mut Vec<Vec<T>>) -> &mut Vec<T> {
 
 /// These rows are most of a trace's memory. Small blocks of one size waste none, and each that is freed can be reused.
 fn take_blocks<T: Copy>(rows: &mut Vec<T>) -> Vec<Vec<T>> {
-    let blocks = rows.chunks(ROWS_IN_A_PAGE).map(<[T]>::to_vec).collect();
+    let blocks = rows.chunks(rows_in_a_page::<T>()).map(<[T]>::to_vec).collect();
     rows.clear();
     blocks
 }
@@ -243,7 +243,7 @@ impl<'a> Batch<'a> {
     }
 
     fn end_buffer(&mut self) {
-        let whole_blocks = self.samples.chunks_exact(ROWS_IN_A_PAGE);
+        let whole_blocks = self.samples.chunks_exact(rows_in_a_page::<SampleRow>());
         let taken = self.samples.len() - whole_blocks.remainder().len();
         self.rows.samples.extend(whole_blocks.map(<[SampleRow]>::to_vec));
         self.samples.drain(..taken);

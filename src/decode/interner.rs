@@ -73,7 +73,7 @@ impl<T> Default for Interner<T> {
 impl<T> Interner<T> {
     /// `values` is a guess at how many distinct ones there will be.
     pub fn for_about(values: usize) -> Self {
-        let entries = values.clamp(1 << 12, 1 << 20).next_power_of_two();
+        let entries = values.clamp(1 << 12, 1 << 19).next_power_of_two();
         Self {
             shards: std::array::from_fn(|_| Mutex::new(Shard { keys: FxHashMap::default(), values: Vec::new() })),
             recent: std::iter::repeat_with(Default::default).take(entries).collect(),

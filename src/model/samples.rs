@@ -134,8 +134,9 @@ pub(super) fn build(
             }
             Some(Sample { time, thread, stack: None, weight: intervals.at(time), cpu, in_interrupt })
         };
-        // Collecting in this way writes the samples over the rows.
-        let mut samples: Vec<Sample> = block.into_iter().filter_map(of_row).collect();
+        // Samples are smaller than their rows, whose memory `collect` would keep.
+        let mut samples = Vec::with_capacity(block.len());
+        samples.extend(block.into_iter().filter_map(of_row));
         // In a loop of its own, so that the lookups' cache misses overlap.
         for (sample, stack) in samples.iter_mut().zip(described) {
             sample.stack = stacks.map(|stacks| stacks.register(stack));

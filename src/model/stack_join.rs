@@ -77,7 +77,7 @@ impl StackJoin {
     }
 
     /// Adds to the halves that were found right behind the event.
-    #[inline]
+    #[inline(always)]
     pub fn complete(&self, mut halves: StackHalves, tid: u32, time: i64, cpu: u16) -> StackHalves {
         let Some(records) = self.by_tid.get(&tid) else { return halves };
         if halves.inner.is_none() {

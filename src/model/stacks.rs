@@ -128,7 +128,7 @@ impl<'a> StackRegistry<'a> {
     }
 
     /// A stack and its hash, for [`Self::register`]. `lone_address` counts only where there are no halves.
-    #[inline]
+    #[inline(always)]
     pub fn describe(&self, halves: StackHalves, lone_address: u64, process: ProcessId, time: i64) -> (u128, Stack) {
         let time = self.modules.unchanged_since(process, time);
         let has_halves = halves != StackHalves::default();
@@ -139,7 +139,7 @@ impl<'a> StackRegistry<'a> {
         (fingerprint(&identity, seed), Stack { halves, process, time, lone_address: lone_address.try_into().ok() })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn register(&self, (hash, stack): (u128, Stack)) -> StackId {
         StackId::new(self.interner.intern_hashed(hash, || stack).slot())
     }

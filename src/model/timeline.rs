@@ -159,6 +159,17 @@ impl Timeline {
         self.spells().filter(|spell| spell.state == ThreadState::Waiting)
     }
 
+    /// Each with the wake-up that ended it, for less than [`Self::wakeup_of`] would take.
+    pub fn waits_and_wakeups(&self) -> impl Iterator<Item = (Spell<'_>, Option<&Wakeup>)> {
+        let mut next = 0;
+        self.waits().map(move |wait| {
+            while self.wakeups.time(next).is_some_and(|time| time < wait.span.end) {
+                next += 1;
+            }
+            (wait, self.wakeups.get(next).filter(|(time, _)| *time == wait.span.end).map(|(_, wakeup)| wakeup))
+        })
+    }
+
     /// Those before `index`, the latest first.
     pub fn back_from(&self, index: usize) -> impl Iterator<Item = Spell<'_>> {
         (0..index).rev().map_while(|index| self.get(index))

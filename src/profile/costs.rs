@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::{StackWeight, Weight};
-use crate::analysis::{Measure, Note, Tally, Waits};
+use crate::analysis::{Measure, Note, Noted, Tally, Waits};
 use crate::model::{Model, Sample, Scope, ThreadId, ThreadState};
 
 #[derive(Clone, Copy)]
@@ -19,19 +19,39 @@ pub enum Costs<'a> {
 }
 
 impl Costs<'_> {
-    /// Calls `add` for each cost in the scope.
-    pub(super) fn each(self, model: &Model, scope: &Scope, mut add: impl FnMut(StackWeight)) -> Vec<Note> {
+    /// Calls `add` for each cost in the scope. Samples are shared among parts, each with sums that `new` makes; a part
+    /// has at least `least_samples`, or it would not be worth its sums. The parts are in order, and there is at least one.
+    pub(super) fn fold<Sums: Send>(
+        self,
+        model: &Model,
+        scope: &Scope,
+        least_samples: usize,
+        new: impl Fn() -> Sums + Sync,
+        add: impl Fn(&mut Sums, StackWeight) + Sync,
+    ) -> Noted<Vec<Sums>> {
+        let blocks = if matches!(self, Self::Cpu | Self::Wall(_)) { model.samples.as_slice() } else { &[] };
+        let samples: usize = blocks.iter().map(Vec::len).sum();
+        let count = (samples / least_samples.max(1)).clamp(1, rayon::current_num_threads());
+        let part = |blocks: &[Vec<Sample>]| {
+            let mut sums = new();
+            let selected = blocks.iter().flatten().filter(|sample| scope.has_sample(sample));
+            selected.for_each(|sample| add(&mut sums, of_sample(sample)));
+            sums
+        };
+        let mut parts: Vec<Sums> = blocks.par_chunks(blocks.len().div_ceil(count).max(1)).map(part).collect();
+        let mut last = parts.pop().unwrap_or_else(&new);
+        let notes = self.each_unsampled(scope, |cost| add(&mut last, cost));
+        parts.push(last);
+        Noted { value: parts, notes }
+    }
+
+    fn each_unsampled(self, scope: &Scope, mut add: impl FnMut(StackWeight)) -> Vec<Note> {
         if let Self::Measured(measure) = self {
             for cost in measure.costs(scope) {
                 let weight = Weight { samples: 1, amount: cost.amount, ..Weight::default() };
                 add(StackWeight { thread: cost.thread, stack: cost.stack, weight });
             }
             return measure.notes(scope);
-        }
-        if let Self::Cpu | Self::Wall(_) = self {
-            for sample in scope.samples(model) {
-                add(of_sample(sample));
-            }
         }
         let (Self::Waiting(waits) | Self::Wall(waits)) = self else { return Vec::new() };
         let with_ready = matches!(self, Self::Wall(_));

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::Costs;
 use crate::analysis::Noted;
 use crate::model::{Code, Model, Scope, StackId, ThreadId};
+use crate::parallel::joined;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Weight {
@@ -38,38 +39,60 @@ pub struct StackWeight {
     pub weight: Weight,
 }
 
+/// Summing in parallel pays where each sum takes in this many samples.
+const SAMPLES_IN_A_SUM: usize = 16;
+
 /// In order of thread, then stack.
-pub fn by_thread_and_stack(model: &Model, scope: &Scope, costs: Costs) -> Noted<Vec<StackWeight>> {
-    let mut by_thread: Vec<FxHashMap<Option<StackId>, Weight>> = vec![FxHashMap::default(); model.threads.len()];
-    let notes = costs.each(model, scope, |cost| *by_thread[cost.thread].entry(cost.stack).or_default() += cost.weight);
-    let sorted = |(thread, sums): (usize, FxHashMap<_, _>)| {
+pub fn by_thread_and_stack(model: &Model, code: &Code, scope: &Scope, costs: Costs) -> Noted<Vec<StackWeight>> {
+    type Sums = Vec<FxHashMap<Option<StackId>, Weight>>;
+    let new = || vec![FxHashMap::default(); model.threads.len()];
+    let add = |sums: &mut Sums, cost: StackWeight| *sums[cost.thread].entry(cost.stack).or_default() += cost.weight;
+    let least_samples = SAMPLES_IN_A_SUM * (code.stacks.len() + model.threads.len());
+    let Noted { value: mut parts, notes } = costs.fold(model, scope, least_samples, new, add);
+    let last = parts.pop().unwrap_or_default();
+    let sorted = |(thread, mut sums): (usize, FxHashMap<_, Weight>)| {
+        for (&stack, &weight) in parts.iter().flat_map(|part| &part[thread]) {
+            *sums.entry(stack).or_default() += weight;
+        }
         let thread = ThreadId::new(thread);
         let mut sums: Vec<_> = sums.into_iter().map(|(stack, weight)| StackWeight { thread, stack, weight }).collect();
         sums.sort_unstable_by_key(|sum| sum.stack);
         sums
     };
-    Noted { value: by_thread.into_par_iter().enumerate().flat_map_iter(sorted).collect(), notes }
+    Noted { value: joined(last.into_par_iter().enumerate().map(sorted).collect()), notes }
 }
 
 /// The same over all threads of a process, which is far less work. Each sum names just one of its threads.
 pub fn by_process_and_stack(model: &Model, code: &Code, scope: &Scope, costs: Costs) -> Noted<Vec<StackWeight>> {
     // A stack belongs to one process. The costs with no stack follow the stacks, one for each process.
-    let stacks = code.stacks.len();
+    let (stacks, places) = (code.stacks.len(), code.stacks.len() + model.processes.len());
     let unused = StackWeight { thread: ThreadId::new(0), stack: None, weight: Weight::default() };
-    let mut sums = vec![unused; stacks + model.processes.len()];
-    let notes = costs.each(model, scope, |cost| {
+    let add = |sums: &mut Vec<StackWeight>, cost: StackWeight| {
         let place = cost.stack.map_or_else(|| stacks + model.threads[cost.thread].process.index(), StackId::index);
         let sum = &mut sums[place];
         (sum.thread, sum.stack) = (cost.thread, cost.stack);
         sum.weight += cost.weight;
-    });
-    sums.retain(|sum| sum.weight != Weight::default());
+    };
+    let is_used = |sum: &StackWeight| sum.weight != Weight::default();
+    let merge = |mut sums: Vec<StackWeight>, later: Vec<StackWeight>| {
+        later.into_iter().filter(is_used).for_each(|sum| add(&mut sums, sum));
+        sums
+    };
+    let Noted { value: parts, notes } =
+        costs.fold(model, scope, SAMPLES_IN_A_SUM * places, || vec![unused; places], add);
+    let mut sums = parts.into_iter().reduce(merge).unwrap_or_default();
+    sums.retain(is_used);
     Noted { value: sums, notes }
 }
 
 /// For each thread.
 pub fn by_thread(model: &Model, scope: &Scope, costs: Costs) -> Noted<Vec<Weight>> {
-    let mut sums = vec![Weight::default(); model.threads.len()];
-    let notes = costs.each(model, scope, |cost| sums[cost.thread] += cost.weight);
+    let new = || vec![Weight::default(); model.threads.len()];
+    let add = |sums: &mut Vec<Weight>, cost: StackWeight| sums[cost.thread] += cost.weight;
+    let Noted { value: parts, notes } = costs.fold(model, scope, SAMPLES_IN_A_SUM * model.threads.len(), new, add);
+    let mut sums = new();
+    for (thread, weight) in parts.into_iter().flat_map(|part| part.into_iter().enumerate()) {
+        sums[thread] += weight;
+    }
     Noted { value: sums, notes }
 }

@@ -4,7 +4,7 @@ use super::Summary;
 use crate::analysis::chains::Activity;
 use crate::analysis::locks::{self, Holder};
 use crate::analysis::stalls::Stall;
-use crate::analysis::{Note, WaitKind, subject};
+use crate::analysis::{WaitKind, subject};
 use crate::error::Result;
 use crate::events::Source;
 use crate::model::{MS, Model, ThreadId, ThreadRegions, to_ms};
@@ -81,14 +81,15 @@ fn longest_stall(question: &Question) -> Result<Option<String>> {
 }
 
 fn worst_lock(question: &Question) -> Result<Option<String>> {
-    let (model, waits) = (question.model, question.waits()?);
-    let locks = locks::find(waits, question.lock_queues()?);
-    let in_doubt: i64 =
-        locks.notes.iter().map(|note| if let Note::MayBeConditions(time) = note { *time } else { 0 }).sum();
-    let least = LEAST_LOCK_TIME.max(question.scope.selected_length(model) / 20);
+    let (model, waits, queues) = (question.model, question.waits()?, question.lock_queues()?);
+    let least = LEAST_LOCK_TIME.max(question.scope.selected_length(model) / 20) + locks::time_in_doubt(waits, queues);
+    if locks::total_time(waits, queues) < least {
+        return Ok(None);
+    }
+    let locks = locks::find(waits, queues);
     let worst = locks.value.sites.iter().max_by_key(|(_, site)| site.contention.total);
     // A single wait is a stall, and has had its sentence.
-    let worst = worst.filter(|(_, site)| site.contention.count > 1 && site.contention.total - in_doubt >= least);
+    let worst = worst.filter(|(_, site)| site.contention.count > 1 && site.contention.total >= least);
     Ok(worst.map(|(&function, site)| {
         let (count, time) = (grouped(site.contention.count as f64, 0), duration(to_ms(site.contention.total)));
         let place = without_templates(waits.names.function_name(function));

@@ -201,9 +201,8 @@ impl<'a> Question<'a> {
 
     /// By thread and stack.
     pub fn stack_weights(&self) -> Result<&[StackWeight]> {
-        self.model.code(self.params.stacks())?;
-        let costs = self.costs()?;
-        let sum = || Ok(profile::by_thread_and_stack(self.model, &self.scope, costs));
+        let (code, costs) = (self.model.code(self.params.stacks())?, self.costs()?);
+        let sum = || Ok(profile::by_thread_and_stack(self.model, code, &self.scope, costs));
         Ok(self.weighed(self.weights().of_threads.or_work_out(sum)?))
     }
 
@@ -219,7 +218,7 @@ impl<'a> Question<'a> {
         let kept = &self.weights().of_processes;
         let sum = || Ok(profile::by_process_and_stack(&facts.model, code, &answers.scope, costs));
         if !answers.names.is_known() && !kept.is_known() {
-            // Summing takes one thread and needs no names, so the two go well together.
+            // Summing needs no names, and each leaves threads idle at times.
             let name = || analysis::name_stacks(facts, &answers.scope, answers.stacks, &params.mine);
             let (names, weights) = rayon::join(name, sum);
             answers.names.or_work_out(|| names)?;

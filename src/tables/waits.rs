@@ -48,12 +48,16 @@ fn sum_waits<K: Copy + Ord + Hash + Send>(
         },
     );
     let (parts, tallies): (Vec<_>, Vec<Tally>) = parts.unzip();
-    let mut sums: BTreeMap<K, WaitSum> = BTreeMap::new();
-    for (key, part) in parts.into_iter().flatten() {
-        sums.entry(key).or_default().add(part);
-    }
+    let mut sums: Vec<(K, WaitSum)> = parts.into_iter().flatten().collect();
+    sums.par_sort_unstable_by_key(|(key, _)| *key);
+    sums.dedup_by(|(key, part), (kept_key, sum)| {
+        if key == kept_key {
+            sum.add(*part);
+        }
+        key == kept_key
+    });
     let notes = Tally::notes_of(tallies);
-    Ok(question.noted(Noted { value: sums.into_iter().collect(), notes }))
+    Ok(question.noted(Noted { value: sums, notes }))
 }
 
 impl<K> Columns<'_, (K, WaitSum)> {
@@ -66,7 +70,7 @@ impl<K> Columns<'_, (K, WaitSum)> {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct SiteKey<'a> {
     site: FunctionId,
     antivirus: Option<FunctionId>,
@@ -79,14 +83,16 @@ struct SiteKey<'a> {
 pub fn site_waits(question: &Question) -> Result<Described> {
     let waits = question.waits()?;
     let names = waits.names;
-    let rows = sum_waits(question, |_, Wait { spell, cause, .. }| SiteKey {
-        site: waits.site_function(spell.stack),
-        antivirus: waits.sites.of(spell.stack).antivirus,
-        blocked_in: waits.blocked_in(spell.stack),
-        kind: cause.kind,
-        evidence: cause.evidence,
-        reason: spell.wait_reason,
+    let by_stack = sum_waits(question, |_, Wait { spell, cause, .. }| {
+        (spell.stack, cause.kind, cause.evidence, spell.wait_reason)
     })?;
+    let mut by_site: BTreeMap<SiteKey, WaitSum> = BTreeMap::new();
+    for ((stack, kind, evidence, reason), sum) in by_stack {
+        let (site, antivirus) = (waits.site_function(stack), waits.sites.of(stack).antivirus);
+        let key = SiteKey { site, antivirus, blocked_in: waits.blocked_in(stack), kind, evidence, reason };
+        by_site.entry(key).or_default().add(sum);
+    }
+    let rows = Vec::from_iter(by_site);
     Columns::of(&rows)
         .text("site", "The innermost function of the user's own code", |(key, _)| names.function_name(key.site))
         .text("module", "Its module", |(key, _)| names.module_name(key.site))

@@ -10,7 +10,7 @@ use crate::events::families::file::{self, FileOperation};
 use crate::events::families::hard_fault;
 use crate::events::{Source, WaitReason};
 use crate::model::paths::Target;
-use crate::model::{Events, MS, Model, Span, Spell, StoredEvent, ThreadId, ThreadState, Timeline, US};
+use crate::model::{Events, MS, Model, Spell, StoredEvent, ThreadId, ThreadState, Timeline, US};
 
 /// A completion and the wake-up that it causes are this close, in either order.
 const COMPLETION_SLACK: i64 = 200 * US;
@@ -42,8 +42,30 @@ impl<'a> ByThread<'a> {
         Ok(Self { events, parts: (0..events.len()).into_par_iter().step_by(rows_in_a_part).map(part).collect() })
     }
 
-    fn of(&self, thread: ThreadId) -> Vec<StoredEvent<'a>> {
-        self.parts.iter().flat_map(|rows| &rows[thread]).map(|&row| self.events.get(row as usize)).collect()
+    fn of(&self, thread: ThreadId) -> impl Iterator<Item = StoredEvent<'a>> {
+        self.parts.iter().flat_map(move |rows| &rows[thread]).map(|&row| self.events.get(row as usize))
+    }
+}
+
+/// One thread's events in the order of their ends. Its waits come in time order, so none need be searched for.
+struct ByEnd<'a> {
+    events: Vec<StoredEvent<'a>>,
+    /// How many ended before the time that was last asked about.
+    passed: usize,
+}
+
+impl<'a> ByEnd<'a> {
+    fn new(events: Vec<StoredEvent<'a>>) -> Self {
+        Self { events, passed: 0 }
+    }
+
+    /// Those that end at `time` or later. It must be no earlier than in the last call.
+    #[inline]
+    fn from(&mut self, time: i64) -> &[StoredEvent<'a>] {
+        while self.events.get(self.passed).is_some_and(|event| event.span().end < time) {
+            self.passed += 1;
+        }
+        &self.events[self.passed..]
     }
 }
 
@@ -70,18 +92,17 @@ impl<'a> IoEvents<'a> {
 
     pub fn of(&self, thread: ThreadId, timeline: &'a Timeline) -> ThreadIo<'a> {
         use FileOperation::{Control, List, Read, Watch, Write};
-        let calls = self.files.of(thread).into_iter().filter(|&call| operation(call) != Watch);
+        let calls = self.files.of(thread).filter(|&call| operation(call) != Watch);
         let (mut may_pend, mut blocking): (Vec<_>, Vec<_>) =
             calls.partition(|&call| matches!(operation(call), Read | Write | Control | List));
         may_pend.sort_by_key(|call| call.span().end);
         blocking.reverse();
-        let (disk, hard_faults) = (self.disk.of(thread), self.hard_faults.of(thread));
         ThreadIo {
             model: self.model,
             timeline,
-            disk,
-            hard_faults,
-            may_pend,
+            disk: ByEnd::new(self.disk.of(thread).collect()),
+            hard_faults: ByEnd::new(self.hard_faults.of(thread).collect()),
+            may_pend: ByEnd::new(may_pend),
             blocking_to_come: blocking,
             blocking: Vec::new(),
         }
@@ -92,38 +113,37 @@ impl<'a> IoEvents<'a> {
 pub(super) struct ThreadIo<'a> {
     model: &'a Model,
     timeline: &'a Timeline,
-    /// These three are in the order of their ends.
-    disk: Vec<StoredEvent<'a>>,
-    hard_faults: Vec<StoredEvent<'a>>,
+    disk: ByEnd<'a>,
+    hard_faults: ByEnd<'a>,
     /// File operations that can be left pending, in any number, while the thread does other things.
-    may_pend: Vec<StoredEvent<'a>>,
+    may_pend: ByEnd<'a>,
     /// The other file operations: those yet to begin, the next one last, and those that have begun.
     blocking_to_come: Vec<StoredEvent<'a>>,
     blocking: Vec<StoredEvent<'a>>,
 }
 
-/// Those of `events` that end within `span`, its ends included.
-fn ending_in<'e, 'a>(events: &'e [StoredEvent<'a>], span: Span) -> &'e [StoredEvent<'a>] {
-    let later = &events[events.partition_point(|event| event.span().end < span.start)..];
-    &later[..later.partition_point(|event| event.span().end <= span.end)]
+/// The first of `events`, up to those that end after `time`.
+#[inline]
+fn ended_by<'e, 'a>(events: &'e [StoredEvent<'a>], time: i64) -> &'e [StoredEvent<'a>] {
+    &events[..events.iter().take_while(|event| event.span().end <= time).count()]
 }
 
 impl<'a> ThreadIo<'a> {
-    pub fn hard_fault(&self, wait: Spell) -> Option<Cause> {
-        let fault = ending_in(&self.hard_faults, Span::new(wait.span.start + 1, i64::MAX)).first()?;
+    pub fn hard_fault(&mut self, wait: Spell) -> Option<Cause> {
+        let fault = self.hard_faults.from(wait.span.start + 1).first()?;
         let is_blocked = 2 * fault.span().overlap(wait.span) >= wait.span.length();
         let path = fault.path(hard_fault::PATH);
         is_blocked.then(|| Cause::new(WaitKind::Paging, Evidence::HardFault).on(Operation::Fault, path))
     }
 
     /// A request that merely completes in the course of some other wait is not its cause.
-    pub fn disk_request(&self, wait: Spell, by_reason: WaitKind) -> Option<Cause> {
+    pub fn disk_request(&mut self, wait: Spell, by_reason: WaitKind) -> Option<Cause> {
         let kind = match by_reason {
             WaitKind::Sleep | WaitKind::Lock | WaitKind::Ui | WaitKind::Rpc => return None,
             WaitKind::Paging => WaitKind::Paging,
             _ => WaitKind::Disk,
         };
-        let completed = ending_in(&self.disk, Span::new(wait.span.start, wait.span.end + COMPLETION_SLACK));
+        let completed = ended_by(self.disk.from(wait.span.start), wait.span.end + COMPLETION_SLACK);
         let slack = if self.model.has(Source::Wakeups) { COMPLETION_SLACK } else { DISPATCH_SLACK };
         let request = completed.iter().rfind(|request| {
             let (lag, overlap) = (wait.span.end - request.span().end, request.span().overlap(wait.span));
@@ -160,14 +180,15 @@ impl<'a> ThreadIo<'a> {
     }
 
     /// An operation that may have been left pending counts only if its end came with the wait's.
-    fn completed_call(&self, wait: Spell) -> Option<StoredEvent<'a>> {
-        if self.may_pend.is_empty() {
+    fn completed_call(&mut self, wait: Spell) -> Option<StoredEvent<'a>> {
+        let later = self.may_pend.from(earliest_completion(wait));
+        if later.is_empty() {
             return None;
         }
         let is_awake = |spell: &Spell| matches!(spell.state, ThreadState::Ready | ThreadState::Running);
         let following = self.timeline.starting_at(wait.index + 1).take_while(is_awake);
         let next_block = following.last().map_or(wait.span.end, |spell| spell.span.end);
-        let completed = ending_in(&self.may_pend, Span::new(earliest_completion(wait), next_block));
+        let completed = ended_by(later, next_block);
         let is_cause = |call: &&StoredEvent| match wait.wait_reason {
             _ if call.span().start > wait.span.start => false,
             Some(reason) if reason == WaitReason::DELAY_EXECUTION || reason.is_lock_or_condition() => false,

@@ -67,28 +67,44 @@ struct Waiter {
     site: FunctionId,
 }
 
+fn is_selected(waits: Waits, wait: &LockWait) -> bool {
+    waits.scope.threads[wait.thread] && waits.scope.keeps_stack(wait.stack)
+}
+
+/// The selected time of the waits that may have been on condition variables.
+pub fn time_in_doubt(waits: Waits, queues: &Queues) -> i64 {
+    let is_in_doubt = |wait: &LockWait| {
+        let spell = waits.schedule.timelines[wait.thread].get(wait.index);
+        let judged = spell.map(|spell| waits.judgements.of(wait.thread, spell));
+        judged.is_some_and(|judged| judged.may_be_condition && judged.purpose == Purpose::InDoubt)
+    };
+    let doubted = queues.waits().par_iter().filter(|wait| is_selected(waits, wait) && is_in_doubt(wait));
+    doubted.map(|wait| waits.scope.overlap(wait.thread, wait.span)).sum()
+}
+
+/// The selected time of all waits for locks. It takes far less work than finding their holders.
+pub fn total_time(waits: Waits, queues: &Queues) -> i64 {
+    let selected = queues.waits().par_iter().filter(|wait| is_selected(waits, wait));
+    selected.map(|wait| waits.scope.overlap(wait.thread, wait.span)).sum()
+}
+
 pub fn find(waits: Waits, queues: &Queues) -> Noted<Locks> {
-    let add = |(mut locks, mut in_doubt): (Locks, i64), queue: Vec<&LockWait>| {
+    let add = |mut locks: Locks, queue: Vec<&LockWait>| {
         let mut waiters = Vec::new();
-        for wait in queue.iter().filter(|wait| waits.scope.threads[wait.thread] && waits.scope.keeps_stack(wait.stack))
-        {
-            let Some(spell) = waits.schedule.timelines[wait.thread].get(wait.index) else { continue };
-            let (judged, site) = (waits.judgements.of(wait.thread, spell), waits.site_function(wait.stack));
-            if judged.may_be_condition && judged.purpose == Purpose::InDoubt {
-                in_doubt += waits.scope.overlap(wait.thread, wait.span);
-            }
+        for wait in queue.iter().filter(|wait| is_selected(waits, wait)) {
+            let site = waits.site_function(wait.stack);
             waiters.extend(waits.scope.parts(wait.thread, wait.span).map(|span| Waiter { span, site }));
         }
         if !waiters.is_empty() {
             locks.add_queue(&tenures(waits, &queue), waiters);
         }
-        (locks, in_doubt)
+        locks
     };
-    let (mut locks, mut in_doubt) = (Locks::default(), 0);
-    for (part, part_in_doubt) in queues.par_iter().fold(Default::default, add).collect::<Vec<_>>() {
+    let mut locks = Locks::default();
+    for part in queues.par_iter().fold(Locks::default, add).collect::<Vec<_>>() {
         locks.merge(part);
-        in_doubt += part_in_doubt;
     }
+    let in_doubt = time_in_doubt(waits, queues);
     Noted { value: locks, notes: Vec::from_iter((in_doubt > 0).then_some(Note::MayBeConditions(in_doubt))) }
 }
 

@@ -59,6 +59,10 @@ impl Queues {
         Self { waits, queue_of, order }
     }
 
+    pub(super) fn waits(&self) -> &[LockWait] {
+        &self.waits
+    }
+
     /// Each queue's waits, in the order of their ends.
     pub fn par_iter(&self) -> impl ParallelIterator<Item = Vec<&LockWait>> {
         let queues = self.order.par_chunk_by(|a, b| a.queue == b.queue);
@@ -84,9 +88,9 @@ fn is_for_a_lock(judge: Waits, thread: ThreadId, spell: Spell) -> bool {
 
 fn lock_waits(judge: Waits, thread: ThreadId) -> impl Iterator<Item = LockWait> {
     let timeline = &judge.schedule.timelines[thread];
-    timeline.spells().filter(move |&spell| is_for_a_lock(judge, thread, spell)).map(move |spell| {
-        let release =
-            timeline.wakeup_of(spell).and_then(|wakeup| judge.scope.stack_of_waker(judge.schedule.model, wakeup));
+    let waits = timeline.waits_and_wakeups().filter(move |&(spell, _)| is_for_a_lock(judge, thread, spell));
+    waits.map(move |(spell, wakeup)| {
+        let release = wakeup.and_then(|wakeup| judge.scope.stack_of_waker(judge.schedule.model, wakeup));
         LockWait { thread, index: spell.index, span: spell.span, stack: spell.stack, waker: spell.waker, release }
     })
 }

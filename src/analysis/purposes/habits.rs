@@ -83,6 +83,7 @@ impl<'a> Habits<'a> {
         habits
     }
 
+    #[inline(always)]
     fn observe(&mut self, wait: Refined<'a>, round: &mut Round<'a>) {
         round.last = Some(wait);
         if wait.always_holds() {

@@ -61,13 +61,13 @@ fn judge<'a>(schedule: Schedule<'a>, sites: &Sites, thread: ThreadId) -> (Vec<Ju
         may_be_condition: false,
     };
     let mut judgements = vec![no_wait; timeline.intervals.len()];
-    let refine = |spell: Spell<'a>| {
-        let wait = Refined::new(schedule, sites, thread, spell);
+    let refine = |(spell, wakeup): (Spell<'a>, _)| {
+        let wait = Refined::new(schedule, sites, thread, spell, wakeup);
         let Refined { kind, evidence, may_be_condition, .. } = wait;
         judgements[spell.index] = Judgement { kind, evidence, may_be_condition, ..no_wait };
         wait
     };
-    let habits = Habits::new(schedule, thread, timeline.waits().map(refine));
+    let habits = Habits::new(schedule, thread, timeline.waits_and_wakeups().map(refine));
     let mut awaited = Vec::new();
     for spell in timeline.waits() {
         let judgement = &mut judgements[spell.index];

@@ -3,7 +3,7 @@
 use super::Judgement;
 use crate::analysis::{Evidence, Schedule, Sites, WaitKind};
 use crate::events::WaitReason;
-use crate::model::{Spell, ThreadId};
+use crate::model::{Spell, ThreadId, Wakeup};
 
 /// Tells a thread's waits apart as well as the trace can.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -25,7 +25,8 @@ pub struct Refined<'a> {
 }
 
 impl<'a> Refined<'a> {
-    pub fn new(schedule: Schedule, sites: &Sites, thread: ThreadId, spell: Spell<'a>) -> Self {
+    #[inline(always)]
+    pub fn new(schedule: Schedule, sites: &Sites, thread: ThreadId, spell: Spell<'a>, wakeup: Option<&Wakeup>) -> Self {
         let (cause, site) = (schedule.cause(thread, spell), sites.of(spell.stack));
         let (reason, spot) = reason_and_spot(sites, spell);
         let mut wait =
@@ -51,7 +52,7 @@ impl<'a> Refined<'a> {
         }
         if wait.kind == WaitKind::Other {
             // Windows logs no file events for pipes, consoles or sockets, and their drivers are on no waiter's stack.
-            let driver = schedule.timelines[thread].wakeup_of(spell).and_then(|wakeup| wakeup.driver);
+            let driver = wakeup.and_then(|wakeup| wakeup.driver);
             if let Some(kind) = driver.and_then(|driver| sites.kind_ended_by(driver)) {
                 wait.set(kind, Evidence::WakersStack);
             }
@@ -60,6 +61,7 @@ impl<'a> Refined<'a> {
     }
 
     /// The same wait from what was kept of it, which costs less than keeping it whole.
+    #[inline(always)]
     pub fn again(sites: &Sites, spell: Spell<'a>, kept: Judgement) -> Self {
         let Judgement { kind, evidence, may_be_condition, .. } = kept;
         let (reason, spot) = reason_and_spot(sites, spell);
@@ -76,6 +78,7 @@ impl<'a> Refined<'a> {
     }
 }
 
+#[inline(always)]
 fn reason_and_spot(sites: &Sites, wait: Spell) -> (Option<WaitReason>, Spot) {
     let site = sites.of(wait.stack);
     let reason = wait.wait_reason.or(site.usual_reason);
