@@ -74,12 +74,29 @@ impl<T> Paged<T> {
         value
     }
 
+    #[inline]
+    pub fn starting_at(&self, index: usize) -> impl Iterator<Item = &T> {
+        let mut number = (index / Self::ROWS).min(self.full.len());
+        let mut rows = self.page(number).get(index - number * Self::ROWS..).unwrap_or_default().iter();
+        std::iter::from_fn(move || {
+            if rows.len() == 0 && number < self.full.len() {
+                number += 1;
+                rows = self.page(number).iter();
+            }
+            rows.next()
+        })
+    }
+
+    #[inline]
+    fn page(&self, number: usize) -> &[T] {
+        self.full.get(number).map_or(&self.last, |page| page)
+    }
+
     /// As for a slice.
     #[inline]
     pub fn partition_point(&self, is_before: impl Fn(&T) -> bool) -> usize {
         let pages = self.full.partition_point(|page| page.last().is_some_and(&is_before));
-        let page = self.full.get(pages).map_or(self.last.as_slice(), |page| page);
-        pages * Self::ROWS + page.partition_point(is_before)
+        pages * Self::ROWS + self.page(pages).partition_point(is_before)
     }
 
     pub fn shrink_to_fit(&mut self) {
@@ -134,6 +151,7 @@ mod tests {
             assert_eq!((paged.len(), paged.last()), (length, plain.last()));
             for index in 0..2 * length + 2 {
                 assert_eq!(paged.get(index), plain.get(index));
+                assert!(paged.starting_at(index).take(3).eq(plain.iter().skip(index).take(3)));
                 assert_eq!(paged.partition_point(|&it| it < index), plain.partition_point(|&it| it < index));
             }
             assert_eq!(paged.clone().into_pages().concat(), plain);

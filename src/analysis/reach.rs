@@ -37,9 +37,9 @@ pub fn stacks_in_scope(model: &Model, scope: &Scope, kinds: Needs) -> Result<Vec
 
 /// The distinct locations of `stacks` and of the selected threads' starts, in order.
 pub fn locations_in_scope(model: &Model, code: &Code, scope: &Scope, stacks: &[StackId]) -> Vec<Location> {
-    let chunks = stacks.par_chunks(stacks.len().div_ceil(2 * rayon::current_num_threads()).max(1024));
-    let distinct = chunks.flat_map_iter(|stacks| {
-        let mut distinct = FxHashSet::default();
+    const STACKS_IN_A_TURN: usize = 512;
+    // Each thread keeps one set for all its turns.
+    let sets = stacks.chunks(STACKS_IN_A_TURN).par_bridge().fold(FxHashSet::default, |mut distinct, stacks| {
         let mut locations = Vec::new();
         for &stack in stacks {
             code.read_stack(stack, &mut locations);
@@ -49,7 +49,7 @@ pub fn locations_in_scope(model: &Model, code: &Code, scope: &Scope, stacks: &[S
         }
         distinct
     });
-    let mut locations: Vec<Location> = distinct.collect();
+    let mut locations: Vec<Location> = sets.flatten_iter().collect();
     locations.extend(scope.thread_ids().filter_map(|thread| model.threads[thread].start_location));
     locations.par_sort_unstable();
     locations.dedup();

@@ -85,7 +85,9 @@ fn summary(job: &Job) -> Result<ExitCode> {
         return Err(Error::usage("the summary takes no argument, --by or --weight; name a query, such as hotspots"));
     }
     let printer = Printer::new(&job.output, &job.inputs())?;
-    let summary = job.load(Summary::NEEDS)?.summary(&job.options)?;
+    let trace = job.load(Summary::NEEDS)?;
+    let summary = trace.summary(&job.options)?;
+    trace.close_before_exit();
     if printer.format != Format::Table {
         return printer.print(output::summary_report(&summary)?);
     }

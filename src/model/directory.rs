@@ -3,11 +3,19 @@
 use rustc_hash::FxHashMap;
 
 /// An id belongs to its last holder until the next takes it: threads run on after their End event.
-pub struct Directory<Id>(FxHashMap<u32, Vec<Holder<Id>>>);
+pub struct Directory<Id>(FxHashMap<u32, Holders<Id>>);
 
+#[derive(Clone, Copy)]
 struct Holder<Id> {
     from: i64,
     id: Id,
+}
+
+struct Holders<Id> {
+    /// In time order.
+    all: Vec<Holder<Id>>,
+    /// The last of those again. Most ids have just one, and millions of events ask for it.
+    latest: Holder<Id>,
 }
 
 impl<Id> Default for Directory<Id> {
@@ -18,19 +26,26 @@ impl<Id> Default for Directory<Id> {
 
 impl<Id: Copy> Directory<Id> {
     pub fn insert(&mut self, windows_id: u32, from: i64, id: Id) {
-        let holders = self.0.entry(windows_id).or_default();
-        holders.insert(holders.partition_point(|holder| holder.from <= from), Holder { from, id });
+        let holder = Holder { from, id };
+        let Holders { all, latest } = self.0.entry(windows_id).or_insert(Holders { all: Vec::new(), latest: holder });
+        all.insert(all.partition_point(|holder| holder.from <= from), holder);
+        if from >= latest.from {
+            *latest = holder;
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn at(&self, windows_id: u32, time: i64) -> Option<Id> {
-        let holders = self.0.get(&windows_id)?;
-        Some(holders.get(holders.partition_point(|holder| holder.from <= time).checked_sub(1)?)?.id)
+        let Holders { all, latest } = self.0.get(&windows_id)?;
+        if latest.from <= time {
+            return Some(latest.id);
+        }
+        Some(all.get(all.partition_point(|holder| holder.from <= time).checked_sub(1)?)?.id)
     }
 
     /// When the next holder after `time` took the id.
     pub fn first_after(&self, windows_id: u32, time: i64) -> Option<i64> {
-        let holders = self.0.get(&windows_id)?;
+        let holders = &self.0.get(&windows_id)?.all;
         Some(holders.get(holders.partition_point(|holder| holder.from <= time))?.from)
     }
 

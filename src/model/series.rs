@@ -56,7 +56,7 @@ impl<T> Series<T> {
 
     #[inline]
     pub fn starting_at(&self, index: usize) -> impl Iterator<Item = (i64, &T)> {
-        (index..).map_while(|index| self.get(index))
+        self.entries.starting_at(index).map(|&Entry { time, place }| (time, &self.distinct[place as usize]))
     }
 
     /// For work that need not be done again for each use of a value.

@@ -130,7 +130,12 @@ impl Timeline {
 
     #[inline]
     pub fn starting_at(&self, index: usize) -> impl Iterator<Item = Spell<'_>> {
-        (index..).map_while(|index| self.get(index))
+        let mut later = self.intervals.starting_at(index);
+        let mut next = later.next();
+        (index..).map_while(move |index| {
+            let (start, interval) = std::mem::replace(&mut next, later.next())?;
+            Some(Spell { index, span: Span::new(start, next.map_or(self.end, |(end, _)| end)), interval })
+        })
     }
 
     #[inline]
@@ -139,6 +144,7 @@ impl Timeline {
     }
 
     /// Those that overlap `window`, whole.
+    #[inline]
     pub fn within(&self, window: Span) -> impl Iterator<Item = Spell<'_>> {
         let first = self.begun_by(window.start).saturating_sub(1);
         let spells = self.starting_at(first).take_while(move |spell| spell.span.start < window.end);
@@ -155,18 +161,20 @@ impl Timeline {
         self.before(time.saturating_add(1)).filter(|spell| spell.span.contains(time))
     }
 
+    #[inline]
     pub fn waits(&self) -> impl Iterator<Item = Spell<'_>> {
         self.spells().filter(|spell| spell.state == ThreadState::Waiting)
     }
 
     /// Each with the wake-up that ended it, for less than [`Self::wakeup_of`] would take.
     pub fn waits_and_wakeups(&self) -> impl Iterator<Item = (Spell<'_>, Option<&Wakeup>)> {
-        let mut next = 0;
+        let mut wakeups = self.wakeups.starting_at(0);
+        let mut next = wakeups.next();
         self.waits().map(move |wait| {
-            while self.wakeups.time(next).is_some_and(|time| time < wait.span.end) {
-                next += 1;
+            while next.is_some_and(|(time, _)| time < wait.span.end) {
+                next = wakeups.next();
             }
-            (wait, self.wakeups.get(next).filter(|(time, _)| *time == wait.span.end).map(|(_, wakeup)| wakeup))
+            (wait, next.filter(|(time, _)| *time == wait.span.end).map(|(_, wakeup)| wakeup))
         })
     }
 

@@ -6,8 +6,10 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-/// Few enough that the room left over in a growing list is small.
-const PATHS_IN_A_BLOCK: usize = 4096;
+use crate::parallel::{in_small_jobs, joined};
+
+/// Few enough for a block to fit in memory that loading has freed.
+const PATHS_IN_A_BLOCK: usize = 256;
 
 struct Path {
     /// The place of what it was read from. It also tells the block.
@@ -48,9 +50,9 @@ impl Paths {
     /// must be below `labels`.
     pub fn read<R: FnMut(usize, &mut Vec<usize>)>(count: usize, labels: usize, reader: impl Fn() -> R + Sync) -> Self {
         let width = labels.max(1).ilog(256) as usize + 1;
-        let read_block = |first: usize| {
-            let (mut read, mut labels) = (reader(), Vec::new());
-            let (mut block, mut paths) = (Vec::new(), Vec::new());
+        let read_block = |(read, block): &mut (R, Vec<u8>), first: usize| {
+            let (mut labels, mut paths) = (Vec::new(), Vec::new());
+            block.clear();
             for id in first..count.min(first + PATHS_IN_A_BLOCK) {
                 labels.clear();
                 read(id, &mut labels);
@@ -62,10 +64,11 @@ impl Paths {
             }
             (Box::from(block.as_slice()), paths)
         };
+        let firsts = (0..count).into_par_iter().step_by(PATHS_IN_A_BLOCK);
         let (blocks, paths): (_, Vec<Vec<Path>>) =
-            (0..count).into_par_iter().step_by(PATHS_IN_A_BLOCK).map(read_block).unzip();
+            in_small_jobs(firsts).map_init(|| (reader(), Vec::new()), read_block).unzip();
         let unsorted = Self { width, blocks, paths: Vec::new() };
-        let mut paths = Vec::from_iter(paths.into_iter().flatten());
+        let mut paths = joined(paths);
         paths.par_sort_unstable_by(|a, b| unsorted.bytes(a).cmp(unsorted.bytes(b)));
         Self { paths, ..unsorted }
     }

@@ -46,21 +46,20 @@ impl<'a> Profile<'a> {
         FrameReader::new(self.model, self.names)
     }
 
-    /// Calls `add` for each weight, in parallel, and gives each worker's sums.
+    /// Calls `add` for each weight, in parallel, and gives each worker's sums. Which weights a worker takes varies.
     pub fn fold<Sums: Default + Send>(
         self,
         add: impl Fn(&mut Sums, &StackWeight, &mut FrameReader) + Sync,
     ) -> Vec<Sums> {
-        let sum = |chunk: &[StackWeight]| {
-            let mut sums = Sums::default();
+        const WEIGHTS_IN_A_TURN: usize = 512;
+        let sum = |mut sums: Sums, weights: &[StackWeight]| {
             let mut reader = self.reader();
-            for weight in chunk {
+            for weight in weights {
                 add(&mut sums, weight, &mut reader);
             }
             sums
         };
-        let chunk_size = self.weights.len().div_ceil(4 * rayon::current_num_threads()).max(1024);
-        self.weights.par_chunks(chunk_size).map(sum).collect()
+        self.weights.chunks(WEIGHTS_IN_A_TURN).par_bridge().fold(Sums::default, sum).collect()
     }
 
     /// The locations of the stacks that are no return addresses.

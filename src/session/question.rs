@@ -215,6 +215,10 @@ impl<'a> Question<'a> {
     pub fn profile(&self) -> Result<Profile<'_>> {
         let (facts, params, answers) = (self.facts, self.params, &*self.answers);
         let (code, costs) = (self.model.code(params.stacks())?, self.costs()?);
+        // Where few stacks are shared among threads, a second list would take as much memory and save no work.
+        if self.weights().of_threads.0.get().is_some_and(|it| it.value.len() <= code.stacks.len()) {
+            return self.thread_profile();
+        }
         let kept = &self.weights().of_processes;
         let sum = || Ok(profile::by_process_and_stack(&facts.model, code, &answers.scope, costs));
         if !answers.names.is_known() && !kept.is_known() {

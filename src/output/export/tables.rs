@@ -63,8 +63,8 @@ impl<'a> Export<'a> {
         let (trace, options, format) = (self.trace, self.options, self.format);
         // Worked out here once, where the workers would each do it.
         self.question.waits()?;
-        self.question.profile()?;
         self.question.thread_profile()?;
+        self.question.profile()?;
         let work = &|question: Question| {
             let mut written = Vec::new();
             while let Some((table, file)) = next() {

@@ -99,6 +99,8 @@ impl Page {
         let timed_params = Params { weight: None, ..options.params.clone() };
         let mut question = asked.by_time()?;
         question.params = &timed_params;
+        // The page needs this profile, and the summary may then do without another.
+        question.again().stack_weights()?;
         let mut summary = Summary::of(&question, options)?;
         // The terminal's strip of cores, which the page draws properly.
         summary.findings.retain(|finding| matches!(finding, Finding::Sentence(_)));

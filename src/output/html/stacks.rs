@@ -27,13 +27,13 @@ enum Callee {
 /// A path that lost its middle.
 struct RarePath {
     /// Of its `[rare calls]` node.
-    place: usize,
-    innermost: usize,
-    id: usize,
+    place: u32,
+    innermost: u32,
+    id: u32,
 }
 
 impl RarePath {
-    fn key(&self) -> (usize, usize) {
+    fn key(&self) -> (u32, u32) {
         (self.place, self.innermost)
     }
 }
@@ -72,40 +72,40 @@ impl<'a> Stacks<'a> {
             move |id: usize, labels: &mut Vec<usize>| this.read(&mut reader, weights[id].0, labels)
         });
         let nodes = self.add_paths(paths, |id| weights[id].1, budget);
-        weights.iter().map(|(stack, _)| *stack).zip(nodes).collect()
+        weights.iter().map(|(stack, _)| *stack).zip(nodes.into_iter().map(|node| node as usize)).collect()
     }
 
     /// Gives the node of each path, by its id.
-    fn add_paths(&mut self, paths: Paths, amount: impl Fn(usize) -> i64, budget: usize) -> Vec<usize> {
+    fn add_paths(&mut self, paths: Paths, amount: impl Fn(usize) -> i64, budget: usize) -> Vec<u32> {
         let amounts = paths.amounts(&amount);
         let least_for = |count| paths.totals_from_greatest(&amounts).nth(count).map_or(0, |total| total + 1);
         let least = if least_for(budget) == 0 { 0 } else { least_for(budget / 2) };
         let mut nodes = vec![0; paths.through(paths.root()).count()];
-        let mut rare = Vec::new();
+        let mut rare = Vec::with_capacity(if least > 0 { nodes.len() } else { 0 });
         let mut pending: Vec<_> = paths.children(paths.root()).map(|tool| (None, tool)).collect();
         while let Some((parent, node)) = pending.pop() {
             if parent.is_none() || amounts.of(node) >= least {
                 let place = self.nodes.place((parent, node.label));
                 for (id, _) in paths.through(paths.ending_at(node)) {
-                    nodes[id] = place;
+                    nodes[id] = place as u32;
                 }
                 pending.extend(paths.children(node).map(|child| (Some(place), child)));
                 continue;
             }
-            let place = self.nodes.place((parent, RARE_CALLS));
+            let place = self.nodes.place((parent, RARE_CALLS)) as u32;
             for (id, innermost) in paths.through(node) {
                 nodes[id] = place;
-                rare.extend(innermost.map(|innermost| RarePath { place, innermost, id }));
+                rare.extend(innermost.map(|innermost| RarePath { place, innermost: innermost as u32, id: id as u32 }));
             }
         }
-        drop(paths);
+        drop((paths, amounts));
         // The innermost frame is what a table of hot functions counts, so it is the last to go.
         rare.sort_unstable_by_key(RarePath::key);
-        let total = |group: &[RarePath]| group.iter().map(|path| amount(path.id)).sum::<i64>();
+        let total = |group: &[RarePath]| group.iter().map(|path| amount(path.id as usize)).sum::<i64>();
         let mut groups: Vec<_> = rare.chunk_by(|a, b| a.key() == b.key()).map(|group| (total(group), group)).collect();
         groups.sort_by_key(|(total, _)| Reverse(*total));
         for path in groups.into_iter().take(budget / 2).flat_map(|(_, group)| group) {
-            nodes[path.id] = self.nodes.place((Some(path.place), path.innermost));
+            nodes[path.id as usize] = self.nodes.place((Some(path.place as usize), path.innermost as usize)) as u32;
         }
         nodes
     }
