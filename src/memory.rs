@@ -1,6 +1,6 @@
 //! How much memory there is to be had.
 
-use sysinfo::{MemoryRefreshKind, Pid, ProcessRefreshKind, ProcessesToUpdate, System};
+use sysinfo::{MemoryRefreshKind, System};
 
 /// The limit that `ulimit` or `prlimit` has set on this process, if any.
 #[cfg(unix)]
@@ -32,12 +32,6 @@ pub fn available() -> u64 {
 }
 
 /// The bytes that this process holds.
-pub fn used_here(system: &mut System) -> u64 {
-    let id = Pid::from_u32(std::process::id());
-    system.refresh_processes_specifics(
-        ProcessesToUpdate::Some(&[id]),
-        false,
-        ProcessRefreshKind::nothing().with_memory(),
-    );
-    system.process(id).map_or(0, sysinfo::Process::memory)
+pub fn used_here() -> u64 {
+    memory_stats::memory_stats().map_or(0, |held| held.physical_mem as u64)
 }

@@ -50,7 +50,7 @@ pub struct Schedule<'a> {
 
 impl Schedule<'_> {
     /// Without the evidence of its stack, so that it never depends on symbols.
-    #[inline]
+    #[inline(always)]
     pub fn cause(self, thread: ThreadId, wait: Spell) -> Cause {
         self.causes.of(thread, wait)
     }

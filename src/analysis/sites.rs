@@ -9,6 +9,7 @@ use super::system_calls::{SystemCalls, usual_reason};
 use super::{Facts, Frame, FrameReader, Function, FunctionId, Names, WaitKind, Waits};
 use crate::error::Result;
 use crate::events::WaitReason;
+use crate::model::ids::ids;
 use crate::model::{ImageId, Location, StackId, Timeline};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,10 +32,12 @@ pub struct Site {
     pub calls_ntdll_directly: bool,
 }
 
+ids!(SiteId);
+
 /// The site of each stack on which a thread waited or woke another. Samples can have a million more.
 pub struct Sites {
-    /// For each stack, its place in `sites`.
-    places: Vec<Option<u32>>,
+    /// For each stack.
+    places: Vec<Option<SiteId>>,
     sites: Vec<Site>,
     /// For each image: the kind of the waits that it ends, if it is a driver that the rules know.
     by_driver: Vec<Option<WaitKind>>,
@@ -49,7 +52,7 @@ impl Sites {
             for stack in intervals.distinct().iter().filter_map(|interval| interval.stack).chain(of_wakers) {
                 places[stack].get_or_insert_with(|| {
                     stacks.push(stack);
-                    stacks.len() as u32 - 1
+                    SiteId::new(stacks.len() - 1)
                 });
             }
         }
@@ -79,7 +82,7 @@ impl Sites {
             verdict: None,
             calls_ntdll_directly: false,
         };
-        stack.and_then(|stack| self.places[stack]).map_or(&NO_STACK, |place| &self.sites[place as usize])
+        stack.and_then(|stack| self.places[stack]).map_or(&NO_STACK, |place| &self.sites[place])
     }
 
     /// Of any stack, a sample's too.

@@ -1,31 +1,34 @@
 //! Hands freed memory back to the system during a run.
 //!
-//! Each stage frees small blocks while it fills large lists, which cannot reuse them. Left alone, the allocator keeps
-//! both. Handing each block back as it is freed would take half as long again.
+//! Some stages free small blocks while they fill large lists, which cannot reuse them. Left alone, the allocator keeps
+//! both. Memory that is handed back is slow to get again, so it goes only while the run is near its peak.
 
-use std::time::{Duration, Instant};
+use std::ffi::c_long;
 
 use mimalloc::sys::{mi_option_arena_purge_min_size, mi_option_page_max_reclaim};
 
-const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
-const LONGEST_PAUSE: Duration = Duration::from_millis(250);
-/// After this, pauses grow with the run: later work mostly reuses what it frees, and should not have to fetch it again.
-const LOADING: Duration = Duration::from_millis(700);
-const PAUSES_IN_A_RUN: u32 = 8;
 /// The allocator would wait for 2 MB in one piece, which freed pages that lie among others seldom make.
-const LEAST_KIB_RETURNED: std::ffi::c_long = 64;
+const LEAST_KIB_RETURNED: c_long = 64;
+/// About what a run can take between two looks.
+const NEAR_THE_PEAK: u64 = 24 << 20;
 
-pub fn return_freed_memory() {
-    // Otherwise a thread that frees a block takes over its page, which only that thread can then hand back.
-    mimalloc::option_set(mi_option_page_max_reclaim, 0);
-    mimalloc::option_set(mi_option_arena_purge_min_size, LEAST_KIB_RETURNED);
-    let start = Instant::now();
-    std::thread::spawn(move || {
-        loop {
-            std::thread::sleep(
-                (start.elapsed().saturating_sub(LOADING) / PAUSES_IN_A_RUN).clamp(SHORTEST_PAUSE, LONGEST_PAUSE),
-            );
+pub struct Returner {
+    peak: u64,
+}
+
+impl Returner {
+    pub fn new() -> Self {
+        // Otherwise a thread that frees a block takes over its page, which only that thread can then hand back.
+        mimalloc::option_set(mi_option_page_max_reclaim, 0);
+        mimalloc::option_set(mi_option_arena_purge_min_size, LEAST_KIB_RETURNED);
+        Self { peak: 0 }
+    }
+
+    /// `held` is the process's resident memory in bytes.
+    pub fn look(&mut self, held: u64) {
+        self.peak = self.peak.max(held);
+        if held + NEAR_THE_PEAK > self.peak {
             mimalloc::collect(true);
         }
-    });
+    }
 }

@@ -4,27 +4,36 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use super::allocator::Returner;
 use super::printer::tell;
 use crate::interrupt::abandon_and_exit;
 use crate::memory;
 
 const ADVICE: &str = "out of memory. Ask about less at once with --process, --from and --to, use fewer --jobs, or in SQL \
                       sum each table before joining it";
-/// Between two checks. It is so short that a run cannot use up [`RESERVE`] bytes meanwhile.
-const PAUSE: Duration = Duration::from_millis(50);
+const PAUSE: Duration = Duration::from_millis(10);
+/// Asking what the machine has left is slower. A run cannot use up [`RESERVE`] bytes between two times.
+const PAUSES_BETWEEN_CHECKS: usize = 5;
 const RESERVE: u64 = 200 << 20;
 /// A run is stopped only if it holds this many times what is left.
 const LEAD: u64 = 10;
 
-/// Watches from another thread for the machine, or the container, to run out because of this process.
+/// From another thread, hands freed memory back, and watches for the machine or the container to run out because of
+/// this process.
 pub fn watch() {
-    std::thread::spawn(|| {
+    let mut returner = Returner::new();
+    std::thread::spawn(move || {
         let mut system = sysinfo::System::new();
         loop {
-            std::thread::sleep(PAUSE);
+            let mut held = 0;
+            for _ in 0..PAUSES_BETWEEN_CHECKS {
+                std::thread::sleep(PAUSE);
+                held = memory::used_here();
+                returner.look(held);
+            }
             let free = memory::free(&mut system);
             // A small run on a full machine is not the one that the system would kill.
-            if free < RESERVE && memory::used_here(&mut system) > LEAD * free.max(RESERVE / 4) {
+            if free < RESERVE && held > LEAD * free.max(RESERVE / 4) {
                 tell("error: ", ADVICE);
                 abandon_and_exit(1);
             }

@@ -62,7 +62,6 @@ pub fn main(mut words: Vec<OsString>) -> ExitCode {
         if let Some(status) = memory::run_under_limit(&words) {
             return status;
         }
-        allocator::return_freed_memory();
         memory::watch();
     }
     exit_code(run(cli))

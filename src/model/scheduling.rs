@@ -102,6 +102,7 @@ struct Builder<'a, W: Iterator<Item = Woken>> {
     /// Those that have been passed.
     wakeups: SeriesBuilder<Wakeup>,
     later_wakeups: Peekable<W>,
+    /// Those that have not been passed.
     gaps: &'a [Span],
     coverage: Coverage,
     has_losses: bool,
@@ -170,9 +171,13 @@ impl<W: Iterator<Item = Woken>> Builder<'_, W> {
     }
 
     /// While some CPU's thread is unknown, this one may have run there unseen, unless its next switch says not.
-    fn known_until(&self, span: Span, state: ThreadState, next: Option<&Run>) -> i64 {
-        let gap = self.gaps.get(self.gaps.partition_point(|gap| gap.end <= span.start));
-        let Some(gap) = gap.and_then(|gap| gap.clip(span)) else { return span.end };
+    #[inline]
+    fn known_until(&mut self, span: Span, state: ThreadState, next: Option<&Run>) -> i64 {
+        let is_past = |gap: &Span| gap.end <= span.start;
+        if self.gaps.first().is_some_and(is_past) {
+            self.gaps = &self.gaps[self.gaps.partition_point(is_past)..];
+        }
+        let Some(gap) = self.gaps.first().and_then(|gap| gap.clip(span)) else { return span.end };
         let stayed_off = match next {
             None => false,
             // A ready thread would have taken any free CPU, and `wait_ticks` covers only its last time off one.

@@ -8,12 +8,18 @@ use crate::decode::{Interned, Interner, Key, RawStack, StackHalves, fingerprint}
 
 #[derive(Clone, Copy)]
 pub(super) struct Stack {
-    halves: StackHalves,
+    frames: Frames,
     process: ProcessId,
     /// A time at which the process's modules were as they were for every use of this stack.
     time: i64,
-    /// The address of a sample with no stack.
-    lone_address: Option<std::num::NonZeroU64>,
+}
+
+#[derive(Clone, Copy)]
+enum Frames {
+    /// At least one of the two is there.
+    Recorded(StackHalves),
+    /// The address of a sample with no stack. As bytes it needs no padding, and there can be millions of stacks.
+    Lone([u8; 8]),
 }
 
 /// The trace's modules, and the stacks that run through them.
@@ -66,15 +72,17 @@ impl Stacks {
         if let Some(placed) = self.placed.get(id) {
             return placed.is_lone_address;
         }
-        self.stacks[id].halves == StackHalves::default()
+        matches!(self.stacks[id].frames, Frames::Lone(_))
     }
 
     pub fn innermost_address(&self, id: StackId) -> u64 {
         if let Some(placed) = self.placed.get(id) {
             return placed.innermost_address;
         }
-        let Stack { halves, lone_address, .. } = self.stacks[id];
-        halves.inner.or(halves.user).map_or(lone_address.map_or(0, Into::into), |half| self.raw[half].innermost)
+        match self.stacks[id].frames {
+            Frames::Recorded(halves) => halves.inner.or(halves.user).map_or(0, |half| self.raw[half].innermost),
+            Frames::Lone(address) => u64::from_ne_bytes(address),
+        }
     }
 
     fn innermost(&self, id: StackId, modules: &Modules) -> Location {
@@ -91,7 +99,7 @@ impl Stacks {
         if let Some(placed) = self.placed.get(id) {
             return locations.extend(placed.frames.iter().map(|&frame| self.placed.location(frame)));
         }
-        let Stack { halves, process, time, lone_address } = self.stacks[id];
+        let Stack { frames, process, time } = self.stacks[id];
         let mut from_kernel = None;
         let mut locate = |address: u64| {
             let in_kernel = address >= modules.kernel_start;
@@ -101,15 +109,16 @@ impl Stacks {
             let past_call = u8::from(is_return && address > 0);
             Location::new(modules.place(process, address - u64::from(past_call), time).plus(past_call), is_return)
         };
+        let halves = match frames {
+            Frames::Recorded(halves) => halves,
+            Frames::Lone(address) => return locations.push(locate(u64::from_ne_bytes(address))),
+        };
         for half in [halves.inner, halves.user].into_iter().flatten() {
             let addresses = &self.raw[half].addresses;
             addresses.prefetch();
             for address in addresses.iter() {
                 locations.push(locate(address));
             }
-        }
-        if locations.is_empty() {
-            locations.push(locate(lone_address.map_or(0, Into::into)));
         }
     }
 }
@@ -133,10 +142,11 @@ impl<'a> StackRegistry<'a> {
         let time = self.modules.unchanged_since(process, time);
         let has_halves = halves != StackHalves::default();
         let slot = |half: Option<Key<RawStack>>| half.map_or(0, |key| key.slot() as u64 + 1);
-        let frames = if has_halves { slot(halves.inner) << 32 | slot(halves.user) } else { lone_address };
-        let identity = (u128::from(frames) << 64 | u128::from(time as u64)).to_le_bytes();
+        let number = if has_halves { slot(halves.inner) << 32 | slot(halves.user) } else { lone_address };
+        let identity = (u128::from(number) << 64 | u128::from(time as u64)).to_le_bytes();
         let seed = (process.index() as u64) << 1 | u64::from(has_halves);
-        (fingerprint(&identity, seed), Stack { halves, process, time, lone_address: lone_address.try_into().ok() })
+        let frames = if has_halves { Frames::Recorded(halves) } else { Frames::Lone(lone_address.to_ne_bytes()) };
+        (fingerprint(&identity, seed), Stack { frames, process, time })
     }
 
     #[inline(always)]

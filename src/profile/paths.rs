@@ -8,8 +8,8 @@ use rayon::prelude::*;
 
 use crate::parallel::{in_small_jobs, joined};
 
-/// Few enough for a block to fit in memory that loading has freed.
-const PATHS_IN_A_BLOCK: usize = 256;
+/// The allocator rounds a smaller block up by as much as an eighth.
+const PATHS_IN_A_BLOCK: usize = 8192;
 
 struct Path {
     /// The place of what it was read from. It also tells the block.
@@ -26,7 +26,7 @@ pub struct Paths {
 }
 
 /// All paths that share their first `depth` labels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Node {
     first: usize,
     end: usize,
@@ -146,11 +146,13 @@ impl Paths {
     /// The totals of the nodes below the root, the greatest first. No node outweighs its parent, so the heaviest not
     /// yet met is always a child of one that has been.
     pub fn totals_from_greatest(&self, amounts: &Amounts) -> impl Iterator<Item = i64> {
-        let with_total = |node| (amounts.of(node), node);
-        let mut met: BinaryHeap<_> = self.children(self.root()).map(with_total).collect();
+        // There can be half a million, so they are kept narrow.
+        let narrow = |node: Node| (amounts.of(node), [node.first, node.end, node.depth].map(|number| number as u32));
+        let mut met: BinaryHeap<_> = self.children(self.root()).map(narrow).collect();
         std::iter::from_fn(move || {
             let (total, node) = met.pop()?;
-            met.extend(self.children(node).map(with_total));
+            let [first, end, depth] = node.map(|number| number as usize);
+            met.extend(self.children(Node { first, end, depth, label: 0 }).map(narrow));
             Some(total)
         })
     }

@@ -116,7 +116,7 @@ tables! {
     InPieces(stacks::stacks), Fixed(Needs::EVERY_STACK), => None, "Each frame of each distinct stack";
     Whole(stacks::frames), Fixed(Needs::EVERY_STACK), => None, "Each distinct address, with a row for each function inlined there";
     Whole(stacks::stack_coverage), Input::Stacks, => None, "How many of each process's stacks are whole";
-    Whole(profiles::stack_weights), Input::Stacks, also STACK_IDS, => None, "Time for each thread and stack";
+    InPieces(profiles::stack_weights), Input::Stacks, also STACK_IDS, => None, "Time for each thread and stack";
     Whole(profiles::thread_weights), Weights, => None, "Time for each thread";
     Whole(profiles::function_weights), Input::Stacks, => None, "Time for each function and tool";
     Whole(profiles::own_function_weights), Input::Stacks, => None, "The same, counting only the user's own code";

@@ -4,7 +4,7 @@ use super::{Columns, Described, Pieces};
 use crate::analysis::{Frame, FunctionId, Names};
 use crate::error::Result;
 use crate::model::{Location, ThreadId, ToolId};
-use crate::profile::{self, CallNode, Totals, Weight};
+use crate::profile::{self, CallNode, StackWeight, Totals, Weight};
 use crate::session::Question;
 
 impl<'r, R> Columns<'r, R> {
@@ -25,12 +25,15 @@ impl<K> Columns<'_, (ToolId, K, Totals)> {
     }
 }
 
-pub fn stack_weights(question: &Question) -> Result<Described> {
-    Columns::of(question.stack_weights()?)
-        .thread_ids(question.model, |row| row.thread)
-        .int("stack_id", "Joins `stacks`; null for waits with no stack", |row| row.stack)
-        .weight("time_ns", |row| row.weight)
-        .finish()
+pub fn stack_weights<'a>(question: &'a Question) -> Result<Pieces<'a>> {
+    let model = question.model;
+    Ok(Pieces::new(question.stack_weights()?.iter(), move |rows: &[&StackWeight]| {
+        Columns::of(rows)
+            .thread_ids(model, |row| row.thread)
+            .int("stack_id", "Joins `stacks`; null for waits with no stack", |row| row.stack)
+            .weight("time_ns", |row| row.weight)
+            .finish()
+    }))
 }
 
 pub fn thread_weights(question: &Question) -> Result<Described> {

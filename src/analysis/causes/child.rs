@@ -31,6 +31,7 @@ impl<'a> Children<'a> {
         Ok(Self { model, timelines: model.timelines()?, exits })
     }
 
+    #[inline(always)]
     pub fn awaited(&self, thread: ThreadId, wait: Spell, by_reason: WaitKind) -> Option<Cause> {
         let has_children = self.model.family.tree(self.model.threads[thread].process).len() > 1;
         if !has_children || by_reason == WaitKind::Sleep || wait.wait_reason.is_some_and(|it| it.is_kernel_lock()) {

@@ -129,6 +129,7 @@ fn ended_by<'e, 'a>(events: &'e [StoredEvent<'a>], time: i64) -> &'e [StoredEven
 }
 
 impl<'a> ThreadIo<'a> {
+    #[inline(always)]
     pub fn hard_fault(&mut self, wait: Spell) -> Option<Cause> {
         let fault = self.hard_faults.from(wait.span.start + 1).first()?;
         let is_blocked = 2 * fault.span().overlap(wait.span) >= wait.span.length();
@@ -137,6 +138,7 @@ impl<'a> ThreadIo<'a> {
     }
 
     /// A request that merely completes in the course of some other wait is not its cause.
+    #[inline(always)]
     pub fn disk_request(&mut self, wait: Spell, by_reason: WaitKind) -> Option<Cause> {
         let kind = match by_reason {
             WaitKind::Sleep | WaitKind::Lock | WaitKind::Ui | WaitKind::Rpc => return None,
@@ -154,6 +156,7 @@ impl<'a> ThreadIo<'a> {
         Some(Cause::new(kind, Evidence::DiskRequest).on(Operation::Disk(operation), path))
     }
 
+    #[inline(always)]
     pub fn file_operation(&mut self, wait: Spell, by_reason: WaitKind) -> Option<Cause> {
         if by_reason == WaitKind::Idle {
             return None;
@@ -171,6 +174,7 @@ impl<'a> ThreadIo<'a> {
     }
 
     /// The innermost operation that the thread was in all through the wait.
+    #[inline(always)]
     fn enclosing_call(&mut self, wait: Spell) -> Option<StoredEvent<'a>> {
         while let Some(call) = self.blocking_to_come.pop_if(|call| call.span().start <= wait.span.start) {
             self.blocking.push(call);
@@ -180,6 +184,7 @@ impl<'a> ThreadIo<'a> {
     }
 
     /// An operation that may have been left pending counts only if its end came with the wait's.
+    #[inline(always)]
     fn completed_call(&mut self, wait: Spell) -> Option<StoredEvent<'a>> {
         let later = self.may_pend.from(earliest_completion(wait));
         if later.is_empty() {

@@ -4,6 +4,8 @@ mod child;
 mod collector;
 mod io;
 
+use std::num::NonZeroU8;
+
 use rayon::prelude::*;
 
 use super::{Evidence, WaitKind};
@@ -57,14 +59,50 @@ impl Cause {
 struct Brief {
     kind: WaitKind,
     evidence: Evidence,
-    has_details: bool,
+    /// If it says more, its number among those of its group that do.
+    details: Option<NonZeroU8>,
 }
+
+/// Few enough for a byte to number them.
+const INTERVALS_IN_A_GROUP: usize = 128;
 
 struct ThreadCauses {
     /// For each interval. Only a wait's means anything.
     briefs: Vec<Brief>,
-    /// The causes that say more, with the places of their waits, in order.
-    detailed: Vec<(usize, Cause)>,
+    /// The causes that say more, in order.
+    detailed: Vec<Cause>,
+    /// For each group of intervals up to the last with such a cause, how many came before the group.
+    detailed_before: Vec<usize>,
+}
+
+impl ThreadCauses {
+    fn new(intervals: usize) -> Self {
+        let no_wait = Brief { kind: WaitKind::Other, evidence: Evidence::Unrecorded, details: None };
+        Self { briefs: vec![no_wait; intervals], detailed: Vec::new(), detailed_before: Vec::new() }
+    }
+
+    /// Waits must come in order.
+    #[inline(always)]
+    fn add(&mut self, index: usize, cause: Cause) {
+        let mut details = None;
+        if cause.operation.is_some() || cause.exited.is_some() {
+            let group = index / INTERVALS_IN_A_GROUP;
+            self.detailed_before.resize(group + 1, self.detailed.len());
+            self.detailed.push(cause);
+            details = NonZeroU8::new((self.detailed.len() - self.detailed_before[group]) as u8);
+        }
+        self.briefs[index] = Brief { kind: cause.kind, evidence: cause.evidence, details };
+    }
+
+    #[inline(always)]
+    fn get(&self, index: usize) -> Cause {
+        let Brief { kind, evidence, details } = self.briefs[index];
+        let details = details.and_then(|number| {
+            self.detailed.get(self.detailed_before.get(index / INTERVALS_IN_A_GROUP)? + usize::from(number.get()) - 1)
+        });
+        // The kind comes from the brief, so that a caller who wants only that reads nothing else.
+        details.map_or(Cause::new(kind, evidence), |cause| Cause { kind, evidence, ..*cause })
+    }
 }
 
 /// For each thread, the cause of each of its waits.
@@ -78,32 +116,22 @@ impl Causes {
             let timeline = &timelines[thread];
             let mut io = events.of(thread, timeline);
             let pauses = pauses.of_process(model.threads[thread].process);
-            let no_wait = Brief { kind: WaitKind::Other, evidence: Evidence::Unrecorded, has_details: false };
-            let mut causes = ThreadCauses { briefs: vec![no_wait; timeline.intervals.len()], detailed: Vec::new() };
+            let mut causes = ThreadCauses::new(timeline.intervals.len());
             for wait in timeline.waits() {
-                let cause = cause(&mut io, &children, pauses, thread, wait);
-                let has_details = cause.operation.is_some() || cause.exited.is_some();
-                causes.briefs[wait.index] = Brief { kind: cause.kind, evidence: cause.evidence, has_details };
-                if has_details {
-                    causes.detailed.push((wait.index, cause));
-                }
+                causes.add(wait.index, cause(&mut io, &children, pauses, thread, wait));
             }
             causes
         };
         Ok(Self(model.par_threads().map(of_thread).collect()))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn of(&self, thread: ThreadId, wait: Spell) -> Cause {
-        let ThreadCauses { briefs, detailed } = &self.0[thread];
-        let Brief { kind, evidence, has_details } = briefs[wait.index];
-        let place = has_details.then(|| detailed.partition_point(|(index, _)| *index < wait.index));
-        // The kind comes from the brief, so that a caller who wants only that pays for no search.
-        let details = place.and_then(|place| detailed.get(place));
-        details.map_or(Cause::new(kind, evidence), |(_, cause)| Cause { kind, evidence, ..*cause })
+        self.0[thread].get(wait.index)
     }
 }
 
+#[inline(always)]
 fn cause(io: &mut ThreadIo, children: &Children, pauses: &[Span], thread: ThreadId, wait: Spell) -> Cause {
     let by_reason = match wait.wait_reason {
         Some(reason) => Cause::new(WaitKind::of_reason(reason), Evidence::WaitReason),

@@ -134,6 +134,7 @@ impl<'a> Habits<'a> {
         later.all(|spell| spell.state == ThreadState::Unknown)
     }
 
+    #[inline(always)]
     pub fn purpose(&self, wait: &Refined) -> Purpose {
         let model = self.schedule.model;
         match wait.kind {

@@ -27,8 +27,7 @@ impl Writer<'_, '_> {
     /// A key is twice the stack's node, plus one for a sample in a DPC or ISR.
     pub fn samples(&mut self) -> Result<Vec<Ledger>> {
         let (model, scope) = (self.question.model, &*self.question.scope);
-        let weights = self.question.stack_weights()?.iter().map(|it| ((it.thread, it.stack), it.weight.amount));
-        let nodes = self.stacks.add(weights.collect(), self.limits.sample_nodes);
+        let nodes = self.stacks.add_profile(self.question.stack_weights()?, self.limits.sample_nodes);
         let mut entries = |add: &mut dyn FnMut(Entry)| {
             for sample in scope.samples(model) {
                 let Some(node) = nodes.get(&(sample.thread, sample.stack)) else { continue };
@@ -42,8 +41,7 @@ impl Writer<'_, '_> {
     /// The name, unit and ledgers of a question's `--weight`. The keys are as for samples.
     pub fn weighed(&mut self, question: &Question) -> Result<Value> {
         let Some(measure) = question.measure()? else { return Ok(Value::Null) };
-        let weights = question.stack_weights()?.iter().map(|it| ((it.thread, it.stack), it.weight.amount));
-        let nodes = self.stacks.add(weights.collect(), self.limits.sample_nodes);
+        let nodes = self.stacks.add_profile(question.stack_weights()?, self.limits.sample_nodes);
         let mut entries = |add: &mut dyn FnMut(Entry)| {
             for cost in measure.costs(&question.scope) {
                 let Some(node) = nodes.get(&(cost.thread, cost.stack)) else { continue };

@@ -9,6 +9,7 @@ use super::texts::{Listed, Texts};
 use crate::analysis::{Frame, FrameReader, FunctionId, Names};
 use crate::model::{Model, StackId, ThreadId, ToolId};
 use crate::output::flamegraph::Origin;
+use crate::profile::StackWeight;
 use crate::profile::paths::Paths;
 
 /// Stands for the frames that there was no room for.
@@ -67,12 +68,28 @@ impl<'a> Stacks<'a> {
     /// Gives each stack's node. Past `budget` nodes, the lightest stacks lose their middles.
     pub fn add(&mut self, mut weights: Vec<(ThreadStack, i64)>, budget: usize) -> FxHashMap<ThreadStack, usize> {
         weights.sort_unstable();
+        self.add_sorted(&weights, |&weight| weight, budget)
+    }
+
+    /// The same for a profile's weights, which are too many to copy.
+    pub fn add_profile(&mut self, weights: &[StackWeight], budget: usize) -> FxHashMap<ThreadStack, usize> {
+        self.add_sorted(weights, |it| ((it.thread, it.stack), it.weight.amount), budget)
+    }
+
+    fn add_sorted<W: Sync>(
+        &mut self,
+        weights: &[W],
+        stack_and_amount: impl Fn(&W) -> (ThreadStack, i64) + Sync,
+        budget: usize,
+    ) -> FxHashMap<ThreadStack, usize> {
+        let (stack, amount) =
+            (|id: usize| stack_and_amount(&weights[id]).0, |id: usize| stack_and_amount(&weights[id]).1);
         let paths = Paths::read(weights.len(), self.names.lines.len() + self.model.tools.len(), || {
-            let (mut reader, this, weights) = (FrameReader::new(self.model, self.names), &*self, &weights);
-            move |id: usize, labels: &mut Vec<usize>| this.read(&mut reader, weights[id].0, labels)
+            let (mut reader, this) = (FrameReader::new(self.model, self.names), &*self);
+            move |id: usize, labels: &mut Vec<usize>| this.read(&mut reader, stack(id), labels)
         });
-        let nodes = self.add_paths(paths, |id| weights[id].1, budget);
-        weights.iter().map(|(stack, _)| *stack).zip(nodes.into_iter().map(|node| node as usize)).collect()
+        let nodes = self.add_paths(paths, amount, budget);
+        nodes.into_iter().enumerate().map(|(id, node)| (stack(id), node as usize)).collect()
     }
 
     /// Gives the node of each path, by its id.
