@@ -30,3 +30,28 @@ pub fn joined<T>(parts: Vec<Vec<T>>) -> Vec<T> {
     parts.into_iter().for_each(|part| all.extend(part));
     all
 }
+
+/// For two steps that must each go in order: one thread makes the next items while another visits the last.
+pub fn for_each_made_ahead<T: Send>(items: impl Iterator<Item = T> + Send, mut visit: impl FnMut(T) + Send) {
+    const ITEMS_IN_A_TURN: usize = 1 << 14;
+    let (mut items, mut made, mut next) = (items.fuse(), Vec::new(), Vec::new());
+    loop {
+        rayon::join(|| next.extend(items.by_ref().take(ITEMS_IN_A_TURN)), || made.drain(..).for_each(&mut visit));
+        if next.is_empty() {
+            return;
+        }
+        std::mem::swap(&mut made, &mut next);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn items_made_ahead_are_all_visited_in_order() {
+        for count in [0, 1, 1 << 14, 40_000] {
+            let mut visited = Vec::new();
+            super::for_each_made_ahead(0..count, |item| visited.push(item));
+            assert_eq!(visited, Vec::from_iter(0..count));
+        }
+    }
+}

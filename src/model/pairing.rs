@@ -11,6 +11,7 @@ use super::region_tags::{Key, Tags};
 use super::{Events, OwnerId, Span, ThreadId};
 use crate::decode::{RegionEdge, RegionName, Text, in_time_order};
 use crate::events::families::log::{END_THREAD, FIELDS, OPEN, Open, REGION_FAMILY};
+use crate::parallel::for_each_made_ahead;
 
 /// How far a stop looks among the open regions with its tag for one on its own thread.
 const DEEPEST_SEARCH: usize = 64;
@@ -51,16 +52,16 @@ pub(super) fn regions(placer: Placer, names: &[RegionName], blocks: Vec<Vec<Regi
     let mut pairing =
         Pairing { placer, regions, texts, names, no_fields, open: FxHashMap::default(), spare: Vec::new() };
     let mut lone_stops = Vec::new();
-    for edge in in_time_order(blocks, |edge| edge.time) {
-        let key = tags.key(&edge);
+    let place = |edge: RegionEdge| (tags.key(&edge), placer.thread(edge.logger, edge.time), edge);
+    for_each_made_ahead(in_time_order(blocks, |edge| edge.time).map(place), |(key, thread, edge)| {
         if edge.is_start {
-            pairing.start(key, edge);
+            pairing.start(key, thread, edge);
         } else if let Some(started) = pairing.take(key, edge.logger.tid) {
-            pairing.stop(started, edge);
+            pairing.stop(started, thread, edge);
         } else {
             lone_stops.push(edge);
         }
-    }
+    });
     pairing.finish(lone_stops)
 }
 
@@ -71,8 +72,7 @@ impl Pairing<'_> {
         thread.map_or(self.placer.span, |thread| census.processes[census.threads[thread].process].life)
     }
 
-    fn add(&mut self, edge: RegionEdge, open: Open) {
-        let thread = self.placer.thread(edge.logger, edge.time);
+    fn add(&mut self, thread: Option<ThreadId>, edge: RegionEdge, open: Open) {
         let life = self.life(thread);
         let Name { places: [provider, name], count } = &mut self.names[edge.name as usize];
         *count += 1;
@@ -85,10 +85,10 @@ impl Pairing<'_> {
         self.regions.push(span, OwnerId::Thread(thread), &values);
     }
 
-    fn start(&mut self, key: Key, edge: RegionEdge) {
+    fn start(&mut self, key: Key, thread: Option<ThreadId>, edge: RegionEdge) {
         let started = Started { row: self.regions.len(), tid: edge.logger.tid, fields: edge.fields };
         self.open.entry(key).or_insert_with(|| self.spare.pop().unwrap_or_default()).push(started);
-        self.add(edge, Open::End);
+        self.add(thread, edge, Open::End);
     }
 
     fn take(&mut self, key: Key, tid: u32) -> Option<Started> {
@@ -102,8 +102,7 @@ impl Pairing<'_> {
         Some(started)
     }
 
-    fn stop(&mut self, Started { row, fields, .. }: Started, edge: RegionEdge) {
-        let thread = self.placer.thread(edge.logger, edge.time);
+    fn stop(&mut self, Started { row, fields, .. }: Started, thread: Option<ThreadId>, edge: RegionEdge) {
         self.regions.spans[row].end = edge.time;
         self.regions.set(row, OPEN, Open::No as u64);
         self.regions.set(row, END_THREAD, stored_id(thread.map(ThreadId::index)));
@@ -127,7 +126,7 @@ impl Pairing<'_> {
             self.set_fields(started.row, started.fields, None);
         }
         for edge in lone_stops {
-            self.add(edge, Open::Start);
+            self.add(self.placer.thread(edge.logger, edge.time), edge, Open::Start);
             self.set_fields(self.regions.len() - 1, None, edge.fields);
         }
         self.regions
