@@ -1,17 +1,21 @@
 //! Rows for file names, and for the starts and ends of file operations.
 
 use super::batch::Batch;
-use super::{FileNameRow, FileRow, FileStep, Needs, PromptEnd};
-use crate::etl::Record;
+use super::{FileNameRow, FileRow, FileStep, Key, Needs, NtPath, PromptEnd};
+use crate::etl::{Record, WideStr};
 use crate::events::Source;
 use crate::events::families::file::{FileEndEvent, FileEvent, FileNameEvent, FileOperation, OPERATION_END};
 use crate::events::opcode::FILE_DELETE;
 
 impl Batch<'_> {
+    fn path(&self, path: WideStr) -> Key<NtPath> {
+        self.interners.paths.intern(path.bytes(), 0, || NtPath(path.decode()))
+    }
+
     pub(super) fn file_name(&mut self, record: &Record, opcode: u8, time: i64) -> Option<()> {
         if self.needs.has_paths() {
             let FileNameEvent { key, holds_from_now, path } = FileNameEvent::parse(record, opcode)?;
-            let path = self.text(path);
+            let path = self.path(path);
             self.rows.file_names.push(FileNameRow {
                 time,
                 key,
@@ -36,7 +40,7 @@ impl Batch<'_> {
         self.rows.recorded.insert(Source::Files);
         self.sight_owner(record, tid, time);
         if wanted && !is_paging {
-            let step = match (operation, path.map(|path| self.text(path))) {
+            let step = match (operation, path.map(|path| self.path(path))) {
                 (FileOperation::Open, Some(path)) => FileStep::Open { object, tid, path },
                 (_, Some(path)) => FileStep::Name { object, tid, operation, path },
                 (_, None) => FileStep::Use { object, key, tid, operation },

@@ -138,6 +138,15 @@ impl<T> Interned<T> {
     pub fn slots(&self) -> usize {
         self.0.iter().map(Vec::len).max().unwrap_or(0) * SHARDS
     }
+
+    /// Each value at its slot, and a default where there is none.
+    pub fn into_slots(self) -> Vec<T>
+    where
+        T: Default,
+    {
+        let (slots, mut shards) = (self.slots(), self.0.map(Vec::into_iter));
+        (0..slots).map(|slot| shards[slot % SHARDS].next().unwrap_or_default()).collect()
+    }
 }
 
 impl<T> std::ops::Index<Key<T>> for Interned<T> {

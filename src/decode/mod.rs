@@ -47,6 +47,8 @@ const FIELD_TEXT_SEED: u64 = 2;
 struct Interners {
     stacks: Interner<RawStack>,
     texts: Interner<String>,
+    /// Apart from the texts, so that the model can take them over. They can be most of a trace.
+    paths: Interner<NtPath>,
     image_files: Interner<ImageFile>,
     identities: Interner<ImageIdentity>,
 }
@@ -56,6 +58,7 @@ pub struct Decoded {
     pub log: Log,
     pub stacks: Interned<RawStack>,
     pub texts: Interned<String>,
+    pub paths: Interned<NtPath>,
     pub image_files: Interned<ImageFile>,
     pub identities: Interned<ImageIdentity>,
 }
@@ -74,6 +77,7 @@ pub fn decode(
     let interners = Interners {
         stacks: Interner::for_about(bytes / bytes_per_stack),
         texts: Interner::for_about(bytes / bytes_per_text),
+        paths: Interner::for_about(bytes / bytes_per_text),
         ..Interners::default()
     };
     let times = Times::of(files);
@@ -102,6 +106,7 @@ pub fn decode(
         log,
         stacks: interners.stacks.finish(),
         texts: interners.texts.finish(),
+        paths: interners.paths.finish(),
         image_files: interners.image_files.finish(),
         identities: interners.identities.finish(),
     })

@@ -11,6 +11,10 @@ use crate::events::{Phase, WaitReason};
 
 pub type Text = Key<String>;
 
+/// A file's path as the kernel writes it.
+#[derive(Debug, Default)]
+pub struct NtPath(pub String);
+
 #[derive(Debug)]
 pub struct RawStack {
     /// Innermost first; never empty.
@@ -271,7 +275,7 @@ pub struct FileNameRow {
     pub holds_from_now: bool,
     /// A rundown, unlike a deletion, leaves the name in force.
     pub may_hold_on: bool,
-    pub path: Text,
+    pub path: Key<NtPath>,
 }
 
 #[derive(Clone, Copy)]
@@ -296,7 +300,7 @@ pub enum FileStep {
     Open {
         object: u64,
         tid: u32,
-        path: Text,
+        path: Key<NtPath>,
     },
     Use {
         object: u64,
@@ -309,7 +313,7 @@ pub enum FileStep {
         object: u64,
         tid: u32,
         operation: FileOperation,
-        path: Text,
+        path: Key<NtPath>,
     },
     End {
         bytes: u32,

@@ -42,7 +42,7 @@ impl Model {
         let registry = StackRegistry::new(join, &modules);
         let registry_for = |stacks: Needs| needs.has(stacks).then_some(&registry);
         let intervals = Intervals::new(&mut rows);
-        let store_rows = StoreRows::take(&mut rows);
+        let store_rows = StoreRows::take(&mut rows, decoded.paths);
         let builder =
             StoreBuilder { census: &census, texts: &decoded.texts, volumes: &volumes, modules: &modules, needs };
         // Pairing file operations takes one thread, so it goes well beside the rest.

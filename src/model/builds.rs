@@ -75,7 +75,7 @@ impl Evidence {
         let nonzero = |value: u32| Some(value).filter(|&value| value != 0);
         let mut image = Image {
             name: file_name(&file.path).to_owned(),
-            path: volumes.dos_path(&file.path),
+            path: volumes.dos_path(file.path.clone()),
             mapped_size: file.size,
             timestamp: nonzero(self.stamp),
             checksum: nonzero(file.checksum),

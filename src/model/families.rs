@@ -9,7 +9,7 @@ use super::file_calls::file_calls;
 use super::file_names::FileNames;
 use super::paths::Volumes;
 use super::{EventStore, Events, ImageId, Modules, PathId, Span};
-use crate::decode::{FamilyRows, FileNameRow, FileRow, Interned, Needs, Rows};
+use crate::decode::{FamilyRows, FileNameRow, FileRow, Interned, Needs, NtPath, Rows};
 use crate::events::Source;
 use crate::events::schema::{Family, Kind, MOST_FIELDS, Owner, Timing};
 
@@ -18,6 +18,7 @@ pub(super) struct StoreRows {
     families: [Vec<FamilyRows>; Source::ALL.len()],
     file_names: Vec<FileNameRow>,
     files: Vec<Vec<FileRow>>,
+    paths: Interned<NtPath>,
 }
 
 pub(super) struct StoreBuilder<'a> {
@@ -29,19 +30,20 @@ pub(super) struct StoreBuilder<'a> {
 }
 
 impl StoreRows {
-    pub fn take(rows: &mut Rows) -> Self {
+    pub fn take(rows: &mut Rows, paths: Interned<NtPath>) -> Self {
         use std::mem::take;
         Self {
             families: take(&mut rows.families),
             file_names: take(&mut rows.file_names),
             files: take(&mut rows.files),
+            paths,
         }
     }
 }
 
 impl StoreBuilder<'_> {
     pub fn build(&self, mut rows: StoreRows) -> EventStore {
-        let mut names = FileNames::new(rows.file_names, self.texts, self.volumes);
+        let mut names = FileNames::new(rows.file_names, rows.paths, self.volumes);
         for (source, family) in self.wanted().filter(|(_, family)| family.parse.is_some()) {
             let blocks = std::mem::take(&mut rows.families[source as usize]);
             let driver =

@@ -34,9 +34,9 @@ struct Ending {
     status: u32,
 }
 
-struct Pairing<'a, 'n> {
+struct Pairing<'a> {
     census: &'a Census,
-    names: &'a mut FileNames<'n>,
+    names: &'a mut FileNames,
     calls: Events,
     /// Those whose end has not come yet, by request.
     pending: FxHashMap<u64, Call>,
@@ -66,13 +66,13 @@ pub(super) fn file_calls(
     pairing.calls
 }
 
-impl Pairing<'_, '_> {
+impl Pairing<'_> {
     /// Gives the end that came with the row.
     #[inline]
     fn add(&mut self, FileRow { time, irp, step, end }: FileRow) -> Option<Ending> {
         match step {
             FileStep::Open { object, tid, path } => {
-                let path = self.names.of_text(path);
+                let path = self.names.of_path(path);
                 self.handles.insert(object, path);
                 self.begin(time, irp, tid, object, FileOperation::Open, Some(path));
             }
@@ -88,7 +88,7 @@ impl Pairing<'_, '_> {
                 }
             }
             FileStep::Name { object, tid, operation, path } => {
-                let path = self.names.of_text(path);
+                let path = self.names.of_path(path);
                 self.name(time, irp, tid, object, operation, path);
             }
             FileStep::End { bytes, status } => self.end(Ending { time, irp, bytes, status }),

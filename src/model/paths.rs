@@ -22,9 +22,11 @@ impl Volumes {
         Self(table)
     }
 
-    pub fn dos_path(&self, path: &str) -> String {
-        let mapped = self.0.iter().find_map(|(nt, dos)| Some(format!("{dos}{}", strip_prefix(path, nt)?)));
-        mapped.unwrap_or_else(|| path.to_owned())
+    pub fn dos_path(&self, mut path: String) -> String {
+        if let Some((nt, dos)) = self.0.iter().find(|(nt, _)| strip_prefix(&path, nt).is_some()) {
+            path.replace_range(..nt.len(), dos);
+        }
+        path
     }
 }
 
@@ -68,9 +70,9 @@ mod tests {
     #[test]
     fn the_longest_prefix_wins_in_any_case() {
         let volumes = Volumes::new(&[(r"\Device\HarddiskVolume1\".into(), r"C:\".into())]);
-        assert_eq!(volumes.dos_path(r"\DEVICE\harddiskvolume1\a.txt"), r"C:\a.txt");
-        assert_eq!(volumes.dos_path(r"\Device\HarddiskVolume11\a.txt"), r"\Device\HarddiskVolume11\a.txt");
-        assert_eq!(volumes.dos_path(r"\??\UNC\host\a.txt"), r"\\host\a.txt");
+        assert_eq!(volumes.dos_path(r"\DEVICE\harddiskvolume1\a.txt".into()), r"C:\a.txt");
+        assert_eq!(volumes.dos_path(r"\Device\HarddiskVolume11\a.txt".into()), r"\Device\HarddiskVolume11\a.txt");
+        assert_eq!(volumes.dos_path(r"\??\UNC\host\a.txt".into()), r"\\host\a.txt");
     }
 
     #[test]

@@ -21,9 +21,14 @@ impl Columns<'_, FileUse> {
 
 pub fn files_by_file(question: &Question) -> Result<Described> {
     let (store, calls) = (&question.model.events, question.model.events.of(Source::Files)?);
-    Columns::of(&file_use::sum(question.model, &question.scope, |call| call.number(PATH) as usize)?)
-        .text(PATH.name, PATH.description, |sum| store.path(calls.get(sum.example).path(PATH)).unwrap_or(UNKNOWN_FILE))
-        .file_sums()
+    let path = |sum: &FileUse| store.path(calls.get(sum.example).path(PATH)).unwrap_or(UNKNOWN_FILE);
+    let mut sums = file_use::sum(question.model, &question.scope, |call| call.number(PATH) as usize)?;
+    if let Some(most) = question.params.most_rows.filter(|&most| most < sums.len()) {
+        question.rows_left_out.set(sums.len() - most);
+        sums.select_nth_unstable_by(most, |a, b| b.io_time.cmp(&a.io_time).then_with(|| path(a).cmp(path(b))));
+        sums.truncate(most);
+    }
+    Columns::of(&sums).text(PATH.name, PATH.description, path).file_sums()
 }
 
 pub fn files_by_operation(question: &Question) -> Result<Described> {

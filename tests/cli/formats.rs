@@ -173,7 +173,8 @@ fn a_closed_pipe_is_success() {
 /// These reports build only the rows that they will show.
 #[test]
 fn the_top_rows_are_the_first_of_all_and_the_others_are_counted() {
-    let reports: [(&str, &[&str]); 4] = [
+    let reports: [(&str, &[&str]); 5] = [
+        ("build.etl", &["files", "--all"]),
         ("packets.etl", &["stalls", "--min", "1ms", "--include-idle"]),
         ("build.etl", &["stalls", "--min", "2ms", "--all"]),
         ("request.etl", &["log"]),
