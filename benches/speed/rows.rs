@@ -46,17 +46,19 @@ const OF_SAMPLES: &[&str] = &[
     "diff hotspots",
 ];
 const OF_SCHEDULING: &[&str] =
-    &["breakdown", "waits", "stalls", "locks", "parallelism", "critical-path", "timeline -o OUT.json", "diff waits"];
+    &["breakdown", "waits", "stalls", "locks", "parallelism", "timeline -o OUT.json", "diff waits"];
+/// For a program that never exits.
+const PATH_OF_A_THREAD: &[&str] = &["critical-path --thread 2000"];
 
 /// The queries whose cost on a shape is compared with their cost on a tenth of it. Unless `is_exhaustive`, only those
 /// for which the shape is hardest.
 pub fn growing(shape: &str, is_exhaustive: bool) -> Vec<&'static str> {
     let (hardest, others): (&[&str], &[&[&str]]) = match shape {
         "busy" => (&["hotspots"], &[OF_SAMPLES]),
-        "build" => (&["waits", "what-if"], &[OF_SAMPLES, OF_SCHEDULING, &["files", "disk"]]),
+        "build" => (&["waits", "what-if"], &[OF_SAMPLES, OF_SCHEDULING, &["critical-path", "files", "disk"]]),
         "visual-studio" => (&[], &[OF_SAMPLES]),
         "events" => (&["regions"], &[&["log", "regions --by instance"]]),
-        "crowd" => (&["stalls --min 2ms"], &[OF_SCHEDULING]),
+        "crowd" => (&["stalls --min 2ms"], &[OF_SCHEDULING, PATH_OF_A_THREAD]),
         "stacks" => (
             &[
                 "hotspots",
@@ -68,7 +70,7 @@ pub fn growing(shape: &str, is_exhaustive: bool) -> Vec<&'static str> {
             ],
             &[OF_SAMPLES],
         ),
-        "ping-pong" => (&["summary", "export OUT", "diff waits"], &[OF_SCHEDULING]),
+        "ping-pong" => (&["summary", "export OUT", "diff waits"], &[OF_SCHEDULING, PATH_OF_A_THREAD]),
         "paths" => (&["files"], &[&["files --by operation", "files --by process"]]),
         _ => (&[], &[]),
     };
