@@ -10,7 +10,7 @@ use mimalloc::sys::{mi_option_arena_purge_min_size, mi_option_page_max_reclaim};
 /// The allocator would wait for 2 MB in one piece, which freed pages that lie among others seldom make.
 const LEAST_KIB_RETURNED: c_long = 64;
 /// About what a run can take between two looks.
-const NEAR_THE_PEAK: u64 = 24 << 20;
+const NEAR_THE_PEAK: u64 = 16 << 20;
 
 pub struct Returner {
     peak: u64,

@@ -16,6 +16,8 @@ use crate::tables::{Pieces, TABLES, Table};
 
 /// Each of the tables that are not built in pieces is held whole in memory.
 const TABLES_AT_ONCE: usize = 3;
+/// It holds the functions of every stack while it is written, so no other table is built beside it.
+const WRITTEN_ALONE: &str = "call_tree";
 
 /// What the manifest says of one table.
 struct Written {
@@ -57,25 +59,27 @@ impl<'a> Export<'a> {
         let files: Vec<String> = TABLES.iter().map(|table| format!("{}.{extension}", table.name)).collect();
         // The manifest moves first, so that its checksums show up any table of an earlier export.
         let staged = Staged::new(parent, [&[MANIFEST.into()], files.as_slice()].concat()).map_err(failed)?;
-        // In reverse: the tables that can be longest are listed last, and should be started first.
-        let pending = Mutex::new(TABLES.iter().zip(files).rev());
-        let next = || pending.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let (alone, others): (Vec<_>, Vec<_>) = TABLES.iter().zip(files).partition(|(it, _)| it.name == WRITTEN_ALONE);
         let (trace, options, format) = (self.trace, self.options, self.format);
+        let write = |question: &Question, (table, file): (&Table, String)| -> Result<Written> {
+            let (pieces, note) = build(trace, options, question, table)?;
+            let checksum = staged.write(&file, |out| write_table(pieces, format, out)).map_err(failed)?;
+            Ok(Written { table: table.name, file, checksum, note })
+        };
+        let mut written: Vec<_> =
+            alone.into_iter().map(|it| write(&self.question.again(), it)).collect::<Result<_>>()?;
         // Worked out here once, where the workers would each do it.
         self.question.waits()?;
         self.question.thread_profile()?;
         self.question.profile()?;
-        let work = &|question: Question| {
-            let mut written = Vec::new();
-            while let Some((table, file)) = next() {
-                let (pieces, note) = build(trace, options, &question, table)?;
-                let checksum = staged.write(&file, |out| write_table(pieces, format, out)).map_err(failed)?;
-                written.push(Written { table: table.name, file, checksum, note });
-            }
-            Ok(written)
+        // From the end: the tables that can be longest are listed last, and should be started first.
+        let pending = Mutex::new(others);
+        let next = || pending.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let work = &|question: Question| -> Result<Vec<Written>> {
+            std::iter::from_fn(next).map(|table| write(&question, table)).collect()
         };
         // Threads of their own, since rayon's would start another table whenever one waits, and hold them all.
-        let written: Result<Vec<_>> = std::thread::scope(|threads| {
+        let by_worker: Result<Vec<_>> = std::thread::scope(|threads| {
             let count = rayon::current_num_threads().min(TABLES_AT_ONCE);
             let workers: Vec<_> = (0..count)
                 .map(|_| self.question.again())
@@ -83,7 +87,8 @@ impl<'a> Export<'a> {
                 .collect();
             workers.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
         });
-        let manifest = self.manifest(extension, &Vec::from_iter(written?.into_iter().flatten()));
+        written.extend(by_worker?.into_iter().flatten());
+        let manifest = self.manifest(extension, &written);
         staged.write(MANIFEST, |out| writeln!(out, "{}", manifest.into_text()?)).map_err(failed)?;
         Ok(staged)
     }
