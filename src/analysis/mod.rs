@@ -23,6 +23,7 @@ mod params;
 pub mod path_steps;
 mod purposes;
 mod reach;
+pub mod region_fields;
 pub mod regions;
 mod rules;
 mod sites;

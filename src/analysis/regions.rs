@@ -1,7 +1,7 @@
 //! How long applications' regions took, and how that time divides.
 
+use std::borrow::Borrow;
 use std::collections::BTreeSet;
-use std::hash::Hash;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -10,7 +10,7 @@ use super::{Note, Schedule, State, StateTimes};
 use crate::error::{Error, Result};
 use crate::events::Source;
 use crate::events::families::log::Open;
-use crate::model::{Model, NameFilter, Region, Scope, Span, StoredEvent, ThreadId, commonest_names};
+use crate::model::{Model, NameFilter, Region, Scope, Span, StoredEvent, ThreadId, commonest_names, name_key};
 
 /// The events of [`Source::Log`] or [`Source::Regions`] that touch the scope and match the glob.
 pub fn matching<'a>(
@@ -97,7 +97,36 @@ pub struct RegionTotals<'a> {
     pub times: StateTimes,
 }
 
-impl RegionTotals<'_> {
+impl<'a> RegionTotals<'a> {
+    /// `first` is yet to be added.
+    pub(super) fn new(first: Region<'a>) -> Self {
+        let (lengths, times) = Default::default();
+        Self { example: first, lengths, unmatched: 0, loose_ends: Span::new(i64::MAX, i64::MIN), crossing: 0, times }
+    }
+
+    #[inline]
+    pub(super) fn add(&mut self, region: Region<'a>, divider: Option<&Divider>) {
+        if region.open() != Open::No {
+            return self.add_open(region);
+        }
+        let length = region.span().length();
+        if self.lengths.is_empty() || length > self.example.span().length() {
+            self.example = region;
+        }
+        self.lengths.push(length);
+        if let Some(divider) = divider {
+            self.crossing += u64::from(region.crosses_threads());
+            for (sum, time) in self.times.iter_mut().zip(divider.divide(region)) {
+                *sum = sum.saturating_add(time);
+            }
+        }
+    }
+
+    /// Once all are added, and before any length is asked for.
+    pub(super) fn sort(&mut self) {
+        self.lengths.par_sort_unstable();
+    }
+
     fn add_open(&mut self, region: Region) {
         self.unmatched += 1;
         match region.open() {
@@ -130,49 +159,31 @@ impl RegionTotals<'_> {
     }
 }
 
-/// In the order in which the groups are first met.
-pub fn totals<'a, K: Eq + Hash + Clone + Send>(
-    regions: impl Iterator<Item = Region<'a>>,
-    divider: Option<&Divider>,
-    mut key: impl FnMut(Region<'a>) -> K,
-) -> Vec<(K, RegionTotals<'a>)> {
-    let (mut groups, mut places) = (Vec::<(K, RegionTotals)>::new(), FxHashMap::default());
+/// In the order in which the names are first met.
+pub fn by_name<'a>(regions: impl Iterator<Item = Region<'a>>, divider: Option<&Divider>) -> Vec<RegionTotals<'a>> {
+    let (mut groups, mut places) = (Vec::new(), FxHashMap::default());
     for region in regions {
-        let place = *places.entry(key(region)).or_insert_with_key(|key| {
-            let (lengths, times) = Default::default();
-            let loose_ends = Span::new(i64::MAX, i64::MIN);
-            groups.push((
-                key.clone(),
-                RegionTotals { example: region, lengths, unmatched: 0, loose_ends, crossing: 0, times },
-            ));
+        let place = *places.entry(name_key(region.event)).or_insert_with(|| {
+            groups.push(RegionTotals::new(region));
             groups.len() - 1
         });
-        let (totals, length) = (&mut groups[place].1, region.span().length());
-        if region.open() != Open::No {
-            totals.add_open(region);
-            continue;
-        }
-        if totals.lengths.is_empty() || length > totals.example.span().length() {
-            totals.example = region;
-        }
-        totals.lengths.push(length);
-        if let Some(divider) = divider {
-            totals.crossing += u64::from(region.crosses_threads());
-            for (sum, time) in totals.times.iter_mut().zip(divider.divide(region)) {
-                *sum = sum.saturating_add(time);
-            }
-        }
+        groups[place].add(region, divider);
     }
-    groups.par_iter_mut().for_each(|(_, totals)| totals.lengths.par_sort_unstable());
+    groups.par_iter_mut().for_each(RegionTotals::sort);
     groups
 }
 
-pub fn notes<K>(groups: &[(K, RegionTotals)]) -> Vec<Note> {
-    let unmatched: u64 = groups.iter().map(|(_, totals)| totals.unmatched).sum();
-    let crossing: u64 = groups.iter().map(|(_, totals)| totals.crossing).sum();
+pub fn notes<'a>(groups: impl Iterator<Item = impl Borrow<RegionTotals<'a>>>) -> Vec<Note> {
+    let (mut unmatched, mut crossing, mut doubtful) = (0, 0, BTreeSet::new());
+    for totals in groups {
+        let totals = totals.borrow();
+        unmatched += totals.unmatched;
+        crossing += totals.crossing;
+        if totals.may_be_mispaired() && totals.count() > 0 {
+            doubtful.insert(totals.example.name().to_owned());
+        }
+    }
     let notes = [(unmatched, Note::UnmatchedRegions), (crossing, Note::RegionsCrossThreads)];
-    let doubtful = groups.iter().filter(|(_, totals)| totals.may_be_mispaired() && totals.count() > 0);
-    let names = BTreeSet::from_iter(doubtful.map(|(_, totals)| totals.example.name().to_owned()));
-    let doubt = (!names.is_empty()).then(|| Note::MayBeMispaired(names.into_iter().take(5).collect()));
+    let doubt = (!doubtful.is_empty()).then(|| Note::MayBeMispaired(doubtful.into_iter().take(5).collect()));
     notes.into_iter().filter(|(count, _)| *count > 0).map(|(_, note)| note).chain(doubt).collect()
 }

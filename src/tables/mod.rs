@@ -154,7 +154,7 @@ tables! {
     InPieces(log::log_lines), Fixed(Needs::just(Log)), => Some(Log), "The events of `log` that the query's argument matches, without stacks";
     InPieces(log::log_fields), Fixed(Needs::just(Log)), => Some(Log), "Each field of those events, as text and as a number";
     Whole(regions::region_totals), Fixed(Needs::REGIONS), also Needs::WAITS, => Some(Regions), "Regions summed by name";
-    Whole(regions::region_field_totals), Fixed(Needs::REGION_FIELDS), also Needs::WAITS, => Some(Regions), "Regions summed by the value of a field";
+    InPieces(regions::region_field_totals), Fixed(Needs::REGION_FIELDS), also Needs::WAITS, => Some(Regions), "Regions summed by the value of a field";
     InPieces(regions::region_instances), Fixed(Needs::REGION_FIELDS), also Needs::WAITS, => Some(Regions), "Each region, and how its time divides";
     Whole(costs::gc_totals), Fixed(Needs::just(Gc)), also LIVES, => Some(Gc), "Pauses summed by process";
     Whole(costs::allocated_types), Fixed(ALLOCATIONS), => Some(Allocations), "Allocations summed by type";

@@ -1,15 +1,16 @@
 //! Tables of applications' regions: each one, and summed by name or by a field.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::{Columns, Described, Pieces};
+use crate::analysis::region_fields::{ByField, field_names, field_of};
 use crate::analysis::regions::{self, Divider, RegionTotals};
 use crate::analysis::{Note, Noted, State, StateTimes};
 use crate::error::{Error, Result};
 use crate::events::Source;
 use crate::events::families::log::{FIELDS, INSTANCE, OPEN, Open, PROVIDER, REGION};
-use crate::model::{Model, Region, name_key, plain_text};
+use crate::model::{Model, Region};
 use crate::session::Question;
 
 fn selected<'a>(question: &Question<'a>) -> Result<impl Iterator<Item = Region<'a>>> {
@@ -38,18 +39,16 @@ impl<'r, R> Columns<'r, R> {
                 sum(row, &[State::Unknown])
             })
     }
-}
 
-impl<K> Columns<'_, (K, RegionTotals<'_>)> {
-    fn region_totals(self, is_divided: bool) -> Result<Described> {
-        self.int("count", "Regions with both a start and a stop; the times are of these alone", |(_, it)| it.count())
-            .int("total_ns", "The sum of their lengths", |(_, it)| it.total())
-            .int("median_ns", "The median length", |(_, it)| it.median())
-            .int("max_ns", "The greatest length", |(_, it)| it.longest())
-            .divided(|(_, it)| is_divided.then_some(it.times))
-            .int("unmatched", "Regions that lack their start or their stop", |(_, it)| it.unmatched)
-            .int("slowest_instance", "The `instance` of the longest", |(_, it)| {
-                it.longest().map(|_| it.example.instance())
+    fn region_totals<'a: 'r>(self, of: impl Fn(&'r R) -> &'r RegionTotals<'a>, is_divided: bool) -> Result<Described> {
+        self.int("count", "Regions with both a start and a stop; the times are of these alone", |row| of(row).count())
+            .int("total_ns", "The sum of their lengths", |row| of(row).total())
+            .int("median_ns", "The median length", |row| of(row).median())
+            .int("max_ns", "The greatest length", |row| of(row).longest())
+            .divided(|row| is_divided.then_some(of(row).times))
+            .int("unmatched", "Regions that lack their start or their stop", |row| of(row).unmatched)
+            .int("slowest_instance", "The `instance` of the longest", |row| {
+                of(row).longest().map(|_| of(row).example.instance())
             })
             .finish()
     }
@@ -57,39 +56,39 @@ impl<K> Columns<'_, (K, RegionTotals<'_>)> {
 
 pub fn region_totals(question: &Question) -> Result<Described> {
     let divider = Divider::new(question.facts.schedule()?)?;
-    let rows = regions::totals(selected(question)?, divider.as_ref(), |region| name_key(region.event));
-    Columns::of(question.noted(Noted { value: &rows, notes: regions::notes(&rows) }))
-        .region_name(|(_, totals)| totals.example)
-        .region_totals(divider.is_some())
+    let rows = regions::by_name(selected(question)?, divider.as_ref());
+    Columns::of(question.noted(Noted { value: &rows, notes: regions::notes(rows.iter()) }))
+        .region_name(|totals| totals.example)
+        .region_totals(|totals| totals, divider.is_some())
 }
 
-pub fn region_field_totals(question: &Question) -> Result<Described> {
+pub fn region_field_totals<'a>(question: &'a Question) -> Result<Pieces<'a>> {
     let (divider, wanted) = (Divider::new(question.facts.schedule()?)?, question.params.field.as_deref());
-    let mut known = BTreeSet::new();
-    let key = |region: Region| {
-        let fields = region.parsed_fields();
-        let field = fields.iter().find(|(name, _)| wanted.is_none_or(|wanted| name.eq_ignore_ascii_case(wanted)));
-        let field = field.map(|(name, value)| (name.clone(), plain_text(value)));
-        known.extend(fields.into_iter().map(|(name, _)| name));
-        (name_key(region.event), field)
-    };
-    let mut rows = regions::totals(selected(question)?, divider.as_ref(), key);
-    let had_regions = !rows.is_empty();
-    rows.retain(|((_, field), _)| field.is_some());
-    if let Some(wanted) = wanted.filter(|_| had_regions && rows.is_empty()) {
-        let known: Vec<String> = ["name".into(), "instance".into()].into_iter().chain(known).take(30).collect();
+    let groups = ByField::new(question.model.events.of(Source::Regions)?, selected(question)?, wanted);
+    let (count, has_regions) = (groups.count(), selected(question)?.next().is_some());
+    if let Some(wanted) = wanted.filter(|_| has_regions && count == 0) {
+        let fields = field_names(selected(question)?);
+        let known: Vec<String> = ["name".into(), "instance".into()].into_iter().chain(fields).take(30).collect();
         return Err(Error::no_match(format!(
             "those regions have no field \"{wanted}\"; --by takes {}",
             known.join(", ")
         )));
     }
-    Columns::of(question.noted(Noted { value: &rows, notes: regions::notes(&rows) }))
-        .region_name(|(_, totals)| totals.example)
-        .maybe_text("field", "The field that `--by` names, or else the region's first", |((_, it), _)| {
-            it.as_ref().map(|(name, _)| name)
-        })
-        .maybe_text("value", "Its value", |((_, it), _)| it.as_ref().map(|(_, value)| value))
-        .region_totals(divider.is_some())
+    let notes = regions::notes((0..count).map(|group| groups.totals(group, divider.as_ref())));
+    let shared = Arc::new((groups, divider));
+    let describe = move |numbers: &[usize]| {
+        let (groups, divider) = &*shared;
+        let totals = numbers.iter().map(|&group| groups.totals(group, divider.as_ref()));
+        let rows: Vec<_> = totals.map(|totals| (field_of(totals.example, wanted), totals)).collect();
+        Columns::of(&rows)
+            .region_name(|(_, totals)| totals.example)
+            .maybe_text("field", "The field that `--by` names, or else the region's first", |(field, _)| {
+                field.as_ref().map(|(name, _)| name)
+            })
+            .maybe_text("value", "Its value", |(field, _)| field.as_ref().map(|(_, value)| value))
+            .region_totals(|(_, totals)| totals, divider.is_some())
+    };
+    Ok(question.noted(Noted { value: Pieces::new(0..count, describe), notes }))
 }
 
 pub fn region_instances<'a>(question: &'a Question) -> Result<Pieces<'a>> {
