@@ -57,7 +57,7 @@ pub fn growing(shape: &str, is_exhaustive: bool) -> Vec<&'static str> {
         "busy" => (&["hotspots"], &[OF_SAMPLES]),
         "build" => (&["waits", "what-if"], &[OF_SAMPLES, OF_SCHEDULING, &["critical-path", "files", "disk"]]),
         "visual-studio" => (&[], &[OF_SAMPLES]),
-        "events" => (&["regions"], &[&["log", "regions --by instance"]]),
+        "events" => (&["regions"], &[&["log", "regions --by instance", "regions --by field"]]),
         "crowd" => (&["stalls --min 2ms"], &[OF_SCHEDULING, PATH_OF_A_THREAD]),
         "stacks" => (
             &[

@@ -1,6 +1,7 @@
 //! Regions grouped by the value of a field. A request's id can make millions of groups, so each is only a run of
 //! sorted numbers until it is read.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -53,6 +54,15 @@ impl<'a> ByField<'a> {
 
     pub fn count(&self) -> usize {
         self.groups.len()
+    }
+
+    /// The `most` groups with the greatest total time, and all that tie with them.
+    pub fn longest(&self, most: usize) -> Vec<usize> {
+        let times: Vec<i64> = (0..self.count()).into_par_iter().map(|group| self.totals(group, None).total()).collect();
+        let mut ranked = times.clone();
+        let least =
+            if most < ranked.len() { *ranked.select_nth_unstable_by_key(most, |&it| Reverse(it)).1 } else { i64::MIN };
+        (0..self.count()).filter(|&group| times[group] >= least).collect()
     }
 
     /// `group` is below [`Self::count`].

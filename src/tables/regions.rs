@@ -75,6 +75,8 @@ pub fn region_field_totals<'a>(question: &'a Question) -> Result<Pieces<'a>> {
         )));
     }
     let notes = regions::notes((0..count).map(|group| groups.totals(group, divider.as_ref())));
+    let shown = question.params.most_rows.map_or_else(|| (0..count).collect(), |most| groups.longest(most));
+    question.rows_left_out.set(count - shown.len());
     let shared = Arc::new((groups, divider));
     let describe = move |numbers: &[usize]| {
         let (groups, divider) = &*shared;
@@ -88,7 +90,7 @@ pub fn region_field_totals<'a>(question: &'a Question) -> Result<Pieces<'a>> {
             .maybe_text("value", "Its value", |(field, _)| field.as_ref().map(|(_, value)| value))
             .region_totals(|(_, totals)| totals, divider.is_some())
     };
-    Ok(question.noted(Noted { value: Pieces::new(0..count, describe), notes }))
+    Ok(question.noted(Noted { value: Pieces::new(shown.into_iter(), describe), notes }))
 }
 
 pub fn region_instances<'a>(question: &'a Question) -> Result<Pieces<'a>> {

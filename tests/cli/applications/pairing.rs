@@ -103,3 +103,21 @@ fn regions_that_hop_between_threads_with_nothing_to_pair_them_by_are_in_doubt() 
     assert_mentions(&notes(&[&whole[..], &[(10, MAIN, start()), (20, HELPER, stop())]].concat()), &["In doubt: Work"]);
     assert!(!notes(&[&whole[..], &[(10, MAIN, stop()), (60, HELPER, start())]].concat()).contains("In doubt"));
 }
+
+#[test]
+fn regions_are_summed_by_a_field_and_the_top_rows_keep_their_order_through_ties() {
+    let jobs = [("d", 4), ("b", 5), ("a", 2), ("c", 5), ("a", 7), ("e", 5), ("f", 1)];
+    let events = (1..).zip(jobs).flat_map(|(number, (job, length))| {
+        [(10 * number, MAIN, start().text("job", job)), (10 * number + length, MAIN, stop())]
+    });
+    let trace = trace_of(events.chain([(90, MAIN, start()), (98, MAIN, stop())]));
+    let expected = ["a 2 9", "b 1 5", "c 1 5", "e 1 5", "d 1 4", "f 1 1"];
+    for top in 1..=expected.len() + 1 {
+        let rows = trace.rows(&["regions", "--by", "JOB", "--top", &top.to_string()]);
+        let words = |row: &crate::support::Row| {
+            format!("{} {} {}", row.text("value"), row.integer("count"), row.number("total_ms"))
+        };
+        assert_eq!(Vec::from_iter(rows.iter().map(words)), expected[..top.min(expected.len())]);
+    }
+    assert_mentions(&trace.run(&["regions", "--by", "job", "--top", "2"]).success().stdout, &["4 more"]);
+}
