@@ -20,8 +20,12 @@ mod input;
 mod model;
 #[path = "../../tests/synthetic/mutate.rs"]
 mod mutate;
+#[path = "../../src/paged.rs"]
+mod paged;
 #[path = "../../src/panics.rs"]
 mod panics;
+#[path = "../../src/parallel.rs"]
+mod parallel;
 #[path = "../../src/profile/mod.rs"]
 mod profile;
 #[path = "../../src/session/mod.rs"]
