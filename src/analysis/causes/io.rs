@@ -42,30 +42,41 @@ impl<'a> ByThread<'a> {
         Ok(Self { events, parts: (0..events.len()).into_par_iter().step_by(rows_in_a_part).map(part).collect() })
     }
 
-    fn of(&self, thread: ThreadId) -> impl Iterator<Item = StoredEvent<'a>> {
-        self.parts.iter().flat_map(move |rows| &rows[thread]).map(|&row| self.events.get(row as usize))
+    fn rows_of(&self, thread: ThreadId) -> impl Iterator<Item = u32> {
+        self.parts.iter().flat_map(move |rows| &rows[thread]).copied()
+    }
+
+    fn by_end(&self, thread: ThreadId) -> ByEnd<'a> {
+        ByEnd { events: self.events, rows: self.rows_of(thread).collect(), passed: 0 }
     }
 }
 
 /// One thread's events in the order of their ends. Its waits come in time order, so none need be searched for.
 struct ByEnd<'a> {
-    events: Vec<StoredEvent<'a>>,
+    events: &'a Events,
+    rows: Vec<u32>,
     /// How many ended before the time that was last asked about.
     passed: usize,
 }
 
 impl<'a> ByEnd<'a> {
-    fn new(events: Vec<StoredEvent<'a>>) -> Self {
-        Self { events, passed: 0 }
-    }
-
-    /// Those that end at `time` or later. It must be no earlier than in the last call.
-    #[inline]
-    fn from(&mut self, time: i64) -> &[StoredEvent<'a>] {
-        while self.events.get(self.passed).is_some_and(|event| event.span().end < time) {
+    /// The first that ends at `time` or later. It must be no earlier than in the last call.
+    #[inline(always)]
+    fn go_to(&mut self, time: i64) -> Option<StoredEvent<'a>> {
+        loop {
+            let event = self.events.get(*self.rows.get(self.passed)? as usize);
+            if event.span().end >= time {
+                return Some(event);
+            }
             self.passed += 1;
         }
-        &self.events[self.passed..]
+    }
+
+    /// From that one on, those that have ended by `time`.
+    #[inline(always)]
+    fn ended_by(&self, time: i64) -> impl Iterator<Item = StoredEvent<'a>> {
+        let later = self.rows[self.passed..].iter().map(|&row| self.events.get(row as usize));
+        later.take_while(move |event| event.span().end <= time)
     }
 }
 
@@ -92,17 +103,23 @@ impl<'a> IoEvents<'a> {
 
     pub fn of(&self, thread: ThreadId, timeline: &'a Timeline) -> ThreadIo<'a> {
         use FileOperation::{Control, List, Read, Watch, Write};
-        let calls = self.files.of(thread).filter(|&call| operation(call) != Watch);
-        let (mut may_pend, mut blocking): (Vec<_>, Vec<_>) =
-            calls.partition(|&call| matches!(operation(call), Read | Write | Control | List));
-        may_pend.sort_by_key(|call| call.span().end);
+        let (calls, mut may_pend, mut blocking) = (self.files.events, Vec::new(), Vec::new());
+        for row in self.files.rows_of(thread) {
+            match operation(calls.get(row as usize)) {
+                Watch => {}
+                Read | Write | Control | List => may_pend.push(row),
+                _ => blocking.push(row),
+            }
+        }
+        may_pend.sort_by_key(|&row| calls.get(row as usize).span().end);
         blocking.reverse();
         ThreadIo {
             model: self.model,
             timeline,
-            disk: ByEnd::new(self.disk.of(thread).collect()),
-            hard_faults: ByEnd::new(self.hard_faults.of(thread).collect()),
-            may_pend: ByEnd::new(may_pend),
+            disk: self.disk.by_end(thread),
+            hard_faults: self.hard_faults.by_end(thread),
+            may_pend: ByEnd { events: calls, rows: may_pend, passed: 0 },
+            calls,
             blocking_to_come: blocking,
             blocking: Vec::new(),
         }
@@ -117,21 +134,16 @@ pub(super) struct ThreadIo<'a> {
     hard_faults: ByEnd<'a>,
     /// File operations that can be left pending, in any number, while the thread does other things.
     may_pend: ByEnd<'a>,
-    /// The other file operations: those yet to begin, the next one last, and those that have begun.
-    blocking_to_come: Vec<StoredEvent<'a>>,
+    calls: &'a Events,
+    /// The other file operations: the rows of those yet to begin, the next one last, and those that have begun.
+    blocking_to_come: Vec<u32>,
     blocking: Vec<StoredEvent<'a>>,
-}
-
-/// The first of `events`, up to those that end after `time`.
-#[inline]
-fn ended_by<'e, 'a>(events: &'e [StoredEvent<'a>], time: i64) -> &'e [StoredEvent<'a>] {
-    &events[..events.iter().take_while(|event| event.span().end <= time).count()]
 }
 
 impl<'a> ThreadIo<'a> {
     #[inline(always)]
     pub fn hard_fault(&mut self, wait: Spell) -> Option<Cause> {
-        let fault = self.hard_faults.from(wait.span.start + 1).first()?;
+        let fault = self.hard_faults.go_to(wait.span.start + 1)?;
         let is_blocked = 2 * fault.span().overlap(wait.span) >= wait.span.length();
         let path = fault.path(hard_fault::PATH);
         is_blocked.then(|| Cause::new(WaitKind::Paging, Evidence::HardFault).on(Operation::Fault, path))
@@ -145,12 +157,13 @@ impl<'a> ThreadIo<'a> {
             WaitKind::Paging => WaitKind::Paging,
             _ => WaitKind::Disk,
         };
-        let completed = ended_by(self.disk.from(wait.span.start), wait.span.end + COMPLETION_SLACK);
+        self.disk.go_to(wait.span.start)?;
         let slack = if self.model.has(Source::Wakeups) { COMPLETION_SLACK } else { DISPATCH_SLACK };
-        let request = completed.iter().rfind(|request| {
+        let is_cause = |request: &StoredEvent| {
             let (lag, overlap) = (wait.span.end - request.span().end, request.span().overlap(wait.span));
             overlap > 0 && (0..=slack).contains(&lag) || 10 * overlap >= 8 * wait.span.length()
-        })?;
+        };
+        let request = self.disk.ended_by(wait.span.end + COMPLETION_SLACK).filter(is_cause).last()?;
         let operation = request.choice(disk::OPERATION, &DiskOperation::ALL);
         let path = request.path(disk::PATH).filter(|_| operation != DiskOperation::Flush);
         Some(Cause::new(kind, Evidence::DiskRequest).on(Operation::Disk(operation), path))
@@ -176,8 +189,9 @@ impl<'a> ThreadIo<'a> {
     /// The innermost operation that the thread was in all through the wait.
     #[inline(always)]
     fn enclosing_call(&mut self, wait: Spell) -> Option<StoredEvent<'a>> {
-        while let Some(call) = self.blocking_to_come.pop_if(|call| call.span().start <= wait.span.start) {
-            self.blocking.push(call);
+        let call = |row: u32| self.calls.get(row as usize);
+        while let Some(row) = self.blocking_to_come.pop_if(|row| call(*row).span().start <= wait.span.start) {
+            self.blocking.push(call(row));
         }
         while self.blocking.pop_if(|call| call.span().end < earliest_completion(wait)).is_some() {}
         self.blocking.last().copied()
@@ -186,15 +200,11 @@ impl<'a> ThreadIo<'a> {
     /// An operation that may have been left pending counts only if its end came with the wait's.
     #[inline(always)]
     fn completed_call(&mut self, wait: Spell) -> Option<StoredEvent<'a>> {
-        let later = self.may_pend.from(earliest_completion(wait));
-        if later.is_empty() {
-            return None;
-        }
+        self.may_pend.go_to(earliest_completion(wait))?;
         let is_awake = |spell: &Spell| matches!(spell.state, ThreadState::Ready | ThreadState::Running);
         let following = self.timeline.starting_at(wait.index + 1).take_while(is_awake);
         let next_block = following.last().map_or(wait.span.end, |spell| spell.span.end);
-        let completed = ended_by(later, next_block);
-        let is_cause = |call: &&StoredEvent| match wait.wait_reason {
+        let is_cause = |call: &StoredEvent| match wait.wait_reason {
             _ if call.span().start > wait.span.start => false,
             Some(reason) if reason == WaitReason::DELAY_EXECUTION || reason.is_lock_or_condition() => false,
             // The program chose this wait, and an operation that ends later in its run only happened to.
@@ -204,7 +214,7 @@ impl<'a> ThreadIo<'a> {
             }
             _ => true,
         };
-        completed.iter().filter(is_cause).max_by_key(|call| call.span().start).copied()
+        self.may_pend.ended_by(next_block).filter(is_cause).max_by_key(|call| call.span().start)
     }
 }
 
