@@ -83,9 +83,14 @@ impl Chain {
         Self { activity: Activity::Ready, links: Vec::new(), ready: Some(ready) }
     }
 
+    /// A wait's, with nothing yet of what lay behind it.
+    pub(super) fn unfollowed(cause: Cause) -> Self {
+        Self { activity: cause.into(), links: Vec::new(), ready: None }
+    }
+
     pub(super) fn of_wait(waits: Waits, queues: &Queues, thread: ThreadId, wait: Spell, cause: Cause) -> Self {
         let model = waits.schedule.model;
-        let mut chain = Self { activity: cause.into(), links: Vec::new(), ready: None };
+        let mut chain = Self::unfollowed(cause);
         let (mut span, mut next) = (wait.span, queues.holder(waits, thread, wait).or(cause.exited));
         let mut waits_for_child_of = (cause.kind == WaitKind::Child).then_some(model.threads[thread].process);
         for _ in 0..MOST_WAKERS {

@@ -3,7 +3,7 @@
 use super::Summary;
 use crate::analysis::chains::Activity;
 use crate::analysis::locks::{self, Holder};
-use crate::analysis::stalls::Stall;
+use crate::analysis::stalls::{Stall, Wanted};
 use crate::analysis::{WaitKind, subject};
 use crate::error::Result;
 use crate::events::Source;
@@ -56,9 +56,10 @@ fn longest_stall(question: &Question) -> Result<Option<String>> {
         };
         let is_tracers = scenery[model.threads[stall.thread].process]
             || tracing.iter().any(|spell| spell.contains(stall.span.start));
-        !(is_routine || is_tracers && scope.is_whole_machine()) && stall.selected >= least
+        !(is_routine || is_tracers && scope.is_whole_machine())
     };
-    let notable: Vec<Stall> = question.stalls()?.into_iter().filter(is_notable).collect();
+    let notable: Vec<Stall> =
+        question.find_stalls(Wanted::AtLeast(least))?.kept.into_iter().filter(is_notable).collect();
     let Some(stall) = notable.iter().min_by_key(|it| (it.is_background, -it.rank, it.span.start, it.thread)) else {
         return Ok(None);
     };

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::analysis::critical_path::{self, CriticalPath};
 use crate::analysis::locks::Queues;
-use crate::analysis::stalls::{self, Stall};
+use crate::analysis::stalls::{self, Stall, Stalls, Wanted};
 use crate::analysis::{
     self, Facts, FunctionId, Judgements, Measure, Names, Note, Noted, Params, Sites, TimeKind, Waits,
 };
@@ -173,14 +173,18 @@ impl<'a> Question<'a> {
     }
 
     pub fn stalls(&self) -> Result<Vec<Stall>> {
+        let stalls = self.find_stalls(self.params.most_rows.map_or(Wanted::All, Wanted::First))?;
+        self.rows_left_out.set(stalls.left_out);
+        Ok(stalls.kept)
+    }
+
+    pub fn find_stalls(&self, wanted: Wanted) -> Result<Stalls> {
         let (waits, queues) = (self.waits()?, self.lock_queues()?);
         // Without switches a timeline is an estimate, whose spells mean nothing.
         if !self.model.has(Source::Switches) {
-            return Ok(Vec::new());
+            return Ok(Stalls::default());
         }
-        let stalls = stalls::find(waits, queues, self.params.min, self.params.most_rows);
-        self.rows_left_out.set(stalls.left_out);
-        Ok(stalls.kept)
+        Ok(stalls::find(waits, queues, self.params.min, wanted))
     }
 
     pub fn costs(&self) -> Result<Costs<'_>> {

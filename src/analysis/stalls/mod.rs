@@ -13,6 +13,7 @@ use super::locks::Queues;
 use super::wakers::is_join;
 use super::{FrameReader, Names, Purpose, Wait, WaitKind, Waits};
 use crate::model::{MS, Model, Span, StackId, ThreadId, ThreadState};
+use crate::parallel::in_small_jobs;
 use rhythm::{Candidate, Rhythm};
 
 /// A stall lasts at least this many times what is usual.
@@ -40,31 +41,70 @@ pub struct Stall {
     pub is_background: bool,
 }
 
+#[derive(Default)]
 pub struct Stalls {
     /// By thread and time.
     pub kept: Vec<Stall>,
     pub left_out: usize,
 }
 
-/// With `min`, every spell at least that long. With `most`, only that many: those that a report lists first.
-pub fn find(waits: Waits, queues: &Queues, min: Option<i64>, most: Option<usize>) -> Stalls {
-    let finder = Finder { waits, queues, min };
+/// Following a stall's chain is most of its cost, so that is done only where it can show.
+#[derive(Clone, Copy)]
+pub enum Wanted {
+    All,
+    /// So many, of those that a report lists first.
+    First(usize),
+    /// Those with at least this much selected time.
+    AtLeast(i64),
+}
+
+/// With `min`, every spell at least that long.
+pub fn find(waits: Waits, queues: &Queues, min: Option<i64>, wanted: Wanted) -> Stalls {
+    let finder = Finder { waits, min };
     let mut stalls: Vec<Stall> = waits.scope.par_threads().flat_map_iter(|thread| finder.of_thread(thread)).collect();
     if min.is_none() {
         stalls.extend(finder.main_threads_behind(&stalls));
     }
     give_runs_their_stacks(waits.schedule.model, waits.names, &mut stalls);
     stalls.retain(|stall| waits.scope.keeps_stack(stall.stack));
+    let shortest = shortest_that_matters(&stalls, wanted);
+    in_small_jobs(stalls.par_iter_mut()).filter(|stall| stall.span.length() >= shortest).for_each(|stall| {
+        if let Some((wait, cause)) = waits.schedule.timelines[stall.thread].get(stall.index).zip(stall.cause) {
+            stall.chain = Chain::of_wait(waits, queues, stall.thread, wait, cause);
+        }
+    });
     rank_causes_after_their_victims(&mut stalls);
     let found = stalls.len();
-    if let Some(most) = most.filter(|&most| most < found) {
-        stalls.select_nth_unstable_by_key(most, |it| (it.is_background, Reverse(it.rank), it.span.start, it.thread));
-        stalls.truncate(most);
-        stalls.sort_by_key(|stall| (stall.thread, stall.span.start));
+    match wanted {
+        Wanted::First(most) if most < found => {
+            stalls
+                .select_nth_unstable_by_key(most, |it| (it.is_background, Reverse(it.rank), it.span.start, it.thread));
+            stalls.truncate(most);
+            stalls.sort_by_key(|stall| (stall.thread, stall.span.start));
+        }
+        Wanted::AtLeast(least) => stalls.retain(|stall| stall.selected >= least),
+        _ => {}
     }
     let cpu_runs = CpuRuns::behind(waits.schedule, stalls.iter().map(|stall| &stall.chain));
     stalls.par_iter_mut().for_each(|stall| cpu_runs.finish(&mut stall.chain));
     Stalls { left_out: found - stalls.len(), kept: stalls }
+}
+
+/// A shorter stall is not wanted, and cannot change the rank of one that is. A victim lasts at least nine tenths of
+/// its cause's length, and so no rank falls below that.
+fn shortest_that_matters(stalls: &[Stall], wanted: Wanted) -> i64 {
+    let under_nine_tenths = |time: i64| time / 10 * 9 - 1;
+    match wanted {
+        Wanted::First(most) if most < stalls.len() => {
+            let mut unranked: Vec<_> = stalls.iter().map(|it| (it.is_background, Reverse(it.selected))).collect();
+            unranked.select_nth_unstable(most);
+            let shortest_leader = unranked[..=most].iter().map(|&(_, Reverse(selected))| selected).min().unwrap_or(0);
+            let shortest_that_may_overtake = under_nine_tenths(shortest_leader);
+            under_nine_tenths(shortest_that_may_overtake)
+        }
+        Wanted::AtLeast(least) => under_nine_tenths(least),
+        _ => i64::MIN,
+    }
 }
 
 fn rank_causes_after_their_victims(stalls: &mut [Stall]) {
@@ -86,7 +126,6 @@ fn rank_causes_after_their_victims(stalls: &mut [Stall]) {
 #[derive(Clone, Copy)]
 struct Finder<'a> {
     waits: Waits<'a>,
-    queues: &'a Queues,
     min: Option<i64>,
 }
 
@@ -197,7 +236,7 @@ impl<'a> Finder<'a> {
         let span = scope.parts(thread, candidate.span).reduce(Span::hull)?;
         let selected = scope.overlap(thread, span);
         let chain = match wait {
-            Some(wait) => Chain::of_wait(self.waits, self.queues, thread, first, wait.cause),
+            Some(wait) => Chain::unfollowed(wait.cause),
             None if first.state == ThreadState::Ready => Chain::of_ready(first),
             None => Chain::of_run(),
         };
