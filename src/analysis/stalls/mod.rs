@@ -60,7 +60,7 @@ pub enum Wanted {
 
 /// With `min`, every spell at least that long.
 pub fn find(waits: Waits, queues: &Queues, min: Option<i64>, wanted: Wanted) -> Stalls {
-    let finder = Finder { waits, min };
+    let finder = Finder { waits, min, shortest_that_matters: shortest_that_matters(&[], wanted) };
     let mut stalls: Vec<Stall> = waits.scope.par_threads().flat_map_iter(|thread| finder.of_thread(thread)).collect();
     if min.is_none() {
         stalls.extend(finder.main_threads_behind(&stalls));
@@ -127,6 +127,7 @@ fn rank_causes_after_their_victims(stalls: &mut [Stall]) {
 struct Finder<'a> {
     waits: Waits<'a>,
     min: Option<i64>,
+    shortest_that_matters: i64,
 }
 
 /// A candidate with what is known of it.
@@ -146,7 +147,9 @@ impl<'a> Finder<'a> {
                 long.push(candidate);
             }
         });
-        if long.is_empty() {
+        // One that is still open may be short, and yet show that its program is stuck.
+        let matters = |it: &Candidate| it.span.length() >= self.shortest_that_matters || self.is_ongoing(thread, it);
+        if !long.iter().any(matters) {
             return Vec::new();
         }
         let rhythm = Rhythm::new(self.waits, thread, &long);
@@ -165,18 +168,23 @@ impl<'a> Finder<'a> {
     where
         'a: 's,
     {
-        let (model, first) = (self.waits.schedule.model, candidate.first);
+        let first = candidate.first;
         let wait = (first.state == ThreadState::Waiting).then(|| self.waits.judge(thread, first));
-        let mut after = self.waits.schedule.timelines[thread].starting_at(first.index + 1);
-        let is_never_seen_again = wait.is_some() && after.all(|spell| spell.state == ThreadState::Unknown);
-        let is_last = candidate.span.end >= model.info.span.end || is_never_seen_again;
         Suspect {
             thread,
             candidate,
             wait,
             usual: rhythm.usual(candidate),
-            is_ongoing: is_last && !model.threads[thread].ended,
+            is_ongoing: self.is_ongoing(thread, candidate),
         }
+    }
+
+    fn is_ongoing(self, thread: ThreadId, candidate: &Candidate) -> bool {
+        let (model, first) = (self.waits.schedule.model, candidate.first);
+        let mut after = self.waits.schedule.timelines[thread].starting_at(first.index + 1);
+        let is_never_seen_again =
+            first.state == ThreadState::Waiting && after.all(|spell| spell.state == ThreadState::Unknown);
+        (candidate.span.end >= model.info.span.end || is_never_seen_again) && !model.threads[thread].ended
     }
 
     fn is_stall(self, suspect: &Suspect, rhythm: &Rhythm) -> bool {
