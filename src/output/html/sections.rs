@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::commands::Commands;
 use super::table::Table;
-use crate::analysis::TimeKind;
+use crate::analysis::{Params, TimeKind};
 use crate::error::{ErrorKind, Result};
 use crate::events::Source;
 use crate::output::{printable, timeline};
@@ -101,7 +101,11 @@ impl<'a, 'v> Builder<'a, 'v> {
     }
 
     pub fn table(&mut self, plan: Plan) -> Result<Section> {
-        self.table_and_rows(plan).map(|(section, _)| section)
+        let query = Query::find(plan.query, plan.by)?;
+        let params = Params { most_rows: Some(self.most_rows), ..self.question.params.clone() };
+        let mut question = self.question.again();
+        question.params = &params;
+        Ok(self.fill(self.empty(plan, &query)?, &query, &question)?.0)
     }
 
     /// With all the query's rows, if the trace can answer it.
