@@ -9,14 +9,7 @@ use rayon::prelude::*;
 
 use super::regions::{Divider, RegionTotals};
 use crate::decode::fingerprint;
-use crate::model::{Events, Region, name_key, plain_text};
-
-/// The name and value of the region's field with that name in any letter case, or else of its first.
-pub fn field_of(region: Region, wanted: Option<&str>) -> Option<(String, String)> {
-    let is_wanted = |name: &str| wanted.is_none_or(|wanted| name.eq_ignore_ascii_case(wanted));
-    let (name, value) = region.parsed_fields().into_iter().find(|(name, _)| is_wanted(name))?;
-    Some((name, plain_text(&value)))
-}
+use crate::model::{Events, Region, name_key};
 
 pub fn field_names<'a>(regions: impl Iterator<Item = Region<'a>>) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
@@ -38,7 +31,7 @@ impl<'a> ByField<'a> {
         let mut members: Vec<u128> = regions.map(|region| region.event.row as u128).collect();
         members.par_iter_mut().for_each(|member| {
             let region = Region { event: events.get(row(*member)) };
-            let hash = field_of(region, wanted).map_or(NO_FIELD, |(name, value)| hash(region, &name, &value));
+            let hash = region.named_field(wanted).map_or(NO_FIELD, |(name, value)| hash(region, &name, &value));
             *member |= hash << u32::BITS;
         });
         members.retain(|member| member >> u32::BITS != NO_FIELD);

@@ -69,10 +69,14 @@ impl<'a> Region<'a> {
 
     /// The field with this name in any letter case.
     pub fn field(self, name: &str) -> Option<String> {
-        self.parsed_fields()
-            .into_iter()
-            .find(|(known, _)| known.eq_ignore_ascii_case(name))
-            .map(|(_, it)| plain_text(&it))
+        self.named_field(Some(name)).map(|(_, value)| value)
+    }
+
+    /// The same with its name as it was logged. With no `wanted`, the first field.
+    pub fn named_field(self, wanted: Option<&str>) -> Option<(String, String)> {
+        let is_wanted = |name: &str| wanted.is_none_or(|wanted| name.eq_ignore_ascii_case(wanted));
+        let (name, value) = self.parsed_fields().into_iter().find(|(name, _)| is_wanted(name))?;
+        Some((name, plain_text(&value)))
     }
 }
 

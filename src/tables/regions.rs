@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::{Columns, Described, Pieces};
-use crate::analysis::region_fields::{ByField, field_names, field_of};
+use crate::analysis::region_fields::{ByField, field_names};
 use crate::analysis::regions::{self, Divider, RegionTotals};
 use crate::analysis::{Note, Noted, State, StateTimes};
 use crate::error::{Error, Result};
@@ -81,7 +81,7 @@ pub fn region_field_totals<'a>(question: &'a Question) -> Result<Pieces<'a>> {
     let describe = move |numbers: &[usize]| {
         let (groups, divider) = &*shared;
         let totals = numbers.iter().map(|&group| groups.totals(group, divider.as_ref()));
-        let rows: Vec<_> = totals.map(|totals| (field_of(totals.example, wanted), totals)).collect();
+        let rows: Vec<_> = totals.map(|totals| (totals.example.named_field(wanted), totals)).collect();
         Columns::of(&rows)
             .region_name(|(_, totals)| totals.example)
             .maybe_text("field", "The field that `--by` names, or else the region's first", |(field, _)| {
