@@ -132,6 +132,9 @@ codes! {
     SwitchChainBroken "switch_chain_broken" Warning Scheduling
         "The chain of context switches has gaps; time that they hide is counted as unknown"
         "Use a trace that has not been filtered and lost no events."
+    SamplesContradictSwitches "samples_contradict_switches" Warning Scheduling
+        "Context switches say that a thread was on a CPU for a time in which no sample was taken there, so that time is counted as unknown"
+        "Record again, and keep the machine awake and unpaused meanwhile."
     NoSwitches "no_context_switches" Warning Estimates
         "Context switches were not recorded, so compute is estimated from samples and the rest is unknown"
         "Record with `etl-analyze record`, or add CSWITCH+DISPATCHER to xperf's flags."

@@ -85,6 +85,7 @@ pub struct Rows {
     pub scripts: Vec<ScriptRow>,
     pub collector: Vec<CollectorRow>,
     pub allocations: Vec<AllocationRow>,
+    pub window_delays: Vec<WindowDelayRow>,
     pub memory: Vec<MemoryRow>,
     pub counter_samples: Vec<CounterSampleRow>,
     pub counter_names: Vec<(i64, Vec<String>)>,
@@ -148,6 +149,7 @@ impl Rows {
         join!(marks by |&(time, _)| time, commands by |&(time, _)| time);
         join!(samples, images, identities, loose_stacks, key_references, wow64_loads, files, cpu_events, volumes);
         join!(scripts by |row| row.time, collector by |row| row.time, allocations by |row| row.moment.time);
+        join!(window_delays by |row| row.time);
         join!(memory by |row| row.moment.time, counter_samples by |row| row.moment.time);
         join!(counter_names by |&(time, _)| time, corruptions, counter_readings);
         join!(buffers by |it| (it.file, it.cpu, it.extent.first, it.extent.last));

@@ -5,6 +5,7 @@ use crate::etl::Origin;
 use crate::events::families::dotnet::CollectorEvent;
 use crate::events::families::file::FileOperation;
 use crate::events::families::memory::MemoryEvent;
+use crate::events::families::window_delay::Delay;
 use crate::events::script::SourceKey;
 use crate::events::switch::KernelState;
 use crate::events::{Phase, WaitReason};
@@ -227,6 +228,14 @@ pub struct AllocationRow {
     pub moment: Moment,
     pub bytes: u64,
     pub type_name: Text,
+}
+
+pub struct WindowDelayRow {
+    /// Of its end.
+    pub time: i64,
+    pub logger: Origin,
+    pub delay: Delay,
+    pub milliseconds: u32,
 }
 
 pub struct MemoryRow {

@@ -1,13 +1,16 @@
-//! Rows for the events of .NET and JavaScript that have parsers of their own.
+//! Rows for the events of .NET, JavaScript and the window manager that have parsers of their own.
 
 use super::batch::Batch;
 use super::profile::carried_stack;
-use super::{AllocationRow, CollectorRow, MethodName, MethodRow, Moment, Needs, ScriptRow, StackHalves};
+use super::{
+    AllocationRow, CollectorRow, MethodName, MethodRow, Moment, Needs, ScriptRow, StackHalves, WindowDelayRow,
+};
 use crate::etl::{EventExtras, Guid, Record};
 use crate::events::Source;
 use crate::events::clr::{self, MethodEvent};
 use crate::events::families::dotnet::{self, CollectorEvent};
-use crate::events::provider::{CLR_RUNDOWN, CLR_RUNTIME, SCRIPT};
+use crate::events::families::window_delay::Delay;
+use crate::events::provider::{CLR_RUNDOWN, CLR_RUNTIME, SCRIPT, WIN32K, WIN32K_OF_WINDOWS_7};
 use crate::events::script::ScriptEvent;
 
 impl Batch<'_> {
@@ -31,6 +34,7 @@ impl Batch<'_> {
             }
             (CLR_RUNTIME, _) if CollectorEvent::has_id(id) => self.collector_event(record, id, time),
             (SCRIPT, _) => self.script_event(record, id, time),
+            (WIN32K | WIN32K_OF_WINDOWS_7, _) => self.window_event(record, id, time),
             _ => Some(()),
         }
     }
@@ -57,6 +61,16 @@ impl Batch<'_> {
                 self.rows.scripts.push(ScriptRow { time, pid, source, url });
             }
             ScriptEvent::Other => {}
+        }
+        Some(())
+    }
+
+    fn window_event(&mut self, record: &Record, id: u16, time: i64) -> Option<()> {
+        let Some(delay) = Delay::of_id(id) else { return Some(()) };
+        let (milliseconds, logger) = (delay.milliseconds(record)?, record.origin?);
+        self.rows.recorded.insert(Source::WindowDelays);
+        if self.needs.has_source(Source::WindowDelays) {
+            self.rows.window_delays.push(WindowDelayRow { time, logger, delay, milliseconds });
         }
         Some(())
     }

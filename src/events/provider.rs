@@ -42,6 +42,9 @@ pub const MERGED_SCHEMAS: Guid = Guid(0xbbccf6c1_6cd1_48c4_80ff_839482e37671);
 pub const MACHINE_RATING: Guid = Guid(0xed54dff8_c409_4cf6_bf83_05e1e61a09c4);
 /// JavaScript engines, which announce the functions that they compile.
 pub const SCRIPT: Guid = Guid(0x57277741_3638_4a4b_bdba_0ac6e45da56c);
+/// The window manager, which has another GUID on Windows 7.
+pub const WIN32K: Guid = Guid(0x8c416c79_d49b_4f01_a467_e56d3aa8234c);
+pub const WIN32K_OF_WINDOWS_7: Guid = Guid(0xe7ef96be_969f_414f_97d7_3ddb7b558ccc);
 /// Our own recorder.
 pub const RECORDER: Guid = Guid(0x7c5e1d42_93ab_4f60_8d17_e71a0a7a1e2e);
 

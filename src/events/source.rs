@@ -1,6 +1,6 @@
 //! The kinds of event that a recording may hold: what each is called, and how it is switched on.
 
-use super::families::{counter, disk, dotnet, file, hard_fault, interrupt, log, memory, network};
+use super::families::{counter, disk, dotnet, file, hard_fault, interrupt, log, memory, network, window_delay};
 use super::provider::{PERF_INFO, THREAD};
 use super::schema::Family;
 use super::{sample, switch};
@@ -41,6 +41,7 @@ sources! {
     Regions => log::REGIONS,
     Gc => dotnet::PAUSES,
     Allocations => dotnet::ALLOCATIONS,
+    WindowDelays => window_delay::SOURCE,
 }
 
 pub struct About {
@@ -236,7 +237,8 @@ impl Recorded {
     }
 
     pub fn has_kernel_events(self) -> bool {
-        self.iter().any(|source| !matches!(source, Source::Log | Source::Regions | Source::Gc | Source::Allocations))
+        use Source::*;
+        self.iter().any(|source| !matches!(source, Log | Regions | Gc | Allocations | WindowDelays))
     }
 
     pub fn iter(self) -> impl Iterator<Item = Source> {

@@ -122,6 +122,7 @@ fn add_placed_families(placer: Placer, rows: &mut Rows, mut log: Log, needs: Nee
             Source::Regions => pairing::regions(placer, &log.region_names, take(&mut log.edges)),
             Source::Gc => pauses::pauses(placer, take(&mut rows.collector)),
             Source::Allocations => logged::allocations(placer, take(&mut rows.allocations)),
+            Source::WindowDelays => logged::window_delays(placer, take(&mut rows.window_delays)),
             _ => continue,
         };
         store.insert(source, events);

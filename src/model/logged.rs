@@ -1,10 +1,10 @@
-//! Fills the store with applications' events and .NET's allocations.
+//! Fills the store with applications' events, .NET's allocations and windows' delays.
 
 use super::event_store::TextPlaces;
 use super::placing::Placer;
-use super::{Events, OwnerId, Span};
-use crate::decode::{AllocationRow, Kind, LoggedRow, in_time_order};
-use crate::events::families::{dotnet, log};
+use super::{Events, MS, OwnerId, Span};
+use crate::decode::{AllocationRow, Kind, LoggedRow, WindowDelayRow, in_time_order};
+use crate::events::families::{dotnet, log, window_delay};
 
 pub(super) fn events(placer: Placer, kinds: &[Kind], blocks: Vec<Vec<LoggedRow>>) -> Events {
     let mut events = Events::new(&log::EVENT_FAMILY);
@@ -30,6 +30,16 @@ pub(super) fn allocations(placer: Placer, rows: Vec<AllocationRow>) -> Events {
         let values =
             [places.of_interned(type_name, placer.texts, &mut events), bytes, placer.stack(moment, thread, None)];
         events.push(Span::instant(moment.time), OwnerId::Thread(thread), &values);
+    }
+    events
+}
+
+/// In the order of their ends. One may have begun before the recording did.
+pub(super) fn window_delays(placer: Placer, rows: Vec<WindowDelayRow>) -> Events {
+    let mut events = Events::new(&window_delay::FAMILY);
+    for WindowDelayRow { time, logger, delay, milliseconds } in rows {
+        let span = Span::new(time - i64::from(milliseconds) * MS, time);
+        events.push(span, OwnerId::Thread(placer.thread(logger, time)), &[delay as u64]);
     }
     events
 }

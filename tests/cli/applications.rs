@@ -6,6 +6,7 @@ mod pairing;
 mod real;
 mod runtimes;
 mod scoping;
+mod window_delays;
 
 use serde_json::Value;
 

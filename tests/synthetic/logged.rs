@@ -42,6 +42,8 @@ pub mod in_type {
 
 const DOTNET: [u8; 16] = guid(0xe13c0d23_ccbc_4e12_931b_d9cc2eee27e4);
 const SCRIPT: [u8; 16] = guid(0x57277741_3638_4a4b_bdba_0ac6e45da56c);
+pub const WIN32K: [u8; 16] = guid(0x8c416c79_d49b_4f01_a467_e56d3aa8234c);
+pub const WIN32K_OF_WINDOWS_7: [u8; 16] = guid(0xe7ef96be_969f_414f_97d7_3ddb7b558ccc);
 const MERGED_SCHEMAS: [u8; 16] = guid(0xbbccf6c1_6cd1_48c4_80ff_839482e37671);
 
 /// An event under an `EVENT_HEADER`.
@@ -144,6 +146,23 @@ impl Logged {
     pub fn method_compiled(start: u64, size: u32, type_name: &str, method: &str) -> Self {
         let code = bytes().u64(start ^ 0x10_0000).u64(0x7000).u64(start).u32(size).u32(0x0600_0001).u32(8);
         Self::dotnet(143, 37, code.wstr(type_name).wstr(method).wstr("void  ()"))
+    }
+
+    /// A window's thread logs this as it looks for messages, if it last did so `milliseconds` ago.
+    pub fn message_check_delay(milliseconds: u32) -> Self {
+        Self::window_delay(38, &[milliseconds, milliseconds, 0])
+    }
+
+    /// And this as it takes input that has lain waiting.
+    pub fn input_process_delay(ms_since_input_was_taken: u32, ms_since_oldest_input: u32) -> Self {
+        Self::window_delay(37, &[ms_since_input_was_taken, ms_since_oldest_input])
+    }
+
+    fn window_delay(id: u16, times: &[u32]) -> Self {
+        const THREAD_FLAGS: u32 = 0x51b;
+        let payload = times.iter().copied().fold(bytes().u32(THREAD_FLAGS), Payload::u32);
+        let window_and_message = payload.wstr("Edit").wstr("Frame").wstr(r"C:\app\app.exe").u32(0x201).u64(1);
+        Self { task: id, ..Self::numbered(WIN32K, id, INFO, window_and_message) }
     }
 
     pub fn script_loaded(pointer_size: usize, source: u64, url: &str) -> Self {

@@ -1,7 +1,7 @@
 //! Windows' common providers, so that they have names in a trace that does not describe them.
 
 use crate::etl::Guid;
-use crate::events::provider::{CLR_RUNDOWN, CLR_RUNTIME, SCRIPT};
+use crate::events::provider::{CLR_RUNDOWN, CLR_RUNTIME, SCRIPT, WIN32K, WIN32K_OF_WINDOWS_7};
 
 pub const KERNEL_PROCESS: Guid = Guid(0x22fb2cd6_0e7b_422b_a0c7_2fad1fd0e716);
 
@@ -21,7 +21,8 @@ pub const WELL_KNOWN: &[(&str, Guid)] = &[
     ("Microsoft-Windows-Kernel-PnP", Guid(0x9c205a39_1250_487d_abd7_e831c6290539)),
     ("Microsoft-Windows-Kernel-General", Guid(0xa68ca8b7_004f_d7b6_a698_07e2de0f1f5d)),
     ("Microsoft-Windows-Kernel-EventTracing", Guid(0xb675ec37_bdb6_4648_bc92_f3fdc74d3ca2)),
-    ("Microsoft-Windows-Win32k", Guid(0x8c416c79_d49b_4f01_a467_e56d3aa8234c)),
+    ("Microsoft-Windows-Win32k", WIN32K),
+    ("Microsoft-Windows-Win32k", WIN32K_OF_WINDOWS_7),
     ("Microsoft-Windows-Dwm-Core", Guid(0x9e9bba3c_2e38_40cb_99f4_9e8281425164)),
     ("Microsoft-Windows-DxgKrnl", Guid(0x802ec45a_1e99_4b83_9920_87c98277ba9d)),
     ("Microsoft-Windows-DXGI", Guid(0xca11c036_0102_4a2d_a6ad_f03cfed5d3c9)),

@@ -9,3 +9,4 @@ pub mod interrupt;
 pub mod log;
 pub mod memory;
 pub mod network;
+pub mod window_delay;
