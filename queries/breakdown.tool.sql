@@ -6,7 +6,6 @@
 -- measure: wall_ms
 -- bar: compute_ms, ready_ms, io_ms, child_ms, wait_ms, unknown_ms
 -- optional: cpu_ms, unknown_ms, ready_ms, child_ms, count
--- hint: Next: parallelism, critical-path, --by process.
 WITH summed AS (
     SELECT process, count(*) AS processes,
         sum(wall_ns) AS wall_ns, sum(compute_ns) AS compute_ns, sum(ready_ns) AS ready_ns,

@@ -6,7 +6,6 @@
 -- measure: total_ms
 -- bar: total_ms
 -- if empty: .NET paused nothing in this scope.
--- hint: Next: --by pause, or hotspots --weight alloc for what makes the garbage.
 SELECT process, pid, count, total_ns / 1000000.0 AS total_ms, max_ns / 1000000.0 AS max_ms,
     CASE WHEN life_ns > 0 THEN 100.0 * total_ns / life_ns END AS total_pct, collections
 FROM gc_totals

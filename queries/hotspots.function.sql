@@ -7,7 +7,6 @@
 -- bar: self_pct
 -- optional: interrupt_ms, samples, total_ms, top_tool
 -- note on waits: Every wait ends inside Windows; --by own-function gives its time to your code.
--- hint: Next: --by line, calltree, callers FUNCTION. Without symbols: --by address.
 WITH ranked AS (
     SELECT *, ROW_NUMBER() OVER (PARTITION BY function, module ORDER BY self_ns DESC, total_ns DESC, tool DESC) AS place
     FROM function_weights

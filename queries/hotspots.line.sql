@@ -5,7 +5,6 @@
 -- measure: self_ms
 -- bar: self_pct
 -- optional: interrupt_ms, samples, total_ms, top_tool, module, total_pct
--- hint: Next: annotate FUNCTION --source DIR.
 WITH ranked AS (
     SELECT *, ROW_NUMBER() OVER (PARTITION BY function, module, file, line ORDER BY self_ns DESC, total_ns DESC, tool DESC) AS place
     FROM line_weights

@@ -5,7 +5,6 @@
 -- measure: self
 -- bar: self_pct
 -- optional: total_pct, total, unit
--- hint: Next: --weight alloc --by own-function, for the code that allocates.
 WITH shares AS (
     SELECT type, samples, bytes, CASE WHEN all_bytes > 0 THEN 100.0 * bytes / all_bytes END AS share
     FROM allocated_types CROSS JOIN (SELECT sum(bytes) AS all_bytes FROM allocated_types) AS everything

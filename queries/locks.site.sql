@@ -8,7 +8,6 @@
 -- bar: total_ms
 -- optional: module, max_ms, released_at, top_holder
 -- if empty: No thread waited for a lock.
--- hint: Next: --by holder.
 SELECT site, module, count, total_ns / 1000000.0 AS total_ms, max_ns / 1000000.0 AS max_ms, max_waiters, top_holder,
     released_at
 FROM lock_sites

@@ -6,7 +6,6 @@
 -- measure: peak_growth_bytes
 -- bar: peak_growth_bytes
 -- optional: commits, growth_bytes, pid
--- hint: Next: --by time, or hotspots --weight commit --by own-function.
 SELECT process, pid, committed_bytes, freed_bytes, peak_growth_bytes, growth_bytes, commits
 FROM memory_by_process
 ORDER BY peak_growth_bytes DESC NULLS LAST, committed_bytes DESC NULLS LAST, process_id NULLS LAST

@@ -7,7 +7,6 @@
 -- measure: total_ms
 -- bar: total_ms
 -- optional: reason, module, max_ms, evidence, blocked_in
--- hint: Next: --by thread, --by waker, stalls.
 WITH parts AS (
     SELECT site, module, blocked_in, kind, evidence, reason,
         sum(count) AS part_count, sum(total_ns) AS part_ns, max(max_ns) AS part_max_ns

@@ -6,7 +6,6 @@
 -- keys: change
 -- measure: predicted_ms
 -- below: note
--- hint: Next: --by floor, for the steps of a build that must follow one another.
 SELECT change, elapsed_ns / 1000000.0 AS elapsed_ms, predicted_ns / 1000000.0 AS predicted_ms,
     100.0 * (predicted_ns - elapsed_ns) / elapsed_ns AS change_pct, note
 FROM predictions

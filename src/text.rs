@@ -60,6 +60,27 @@ pub fn duration(ms: f64) -> String {
     }
 }
 
+/// `once`, `twice`, `1,200 times`.
+pub fn times(count: usize) -> String {
+    match count {
+        1 => "once".into(),
+        2 => "twice".into(),
+        _ => format!("{} times", grouped(count as f64, 0)),
+    }
+}
+
+/// `a, b and c`, or with more than `most` of them, `a, b and 3 more`.
+pub fn in_words(mut items: Vec<String>, most: usize) -> String {
+    if items.len() > most {
+        let more = items.drain(most - 1..).count();
+        items.push(format!("{} more", grouped(more as f64, 0)));
+    }
+    match items.split_last() {
+        Some((last, others @ [_, ..])) => format!("{} and {last}", others.join(", ")),
+        _ => items.concat(),
+    }
+}
+
 /// `std::vector<int>::size()` as `std::vector<…>::size()`.
 pub fn without_templates(name: &str) -> String {
     let (mut short, mut depth) = (String::new(), 0_u32);

@@ -1,22 +1,21 @@
-//! What lay behind a stall: what each waker was doing, or who held the CPU.
+//! What lay behind a stall: the walk through its time, summed for each thread on the way.
 
-use std::hash::Hash;
-use std::ops::Range;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
-use rayon::prelude::*;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
 use super::causes::{Cause, Operation};
-use super::locks::Queues;
-use super::{FunctionId, Purpose, Schedule, WaitKind, Waits};
-use crate::events::Source;
-use crate::model::{PathId, Span, Spell, ThreadId, ThreadState};
+use super::graph::{CpuRuns, Path, Pool, Via};
+use super::{FunctionId, Schedule, WaitKind, Waits};
+use crate::model::{Finish, MS, PathId, Span, Spell, ThreadId, ThreadState};
 
-const MOST_WAKERS: usize = 16;
-/// A span with more spells or runs than this is judged at this many instants, spread evenly over it.
-const MOST_PROBES: usize = 256;
-/// Fewer for a CPU, as thousands of threads may stand in its queue and each asks.
-const MOST_CPU_PROBES: usize = 32;
+/// Thousands of threads can stall behind the same million switches, so a chain's walk takes only so many steps.
+const FEWEST_STEPS: i64 = 256;
+const STEPS_IN_A_MS: i64 = 32;
+const MOST_STEPS: i64 = 100_000;
+/// A link or an activity with less than one part in this many of the stall is not told.
+const LEAST_PART: i64 = 20;
 /// A thread is blamed for holding a CPU only if it has over one part in this many of what ran there.
 const LEAST_PART_OF_CPU: i64 = 5;
 
@@ -40,7 +39,7 @@ impl From<Cause> for Activity {
 pub struct Chain {
     pub activity: Activity,
     pub links: Vec<Link>,
-    /// The ready spell in which it ends, until [`CpuRuns::finish`] has said who held the CPU.
+    /// The ready spell in which it ends, until [`name_cpu_holders`] has said who held the CPU.
     ready: Option<ReadySpell>,
 }
 
@@ -51,10 +50,16 @@ struct ReadySpell {
     priority: i8,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub enum Link {
-    /// It ended the wait before it, and spent most of that time like this.
-    Waker(ThreadId, Activity),
+    /// They were waited for, and spent that time like this, the longest first.
+    Wakers {
+        /// The one with the most time, and how many like threads there were.
+        thread: ThreadId,
+        count: usize,
+        times: Vec<(Activity, i64)>,
+        is_inferred: bool,
+    },
     HeldCpu {
         holder: ThreadId,
         cpu: u16,
@@ -63,189 +68,155 @@ pub enum Link {
     },
     /// No thread held it for much of the time.
     SharedCpu(u16),
-    /// Without wake-ups: a thread of the same process that ran all the while.
-    BusySibling(ThreadId),
     /// For a run: the function that was sampled most.
     MostOftenIn(FunctionId),
     /// No thread ended the wait before it.
     TimerOrDevice,
-    /// There were more wakers than are followed.
-    CutShort,
+    /// The links tell only of this much of the stall's end.
+    CutShort(i64),
 }
 
 impl Chain {
-    pub(super) fn of_run() -> Self {
-        Self { activity: Activity::Computing, links: Vec::new(), ready: None }
+    /// With nothing yet of what lay behind it.
+    pub(super) fn new(activity: Activity, first: Spell) -> Self {
+        let ready = ReadySpell { span: first.span, cpu: first.cpu, priority: first.priority };
+        Self { activity, links: Vec::new(), ready: Some(ready).filter(|_| activity == Activity::Ready) }
     }
 
-    pub(super) fn of_ready(spell: Spell) -> Self {
-        let ready = ReadySpell { span: spell.span, cpu: spell.cpu, priority: spell.priority };
-        Self { activity: Activity::Ready, links: Vec::new(), ready: Some(ready) }
-    }
-
-    /// A wait's, with nothing yet of what lay behind it.
-    pub(super) fn unfollowed(cause: Cause) -> Self {
-        Self { activity: cause.into(), links: Vec::new(), ready: None }
-    }
-
-    pub(super) fn of_wait(waits: Waits, queues: &Queues, thread: ThreadId, wait: Spell, cause: Cause) -> Self {
-        let model = waits.schedule.model;
-        let mut chain = Self::unfollowed(cause);
-        let (mut span, mut next) = (wait.span, queues.holder(waits, thread, wait).or(cause.exited));
-        let mut waits_for_child_of = (cause.kind == WaitKind::Child).then_some(model.threads[thread].process);
-        for _ in 0..MOST_WAKERS {
-            let Some(waker) = next.take().filter(|&waker| waker != thread) else { break };
-            // One that did not exist for most of the time only finished what its creator began.
-            if model.threads[waker].life.start > span.start.midpoint(span.end) {
-                (span.end, next) = (span.end.min(model.threads[waker].life.start), model.threads[waker].creator);
-                continue;
-            }
-            let Some((activity, longest)) = main_activity(waits, waker, span) else { break };
-            let is_waiting = longest.state == ThreadState::Waiting;
-            let is_idle = is_waiting && waits.judgements.of(waker, longest).purpose == Purpose::ForWork;
-            // An idle thread, and the helpers that pass a child's exit on, only carry the news.
-            let process = model.threads[waker].process;
-            if waits_for_child_of != Some(process) && !is_idle {
-                chain.links.push(Link::Waker(waker, activity));
-                let is_for_child = matches!(activity, Activity::Waiting { kind: WaitKind::Child, .. });
-                waits_for_child_of = is_for_child.then_some(process);
-            }
-            span = longest.span.clip(span).unwrap_or(span);
-            next = queues.holder(waits, waker, longest);
-            if activity == Activity::Ready {
-                chain.ready = Some(ReadySpell { span, cpu: longest.cpu, priority: longest.priority });
-            }
-        }
-        chain.links.extend(next.map(|_| Link::CutShort));
-        let is_vague = matches!(cause.kind, WaitKind::Other | WaitKind::Lock | WaitKind::Rpc | WaitKind::Ui);
-        if is_vague && wait.waker.is_none() && waits.schedule.timelines[thread].wakeup_of(wait).is_some() {
-            chain.links.push(Link::TimerOrDevice);
-        }
-        if !model.has(Source::Wakeups) && cause.kind.is_plain() {
-            chain.links.extend(busy_sibling(waits.schedule, thread, wait.span).map(Link::BusySibling));
-        }
-        chain
-    }
-}
-
-struct Commonest<K> {
-    class: K,
-    /// The index of its member that fills most.
-    longest: usize,
-    /// It has one part in this many of all classes' time, rounded down.
-    parts: i64,
-}
-
-/// Of things in time order, the class that fills most of `span`.
-fn commonest<K: Hash + Ord + Copy>(
-    count: usize,
-    most_probes: usize,
-    span: Span,
-    span_of: impl Fn(usize) -> Span,
-    first_after: impl Fn(i64) -> usize,
-    class_of: impl Fn(usize) -> K,
-) -> Option<Commonest<K>> {
-    let later = first_after(span.start);
-    let first = later.checked_sub(1).filter(|&index| span_of(index).end > span.start).unwrap_or(later);
-    let inside: Range<usize> = first..first_after(span.end - 1).min(count);
-    let room = inside.len().min(most_probes);
-    let mut classes: FxHashMap<K, (i64, usize)> = FxHashMap::with_capacity_and_hasher(room, FxBuildHasher);
-    let mut add = |index: usize, weight: i64| {
-        let (time, longest) = classes.entry(class_of(index)).or_insert((0, index));
-        *time += weight;
-        if span_of(index).overlap(span) > span_of(*longest).overlap(span) {
-            *longest = index;
-        }
-    };
-    if inside.len() <= most_probes {
-        for index in inside {
-            add(index, span_of(index).overlap(span));
-        }
-    } else {
-        for time in (0..most_probes as i64).map(|probe| span.start + span.length() / most_probes as i64 * probe) {
-            if let Some(index) = first_after(time).checked_sub(1).filter(|&index| span_of(index).contains(time)) {
-                add(index, 1);
-            }
-        }
-    }
-    let all: i64 = classes.values().map(|(time, _)| time).sum();
-    let most = classes.into_iter().filter(|(_, (time, _))| *time > 0).max_by_key(|&(class, (time, _))| (time, class));
-    most.map(|(class, (time, longest))| Commonest { class, longest, parts: all / time })
-}
-
-/// What `thread` spent most of `span` on, and its longest spell of that.
-fn main_activity<'a>(waits: Waits<'a>, thread: ThreadId, span: Span) -> Option<(Activity, Spell<'a>)> {
-    let timeline = &waits.schedule.timelines[thread];
-    let activity = |spell: Spell| match spell.state {
-        ThreadState::Waiting => waits.judge(thread, spell).cause.into(),
-        ThreadState::Running => Activity::Computing,
-        ThreadState::Ready => Activity::Ready,
-        ThreadState::Unknown => Activity::Unknown,
-    };
-    let Commonest { class: activity, longest, .. } = commonest(
-        timeline.intervals.len(),
-        MOST_PROBES,
-        span,
-        |index| timeline.get(index).map_or(Span::default(), |spell| spell.span),
-        |time| timeline.begun_by(time),
-        |index| timeline.get(index).map_or(Activity::Unknown, activity),
-    )?;
-    Some((activity, timeline.get(longest)?))
-}
-
-/// Without wake-ups, the best hint is the one thread of the same process that ran nearly all that time.
-fn busy_sibling(schedule: Schedule, thread: ThreadId, span: Span) -> Option<ThreadId> {
-    const PROBES: i64 = 20;
-    const MOST_PROBES_OFF: usize = 2;
-    let is_busy = |&id: &ThreadId| {
-        let instants = (0..PROBES).map(|probe| span.start + span.length() / (2 * PROBES) * (2 * probe + 1));
-        let is_off = |&time: &i64| schedule.timelines[id].at(time).is_none_or(|it| it.state != ThreadState::Running);
-        instants.filter(is_off).nth(MOST_PROBES_OFF).is_none()
-    };
-    let mut busy = schedule.model.process_of(thread).threads.iter().copied().filter(is_busy);
-    busy.next().filter(|_| busy.next().is_none())
-}
-
-/// By CPU, and then in time order.
-pub(super) struct CpuRuns(Vec<Run>);
-
-struct Run {
-    span: Span,
-    thread: ThreadId,
-    cpu: u16,
-    priority: i8,
-}
-
-impl CpuRuns {
-    /// Only those that it takes to finish `chains`.
-    pub fn behind<'c>(schedule: Schedule, chains: impl Iterator<Item = &'c Chain>) -> Self {
-        let times = Span::union(chains.filter_map(|chain| Some(chain.ready?.span)).collect());
-        let Some(all) = times.iter().copied().reduce(Span::hull) else { return Self(Vec::new()) };
-        let of_thread = |thread: ThreadId| {
-            let spells = schedule.timelines[thread].within(all);
-            let runs = spells.filter(|it| it.state == ThreadState::Running && !it.span.overlapping(&times).is_empty());
-            runs.map(move |run| Run { span: run.span, thread, cpu: run.cpu, priority: run.priority })
+    pub(super) fn follow(&mut self, waits: Waits, thread: ThreadId, wait: Spell) {
+        let steps = (FEWEST_STEPS + wait.span.length() / MS * STEPS_IN_A_MS).min(MOST_STEPS);
+        let path = Path::at_most(waits, &|_| false, Finish { thread, span: wait.span }, steps as usize);
+        let walked: i64 = path.pieces.iter().map(|piece| piece.span.length()).sum();
+        let tree = Tree::of(waits, &path);
+        let heaviest = |node: &&Node| {
+            let children = node.children.values().map(|&child| &tree.0[child]);
+            children.max_by_key(|child| (child.time(), child.thread())).filter(|it| LEAST_PART * it.time() >= walked)
         };
-        let mut runs: Vec<Run> = schedule.model.par_threads().flat_map_iter(of_thread).collect();
-        runs.par_sort_unstable_by_key(|run| (run.cpu, run.span.start, run.thread));
-        Self(runs)
+        for node in std::iter::successors(tree.0.first(), heaviest).skip(1) {
+            let mut times = node.times();
+            times.sort_by_key(|&(_, time)| Reverse(time));
+            times.retain(|&(_, time)| LEAST_PART * time >= node.time());
+            self.ready = node.ready.filter(|_| times.first().is_some_and(|(it, _)| *it == Activity::Ready));
+            let (count, is_inferred) = (node.threads.len(), node.is_inferred);
+            self.links.extend(node.thread().map(|thread| Link::Wakers { thread, count, times, is_inferred }));
+        }
+        self.links.extend((walked < wait.span.length()).then_some(Link::CutShort(walked)));
+        let kind = waits.judgements.of(thread, wait).kind;
+        let is_vague = matches!(kind, WaitKind::Other | WaitKind::Lock | WaitKind::Rpc | WaitKind::Ui);
+        if is_vague && wait.waker.is_none() && waits.schedule.timelines[thread].wakeup_of(wait).is_some() {
+            self.links.insert(0, Link::TimerOrDevice);
+        }
+    }
+}
+
+/// The stalled thread is the root. A node's children are the pools of threads that it waited for.
+struct Tree(Vec<Node>);
+
+#[derive(Default)]
+struct Node {
+    children: FxHashMap<Pool, usize>,
+    threads: BTreeMap<ThreadId, i64>,
+    activities: BTreeMap<Activity, i64>,
+    /// The longest.
+    ready: Option<ReadySpell>,
+    is_inferred: bool,
+}
+
+impl Node {
+    fn time(&self) -> i64 {
+        self.activities.values().sum()
     }
 
-    fn on(&self, cpu: u16) -> &[Run] {
-        let later = &self.0[self.0.partition_point(|run| run.cpu < cpu)..];
-        &later[..later.partition_point(|run| run.cpu == cpu)]
+    fn thread(&self) -> Option<ThreadId> {
+        self.threads.iter().max_by_key(|&(&thread, &time)| (time, Reverse(thread))).map(|(&thread, _)| thread)
     }
 
-    /// Takes a chain on through the ready spell in which it ends.
-    pub fn finish(&self, chain: &mut Chain) {
-        let Some(ReadySpell { span, cpu, priority: against }) = chain.ready.take() else { return };
-        let runs = self.on(cpu);
-        let first_after = |time| runs.partition_point(|run| run.span.start <= time);
-        let holder_of = |run: usize| (runs[run].thread, runs[run].priority);
-        let most = commonest(runs.len(), MOST_CPU_PROBES, span, |run| runs[run].span, first_after, holder_of);
-        chain.links.extend(most.map(|Commonest { class: (holder, priority), parts, .. }| match parts {
-            ..LEAST_PART_OF_CPU => Link::HeldCpu { holder, cpu, priority, against },
-            _ => Link::SharedCpu(cpu),
+    /// Waits of one kind on several files are one activity.
+    fn times(&self) -> Vec<(Activity, i64)> {
+        let kind_of = |activity: &Activity| match *activity {
+            Activity::Waiting { kind, .. } => Activity::Waiting { kind, operation: None, path: None },
+            other => other,
+        };
+        let kinds: BTreeSet<Activity> = self.activities.keys().map(kind_of).collect();
+        let sum = |kind: Activity| {
+            let parts = || self.activities.iter().filter(|(activity, _)| kind_of(activity) == kind);
+            let all: i64 = parts().map(|(_, time)| time).sum();
+            (parts().find(|(_, time)| 10 * **time >= 9 * all).map_or(kind, |(activity, _)| *activity), all)
+        };
+        kinds.into_iter().map(sum).collect()
+    }
+}
+
+impl Tree {
+    fn of(waits: Waits, path: &Path) -> Self {
+        let model = waits.schedule.model;
+        let mut tree = Self(vec![Node::default()]);
+        let activity = |thread: ThreadId, spell: Option<Spell>| match spell.map(|spell| (spell.state, spell)) {
+            Some((ThreadState::Waiting, wait)) => waits.judge(thread, wait).cause.into(),
+            Some((ThreadState::Running, _)) => Activity::Computing,
+            Some((ThreadState::Ready, _)) => Activity::Ready,
+            _ => Activity::Unknown,
+        };
+        for piece in path.pieces.iter().filter(|piece| piece.link.is_some()) {
+            let links: Vec<_> = path.chain(piece.link).collect();
+            let waiters = links.iter().map(|link| (link.waiter, link.wait(waits)));
+            // From the root outwards: each thread, what it was doing, and the link by which it was waited for.
+            let mut stops: Vec<_> =
+                [(piece.thread, piece.spell(waits))].into_iter().chain(waiters).zip(&links).collect();
+            // Helpers that pass a child's exit on, or work on to their like, only carry the news.
+            stops.dedup_by(|((outer, _), _), ((inner, _), _)| Pool::of(model, *outer) == Pool::of(model, *inner));
+            let mut node = 0;
+            for ((thread, spell), link) in stops.into_iter().rev() {
+                let is_relay =
+                    link.via == Via::Child && model.threads[link.waiter].process == model.threads[thread].process;
+                if !is_relay {
+                    node = tree.child(node, Pool::of(model, thread));
+                    tree.0[node].add(thread, activity(thread, spell), spell, piece.span, link.is_inferred);
+                }
+            }
+        }
+        tree
+    }
+
+    fn child(&mut self, node: usize, pool: Pool) -> usize {
+        let next = self.0.len();
+        let child = *self.0[node].children.entry(pool).or_insert(next);
+        self.0.resize_with(next.max(child + 1), Node::default);
+        child
+    }
+}
+
+impl Node {
+    fn add(&mut self, thread: ThreadId, activity: Activity, spell: Option<Spell>, span: Span, is_inferred: bool) {
+        *self.threads.entry(thread).or_default() += span.length();
+        *self.activities.entry(activity).or_default() += span.length();
+        self.is_inferred |= is_inferred;
+        if let Some(spell) = spell.filter(|_| activity == Activity::Ready)
+            && self.ready.is_none_or(|longest| longest.span.length() < span.length())
+        {
+            self.ready = Some(ReadySpell { span, cpu: spell.cpu, priority: spell.priority });
+        }
+    }
+}
+
+/// Takes each chain on through the ready spell in which it ends.
+pub(super) fn name_cpu_holders(schedule: Schedule, mut chains: Vec<&mut Chain>) {
+    chains.retain(|chain| chain.ready.is_some());
+    let runs = CpuRuns::during(schedule, chains.iter().filter_map(|chain| Some(chain.ready?.span)).collect());
+    for chain in chains {
+        let Some(ReadySpell { span, cpu, priority: against }) = chain.ready.take() else { continue };
+        let mut holders: BTreeMap<(ThreadId, i8), i64> = BTreeMap::new();
+        for (time, length) in CpuRuns::probes(span) {
+            if let Some(run) = runs.on(cpu.into(), time) {
+                *holders.entry((run.thread, run.priority)).or_default() += length;
+            }
+        }
+        let all: i64 = holders.values().sum();
+        chain.links.extend(holders.into_iter().max_by_key(|&(_, time)| time).map(|((holder, priority), time)| {
+            match LEAST_PART_OF_CPU * time > all {
+                true => Link::HeldCpu { holder, cpu, priority, against },
+                false => Link::SharedCpu(cpu),
+            }
         }));
     }
 }

@@ -10,7 +10,9 @@ pub mod disk_use;
 mod facts;
 pub mod file_use;
 mod frames;
+pub mod graph;
 mod kinds;
+pub mod ledger;
 pub mod locks;
 mod measure;
 pub mod memory;
@@ -30,7 +32,7 @@ mod sites;
 pub mod stalls;
 pub mod states;
 pub mod subject;
-pub mod surroundings;
+
 mod system_calls;
 mod waits;
 mod wakers;

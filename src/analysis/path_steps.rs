@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::critical_path::{CriticalPath, Segment};
+use super::critical_path::CriticalPath;
+use super::graph::Piece;
 use super::{Note, Noted, StateTimes};
 use crate::error::Result;
 use crate::events::Source;
@@ -29,15 +30,15 @@ fn notes(model: &Model, path: &CriticalPath) -> Vec<Note> {
 /// Each thread's time on the path.
 pub fn by_thread(model: &Model, path: &CriticalPath) -> Noted<Vec<(ThreadId, StateTimes)>> {
     let mut times: BTreeMap<ThreadId, StateTimes> = BTreeMap::new();
-    for segment in &path.segments {
-        times.entry(segment.thread).or_default()[segment.state as usize] += segment.span.length();
+    for piece in &path.pieces {
+        times.entry(piece.thread).or_default()[piece.state as usize] += piece.span.length();
     }
     Noted { value: times.into_iter().collect(), notes: notes(model, path) }
 }
 
 pub fn steps(model: &Model, path: &CriticalPath) -> Result<Noted<Vec<Step>>> {
     let mut steps: Vec<Step> = Vec::new();
-    for &Segment { span, thread, state } in &path.segments {
+    for &Piece { span, thread, state, .. } in &path.pieces {
         let process = model.threads[thread].process;
         if steps.last().is_none_or(|step| step.process != process || step.span.end != span.start) {
             steps.push(Step { process, span, times: StateTimes::default(), output: None });

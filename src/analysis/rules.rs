@@ -18,6 +18,12 @@ struct RulesFile {
     #[serde(default)]
     runtimes: Vec<String>,
     #[serde(default)]
+    debug_runtimes: Vec<String>,
+    #[serde(default)]
+    system_drivers: Vec<String>,
+    #[serde(default)]
+    spins: Vec<String>,
+    #[serde(default)]
     wait: Vec<WaitEntry>,
 }
 
@@ -50,6 +56,9 @@ pub struct Verdict {
 pub struct Rules {
     antivirus: Vec<Pattern>,
     runtimes: Vec<Pattern>,
+    debug_runtimes: Vec<Pattern>,
+    system_drivers: Vec<Pattern>,
+    spins: Vec<Pattern>,
     waits: Vec<WaitRule>,
     /// The text of each of the user's files.
     pub sources: Vec<String>,
@@ -86,17 +95,15 @@ impl Rules {
         let file: RulesFile =
             toml::from_str(&text.to_lowercase()).map_err(|cause| format!("not a rules file: {cause}"))?;
         let of_waits = file.wait.iter().flat_map(|entry| entry.functions.iter().chain(&entry.modules));
-        if file
-            .antivirus
-            .iter()
-            .chain(&file.runtimes)
-            .chain(of_waits)
-            .any(|it| it.contains(char::REPLACEMENT_CHARACTER))
-        {
+        let lists = [&file.antivirus, &file.runtimes, &file.debug_runtimes, &file.system_drivers, &file.spins];
+        if lists.into_iter().flatten().chain(of_waits).any(|it| it.contains(char::REPLACEMENT_CHARACTER)) {
             return Err(crate::text::NOT_UTF8.into());
         }
         self.antivirus.extend(patterns(&file.antivirus));
         self.runtimes.extend(patterns(&file.runtimes));
+        self.debug_runtimes.extend(patterns(&file.debug_runtimes));
+        self.system_drivers.extend(patterns(&file.system_drivers));
+        self.spins.extend(patterns(&file.spins));
         for WaitEntry { kind, functions, modules } in file.wait {
             // Stacks refine only plain waits, so that `breakdown` never depends on symbols.
             let allowed = || WaitKind::ALL.into_iter().filter(|kind| kind.is_plain());
@@ -115,7 +122,19 @@ impl Rules {
     }
 
     pub fn is_runtime(&self, module: &str) -> bool {
-        any_matches(&self.runtimes, module)
+        any_matches(&self.runtimes, module) || self.is_debug_runtime(module)
+    }
+
+    pub fn is_debug_runtime(&self, module: &str) -> bool {
+        any_matches(&self.debug_runtimes, module)
+    }
+
+    pub fn is_system_driver(&self, module: &str) -> bool {
+        any_matches(&self.system_drivers, module)
+    }
+
+    pub fn spins_in(&self, function: &str) -> bool {
+        any_matches(&self.spins, function.split('(').next().unwrap_or(function))
     }
 
     pub fn judge_module(&self, module: &str) -> Option<WaitKind> {

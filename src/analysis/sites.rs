@@ -10,7 +10,7 @@ use super::{Facts, Frame, FrameReader, Function, FunctionId, Names, WaitKind, Wa
 use crate::error::Result;
 use crate::events::WaitReason;
 use crate::model::ids::ids;
-use crate::model::{ImageId, Location, StackId, Timeline};
+use crate::model::{ImageId, Location, Model, ProcessId, StackId, Timeline};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Site {
@@ -30,6 +30,14 @@ pub struct Site {
     pub verdict: Option<Verdict>,
     /// Programs call ntdll's locks directly, and its condition variables only through the Win32 libraries.
     pub calls_ntdll_directly: bool,
+    /// The call into the window manager, which tells taking a message from sending one.
+    pub window_call: Option<Location>,
+    /// The innermost driver of any kind.
+    pub kernel_module: Option<ImageId>,
+    /// The innermost driver that is not one of Windows' own for files, networks and windows.
+    pub driver: Option<ImageId>,
+    /// Whether that was called as a file system filter.
+    pub is_in_filter: bool,
 }
 
 ids!(SiteId);
@@ -41,6 +49,8 @@ pub struct Sites {
     sites: Vec<Site>,
     /// For each image: the kind of the waits that it ends, if it is a driver that the rules know.
     by_driver: Vec<Option<WaitKind>>,
+    /// For each tool.
+    scanners: Vec<bool>,
     views: Views,
 }
 
@@ -65,7 +75,8 @@ impl Sites {
             is_kernel.then(|| facts.rules.judge_module(&image.name)).flatten()
         };
         let by_driver = modules.images.iter().zip(&modules.is_kernel).map(kind).collect();
-        Ok(Self { places, sites, by_driver, views })
+        let scanners = facts.model.tools.iter().map(|tool| facts.rules.is_antivirus(tool)).collect();
+        Ok(Self { places, sites, by_driver, scanners, views })
     }
 
     /// Of a spell's or a wake-up's stack.
@@ -81,13 +92,17 @@ impl Sites {
             place: 0,
             verdict: None,
             calls_ntdll_directly: false,
+            window_call: None,
+            kernel_module: None,
+            driver: None,
+            is_in_filter: false,
         };
         stack.and_then(|stack| self.places[stack]).map_or(&NO_STACK, |place| &self.sites[place])
     }
 
     /// Of any stack, a sample's too.
     #[inline]
-    pub(super) fn of_any(&self, stack: Option<StackId>, waits: Waits) -> Cow<'_, Site> {
+    pub fn of_any(&self, stack: Option<StackId>, waits: Waits) -> Cow<'_, Site> {
         match stack {
             Some(stack) if self.places[stack].is_none() => Cow::Owned(self.work_out(stack, waits)),
             _ => Cow::Borrowed(self.of(stack)),
@@ -98,6 +113,14 @@ impl Sites {
     fn work_out(&self, stack: StackId, Waits { schedule, names, system_calls, .. }: Waits) -> Site {
         let finder = SiteFinder { names, system_calls, views: &self.views };
         finder.site(FrameReader::new(schedule.model, names).read(Some(stack)))
+    }
+
+    pub fn is_antivirus(&self, model: &Model, process: ProcessId) -> bool {
+        self.scanners[model.processes[process].tool]
+    }
+
+    pub fn spins_in(&self, function: FunctionId) -> bool {
+        self.views.spins[function]
     }
 
     pub fn kind_ended_by(&self, driver: ImageId) -> Option<WaitKind> {
@@ -114,12 +137,17 @@ enum Layer {
     /// It blocks only on its caller's behalf, or inside the library that does.
     Com,
     Antivirus,
+    Kernel,
+    /// It comes with Windows, for files, networks and windows.
+    SystemDriver,
+    FilterManager,
     Other,
 }
 
 /// The rules' view of each function, worked out once.
 struct Views {
     verdicts: Vec<Option<Verdict>>,
+    spins: Vec<bool>,
     /// For each module.
     layers: Vec<Layer>,
 }
@@ -131,11 +159,15 @@ impl Views {
             "ntdll.dll" | "wow64.dll" | "wow64cpu.dll" | "wow64win.dll" => Layer::Native,
             "kernelbase.dll" | "kernel32.dll" | "gdi32.dll" | "gdi32full.dll" => Layer::Win32,
             "combase.dll" | "ole32.dll" => Layer::Com,
+            "ntoskrnl.exe" | "ntkrnlmp.exe" | "ntkrnlpa.exe" | "ntkrpamp.exe" | "hal.dll" => Layer::Kernel,
+            "fltmgr.sys" => Layer::FilterManager,
             _ if facts.rules.is_antivirus(module) => Layer::Antivirus,
+            _ if facts.rules.is_system_driver(module) => Layer::SystemDriver,
             _ => Layer::Other,
         };
         Self {
             verdicts: names.functions.par_iter().map(judge).collect(),
+            spins: names.functions.par_iter().map(|function| facts.rules.spins_in(&function.name)).collect(),
             layers: names.modules.iter().map(layer).collect(),
         }
     }
@@ -170,7 +202,17 @@ impl SiteFinder<'_> {
             frames.iter().filter_map(|frame| self.views.verdicts[frame.function]).find(|it| it.is_users);
         let is_in_ntdll = user_frames().next().is_some_and(|frame| self.layer(frame) == Layer::Native);
         let past_ntdll = user_frames().map(|frame| self.layer(frame)).find(|&layer| layer != Layer::Native);
+        let in_kernel = || called.iter().filter(|frame| self.is_in_kernel(frame));
+        let mut from_driver = in_kernel()
+            .skip_while(|it| matches!(self.layer(it), Layer::Kernel | Layer::SystemDriver | Layer::FilterManager));
+        let driver = from_driver.next().and_then(|frame| frame.location.image());
+        let is_windowing =
+            |frame: &&Frame| self.views.verdicts[frame.function].is_some_and(|it| it.kind == WaitKind::Ui);
         Site {
+            window_call: user_frames().next().filter(is_windowing).map(|frame| frame.location),
+            kernel_module: in_kernel().find(|it| self.layer(it) != Layer::Kernel).and_then(|it| it.location.image()),
+            driver,
+            is_in_filter: from_driver.any(|frame| self.layer(frame) == Layer::FilterManager),
             own: callers.first().copied(),
             depth: callers.len() as u32,
             blocked_in: blocked_in.map(|frame| frame.function),

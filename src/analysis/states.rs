@@ -1,7 +1,5 @@
 //! A process's one state at a time, from those of its threads.
 
-use rayon::prelude::*;
-
 use super::{Schedule, State, StateTimes};
 use crate::model::{ProcessId, Scope, Span, ThreadId};
 
@@ -23,10 +21,6 @@ impl Change {
         self.0 >> (2 * Self::STATE_BITS)
     }
 
-    fn to(self) -> Option<State> {
-        State::ALL.get((self.0 & Self::STATE_MASK) as usize).copied()
-    }
-
     fn apply_to(self, headcount: &mut Headcount) {
         headcount[(self.0 >> Self::STATE_BITS & Self::STATE_MASK) as usize] -= 1;
         headcount[(self.0 & Self::STATE_MASK) as usize] += 1;
@@ -39,59 +33,6 @@ type Headcount = [i32; 1 << Change::STATE_BITS];
 #[inline]
 fn foremost(headcount: &Headcount) -> Option<State> {
     State::ALL.into_iter().find(|&state| headcount[state as usize] > 0)
-}
-
-/// The selection's one state at each instant: the first in order that any selected process is in.
-#[derive(Default)]
-pub struct JointStates(Vec<Change>);
-
-impl JointStates {
-    pub fn of(schedule: Schedule, scope: &Scope) -> Self {
-        let of_process = |id| changes_of(process_states(schedule, scope, id));
-        let mut changes = joined(scope.par_processes().map(of_process).collect());
-        changes.par_sort_unstable();
-        let (mut headcount, mut state) = (Headcount::default(), None);
-        changes.retain_mut(|change| {
-            change.apply_to(&mut headcount);
-            let before = std::mem::replace(&mut state, foremost(&headcount));
-            *change = Change::new(change.time(), before, state);
-            before != state
-        });
-        Self(changes)
-    }
-
-    /// A gap between one selected process and the next is waiting.
-    pub fn times(&self, within: Span) -> StateTimes {
-        let (begun, later) = self.0.split_at(self.0.partition_point(|change| change.time() <= within.start));
-        let (mut now, mut state) = (within.start, begun.last().and_then(|change| change.to()));
-        let mut times = StateTimes::default();
-        for change in later.iter().take_while(|change| change.time() < within.end) {
-            times[state.unwrap_or(State::Wait) as usize] += change.time() - now;
-            (now, state) = (change.time(), change.to());
-        }
-        times[state.unwrap_or(State::Wait) as usize] += within.end - now;
-        times
-    }
-}
-
-/// `states` are in order, and may have gaps.
-fn changes_of(states: impl Iterator<Item = (Span, State)>) -> Vec<Change> {
-    let (mut changes, mut last, mut states) = (Vec::new(), None, states.peekable());
-    while let Some((span, state)) = states.next() {
-        changes.push(Change::new(span.start, last.replace(state), Some(state)));
-        if states.peek().is_none_or(|(next, _)| next.start != span.end) {
-            changes.push(Change::new(span.end, last.take(), None));
-        }
-    }
-    changes
-}
-
-/// In any order. The longest list takes in the others, so that it is not held twice.
-fn joined(mut lists: Vec<Vec<Change>>) -> Vec<Change> {
-    lists.sort_unstable_by_key(Vec::len);
-    let mut all = lists.pop().unwrap_or_default();
-    all.extend(lists.into_iter().flatten());
-    all
 }
 
 pub fn thread_times(schedule: Schedule, scope: &Scope, thread: ThreadId) -> StateTimes {

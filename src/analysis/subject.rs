@@ -3,11 +3,15 @@
 use std::cmp::Reverse;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Facts;
+use super::graph::servers;
 use crate::error::Result;
-use crate::model::{DefaultScope, MS, Model, Pattern, ProcessId, Scope, Selection, Span, ThreadState, Timelines};
+use crate::events::Source;
+use crate::model::{
+    DefaultScope, MS, Model, Pattern, ProcessId, Scope, Selection, Span, ThreadId, ThreadState, Timelines,
+};
 
 const WINDOWS_ITSELF: &[&str] = &["Idle", "System", "Registry", "MemCompression", "Secure System", "[unknown process]"];
 const TRACERS: &[&str] = &[
@@ -29,9 +33,10 @@ const SERVICE_HOSTS: &[&str] = &["services", "svchost", "SearchIndexer", "winini
 
 /// A program is busy if it uses a tenth of a core in some stretch of this length.
 const STRETCH: i64 = 1000 * MS;
-/// A process only launched its child if that has this share of the tree's CPU time. A shell needs less proof.
-const SHARE_BEHIND_LAUNCHER: f64 = 0.98;
-const SHARE_BEHIND_SHELL: f64 = 0.9;
+/// A process only launched its child if that has this share of the tree's CPU time.
+const SHARE_BEHIND_LAUNCHER: f64 = 0.9;
+/// An older process that starts this many is at work with them, as a build that began before the trace is.
+const MANY_CHILDREN: usize = 8;
 
 /// A process that could be the program that the user means.
 #[derive(Clone, Copy, Debug)]
@@ -55,7 +60,7 @@ fn named(model: &Model, names: &[&str]) -> Vec<bool> {
 }
 
 /// Whether a program is the scenery of a trace and never its subject: Windows, the tracer or an antivirus.
-pub fn is_scenery_by_name(facts: &Facts, tool: &str) -> bool {
+fn is_scenery_by_name(facts: &Facts, tool: &str) -> bool {
     WINDOWS_ITSELF.iter().chain(TRACERS).any(|name| Pattern::new(name).matches(tool)) || facts.rules.is_antivirus(tool)
 }
 
@@ -78,13 +83,47 @@ pub fn tracer_spells(model: &Model) -> Vec<Span> {
     Span::union(model.process_ids().filter(is_brief).map(|id| model.processes[id].life).collect())
 }
 
+/// A topmost tree that somebody may have been waiting for.
+#[derive(Clone, Copy)]
+pub struct Program {
+    pub root: ProcessId,
+    /// The one that did the work, behind any that only launched it.
+    pub named: ProcessId,
+    /// With that of the servers that worked for it.
+    pub cpu: i64,
+}
+
+impl Program {
+    pub fn members(&self, model: &Model) -> Vec<ProcessId> {
+        members(model, self.root)
+    }
+}
+
+/// An older process's other children are programs of their own.
+fn members(model: &Model, root: ProcessId) -> Vec<ProcessId> {
+    let is_new_child = |id: &&ProcessId| model.processes[**id].parent == Some(root) && model.processes[**id].started;
+    let children: Vec<&ProcessId> = model.family.tree(root).iter().filter(is_new_child).collect();
+    let has_them = model.processes[root].started || children.len() >= MANY_CHILDREN;
+    [root]
+        .into_iter()
+        .chain(children.into_iter().filter(|_| has_them).flat_map(|&id| model.family.tree(id)).copied())
+        .collect()
+}
+
 /// A tree begins at a process that started during the trace and whose parent did not. An older process counts alone,
 /// or the desktop would always win.
 pub fn trees(facts: &Facts, window: Span) -> Result<Vec<Tree>> {
     let (model, scenery) = (&facts.model, scenery(facts));
     let mut times = model.process_cpu_times(window)?;
+    let (hosts, mut new_children) = (named(model, SERVICE_HOSTS), vec![0; model.processes.len()]);
+    for parent in model.processes.iter().filter(|process| process.started).filter_map(|process| process.parent) {
+        new_children[parent] += usize::from(!hosts[parent]);
+    }
     let tree = |&root: &ProcessId| {
-        let parent = model.processes[root].parent.filter(|&id| model.processes[id].started && !scenery[id]);
+        let is_at_work = |id: ProcessId| {
+            model.processes[id].started || model.processes[root].started && new_children[id] >= MANY_CHILDREN
+        };
+        let parent = model.processes[root].parent.filter(|&id| is_at_work(id) && !scenery[id]);
         if let Some(parent) = parent {
             times[parent] += times[root];
         }
@@ -94,24 +133,49 @@ pub fn trees(facts: &Facts, window: Span) -> Result<Vec<Tree>> {
 }
 
 /// The program that did the most work in `window`. `None` if nothing was busy.
-pub fn busiest(facts: &Facts, window: Span) -> Result<Option<ProcessId>> {
-    let model = &facts.model;
-    let trees = trees(facts, window)?;
-    let mut tops: Vec<&Tree> = trees.iter().filter(|tree| tree.is_topmost && tree.cpu > 0).collect();
-    tops.sort_by_key(|tree| (Reverse(tree.cpu), tree.root));
-    let (hosts, tracing) = (named(model, SERVICE_HOSTS), tracer_spells(model));
-    let timelines = model.timelines()?;
-    let qualifies = |tree: &&Tree| {
-        let process = &model.processes[tree.root];
-        let was_run = process.started && !process.parent.is_some_and(|parent| hosts[parent]);
-        was_run || was_busy(model, timelines, tree.root, window, &tracing)
-    };
-    Ok(tops.into_par_iter().find_first(qualifies).map(|tree| behind_launchers(model, &trees, tree)))
+fn busiest(facts: &Facts, window: Span) -> Result<Option<ProcessId>> {
+    Ok(programs(facts, window)?.first().map(|program| program.named))
 }
 
-fn was_busy(model: &Model, timelines: &Timelines, root: ProcessId, window: Span, tracing: &[Span]) -> bool {
+/// Those that were run, and the older ones that were busy; the busiest first. One that only served another is none.
+pub fn programs(facts: &Facts, window: Span) -> Result<Vec<Program>> {
+    let (model, timelines, trees) = (&facts.model, facts.model.timelines()?, trees(facts, window)?);
+    let (hosts, tracing) = (named(model, SERVICE_HOSTS), tracer_spells(model));
+    let has_times = model.has(Source::Switches) || model.has(Source::Samples);
+    let program = |tree: &Tree| {
+        let (process, mut members) = (&model.processes[tree.root], members(model, tree.root));
+        let was_run = process.started && !process.parent.is_some_and(|parent| hosts[parent]);
+        members.sort_unstable();
+        let threads: Vec<ThreadId> = members.iter().flat_map(|&id| &model.processes[id].threads).copied().collect();
+        let is_member = |id: ProcessId| members.binary_search(&id).is_ok();
+        let servers = if was_run { servers(model, timelines, &threads, &is_member, window) } else { Vec::new() };
+        let cpu = tree.cpu + servers.iter().map(|(_, cpu)| cpu).sum::<i64>();
+        (was_run || was_busy(model, timelines, &members, window, &tracing)).then_some((*tree, cpu, servers))
+    };
+    let is_candidate = |tree: &&Tree| tree.is_topmost && (tree.cpu > 0 || !has_times);
+    let found: Vec<_> = trees.par_iter().filter(is_candidate).filter_map(program).collect();
+    let served = found
+        .iter()
+        .filter(|(tree, ..)| model.processes[tree.root].exited_at.is_some())
+        .flat_map(|(.., servers)| servers);
+    let served: FxHashSet<ProcessId> = served.map(|(id, _)| *id).collect();
+    // Two programs that were both run may each have waited for the other.
+    let is_a_server = |id: ProcessId| {
+        served.contains(&id)
+            && model.processes[id].parent.is_none_or(|parent| !model.processes[id].started || served.contains(&parent))
+    };
+    let launchers = Launchers::new(model, &trees);
+    let kept = found.iter().filter(|(tree, ..)| !is_a_server(tree.root));
+    let mut programs: Vec<_> =
+        kept.map(|(tree, cpu, _)| Program { root: tree.root, named: launchers.behind(tree), cpu: *cpu }).collect();
+    programs.sort_by_key(|program| (Reverse(program.cpu), program.root));
+    Ok(programs)
+}
+
+/// Whether these processes used a tenth of a core in some second, apart from what they did for the tracer.
+pub fn was_busy(model: &Model, timelines: &Timelines, members: &[ProcessId], window: Span, tracing: &[Span]) -> bool {
     let stretch = model.info.span.overlap(window).clamp(1, STRETCH);
-    let members = if model.processes[root].started { model.family.tree(root) } else { std::slice::from_ref(&root) };
+
     let threads = members.iter().flat_map(|&id| &model.processes[id].threads);
     let mut runs = threads.flat_map(|&id| timelines[id].within(window)).filter(|it| it.state == ThreadState::Running);
     let mut times = FxHashMap::<i64, i64>::default();
@@ -124,31 +188,44 @@ fn was_busy(model: &Model, timelines: &Timelines, root: ProcessId, window: Span,
     })
 }
 
-/// Goes down from a process that only started another, to the one that did the work.
-fn behind_launchers(model: &Model, trees: &[Tree], top: &Tree) -> ProcessId {
-    let shells = named(model, SHELLS);
-    let mut busiest_child: Vec<Option<&Tree>> = vec![None; model.processes.len()];
-    for tree in trees.iter().filter(|tree| !tree.is_topmost) {
-        if let Some(parent) = model.processes[tree.root].parent
-            && busiest_child[parent].is_none_or(|other| other.cpu < tree.cpu)
+/// Tells a process that only started another from the one that did the work.
+struct Launchers<'a> {
+    model: &'a Model,
+    shells: Vec<bool>,
+    /// For each process, its children's trees but for its console's host, and the CPU time of that.
+    children: Vec<(Vec<&'a Tree>, i64)>,
+}
+
+impl<'a> Launchers<'a> {
+    fn new(model: &'a Model, trees: &'a [Tree]) -> Self {
+        let (consoles, mut children) = (named(model, &["conhost"]), vec![(Vec::new(), 0); model.processes.len()]);
+        for (tree, parent) in
+            trees.iter().filter(|it| !it.is_topmost).filter_map(|it| Some((it, model.processes[it.root].parent?)))
         {
-            busiest_child[parent] = Some(tree);
+            let (programs, console) = &mut children[parent];
+            if consoles[tree.root] { *console += tree.cpu } else { programs.push(tree) }
         }
+        Self { model, shells: named(model, SHELLS), children }
     }
-    let has_one_child = |id: ProcessId, child: ProcessId| {
-        let others = model.family.tree(id).len() - model.family.tree(child).len() - 1;
-        // The other may be its console's host.
-        others <= 1
-    };
-    let next = |tree: &&Tree| {
-        let child = busiest_child[tree.root]?;
-        let share = child.cpu as f64 / top.cpu as f64;
-        let is_launcher = if shells[tree.root] {
-            share >= SHARE_BEHIND_SHELL
-        } else {
-            share >= SHARE_BEHIND_LAUNCHER && has_one_child(tree.root, child.root)
+
+    fn behind(&self, top: &'a Tree) -> ProcessId {
+        let next = |tree: &&'a Tree| {
+            let (children, console) = &self.children[tree.root];
+            let child = children.iter().copied().max_by_key(|child| child.cpu)?;
+            let did_the_work = child.cpu as f64 >= SHARE_BEHIND_LAUNCHER * (tree.cpu - console) as f64;
+            let only_launched =
+                self.shells[tree.root] || children.len() == 1 && !self.works_with(tree.root, child.root);
+            (did_the_work && only_launched).then_some(child)
         };
-        is_launcher.then_some(child)
-    };
-    std::iter::successors(Some(top), next).last().unwrap_or(top).root
+        std::iter::successors(Some(top), next).last().unwrap_or(top).root
+    }
+
+    /// Whether it ended any of its child's waits, beyond setting it going.
+    fn works_with(&self, parent: ProcessId, child: ProcessId) -> bool {
+        let (model, timelines) = (self.model, self.model.timelines().map_or(&[][..], Vec::as_slice));
+        let timelines = model.processes[child].threads.iter().filter_map(|thread| timelines.get(thread.index()));
+        let mut waits =
+            timelines.flat_map(|timeline| timeline.intervals.distinct()).filter(|it| it.wait_reason.is_some());
+        waits.any(|wait| wait.waker.is_some_and(|waker| model.threads[waker].process == parent))
+    }
 }

@@ -44,3 +44,8 @@ pub fn is_join(model: &Model, thread: ThreadId, wait: Spell) -> bool {
 pub fn is_leaving(model: &Model, waker: ThreadId, wait: Spell) -> bool {
     model.threads[waker].ended && model.threads[waker].life.end <= wait.span.end + LAST_MOMENTS
 }
+
+/// A thread that has run for less than a millisecond in all has only started up, or looked for work.
+pub fn has_worked(timeline: &Timeline) -> bool {
+    timeline.running_time(Span::ALWAYS) >= MS
+}

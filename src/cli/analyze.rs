@@ -73,11 +73,7 @@ fn run_query(query: &Query, job: &Job) -> Result<ExitCode> {
     options.params.most_rows = job.output.top.or(usual).filter(|_| query.is_built_in);
     let report = trace.run(query, &options);
     trace.close_before_exit();
-    let mut report = report?;
-    if printer.format == Format::Table && !report.layout.shown.is_empty() {
-        report.frame = report.frame.select(&report.layout.shown).map_err(Error::query)?;
-    }
-    printer.print(report)
+    printer.print(report?)
 }
 
 fn summary(job: &Job) -> Result<ExitCode> {
@@ -86,10 +82,10 @@ fn summary(job: &Job) -> Result<ExitCode> {
     }
     let printer = Printer::new(&job.output, &job.inputs())?;
     let trace = job.load(Summary::NEEDS)?;
-    let summary = trace.summary(&job.options)?;
+    let summary = trace.summarize(&job.options)?;
     trace.close_before_exit();
     if printer.format != Format::Table {
-        return printer.print(output::summary_report(&summary)?);
+        return printer.print(summary.report()?);
     }
     let command = format!("etl-analyze {}", quoted(&job.path.to_string_lossy()));
     let options = options_for_every_query(job);

@@ -10,7 +10,7 @@ use super::diff_job::DiffJob;
 use super::printer::{GATE_TRIPPED, Printer, tell};
 use crate::error::{Error, Result};
 use crate::output::has_extension;
-use crate::query::diff::{self, Limit, Reader};
+use crate::query::diff::{self, Gated, Limit, Reader};
 use crate::query::{Options, Query};
 use crate::text::quoted;
 
@@ -20,12 +20,12 @@ pub struct DiffArgs {
     before: PathBuf,
     /// The later or slower one; the same file again to compare two parts of it
     after: PathBuf,
-    /// hotspots (the default), breakdown, waits, regions, counters, disk and more, or a .sql file with keys and a measure
+    /// hotspots (the default), findings, breakdown, waits, regions, counters, disk and more, or a .sql file with keys and a measure
     query: Option<String>,
     /// The function for callers and callees; a glob for regions
     #[arg(value_name = "ARG")]
     argument: Option<String>,
-    /// Exit with 3 if the total rises by this much (10% or 200ms), and by more than sampling noise
+    /// Exit with 3 if the elapsed time, or a named query's total, rises by this much (10% or 200ms)
     #[arg(long, value_name = "LIMIT")]
     fail_above: Option<Limit>,
     #[command(flatten)]
@@ -120,6 +120,7 @@ pub fn run(args: DiffArgs) -> Result<ExitCode> {
     let job = DiffJob { paths: [before, after], options, sources: sources.ready(&output), output };
     let is_svg =
         job.output.format.is_none() && job.output.output.as_deref().is_some_and(|path| has_extension(path, "svg"));
+    let gate = fail_above.map(|limit| (limit, Gated::of(query.as_deref(), &job.options[0].params)));
     let name = query.unwrap_or_else(|| if is_svg { "flamegraph" } else { "hotspots" }.into());
     if name.eq_ignore_ascii_case("flamegraph") || is_svg && name.eq_ignore_ascii_case("hotspots") {
         return match fail_above {
@@ -127,15 +128,15 @@ pub fn run(args: DiffArgs) -> Result<ExitCode> {
             None => super::pictures::change(&job),
         };
     }
-    table(&Query::find(&name, job.options[0].by.as_deref())?, &job, fail_above)
+    table(&Query::find(&name, job.options[0].by.as_deref())?, &job, gate)
 }
 
-fn table(query: &Query, job: &DiffJob, limit: Option<Limit>) -> Result<ExitCode> {
+fn table(query: &Query, job: &DiffJob, gate: Option<(Limit, Gated)>) -> Result<ExitCode> {
     let printer = Printer::new(&job.output, &[job.inputs(), vec![Path::new(&query.title)]].concat())?;
     let reader = if printer.format.is_prose() { Reader::Person } else { Reader::Program };
     let traces = job.load(diff::loads(query, &job.options[0], reader)?)?;
-    let diff = diff::compare(traces.sides(&job.options), query, reader)?;
-    let excess = limit.map(|limit| diff.excess(limit)).transpose()?.flatten();
+    let mut diff = diff::compare(traces.sides(&job.options), query, reader)?;
+    let excess = gate.map(|(limit, gated)| diff.excess(limit, gated)).transpose()?.flatten();
     let status = printer.print(diff.report)?;
     Ok(excess.map_or(status, |excess| {
         tell("failed: ", &excess);

@@ -81,6 +81,9 @@ impl Printer {
         if let Some(top) = self.args.top.or(usual) {
             report.keep_top(top)?;
         }
+        if self.format == Format::Table && !report.layout.shown.is_empty() {
+            report.frame = report.frame.select(&report.layout.shown).map_err(Error::query)?;
+        }
         self.destination.write(|out| output::write_report(&report, self.format, self.width, out))?;
         if !self.format.is_prose() && !self.args.quiet {
             for note in &report.notes {

@@ -130,7 +130,9 @@ fn add_placed_families(placer: Placer, rows: &mut Rows, mut log: Log, needs: Nee
 }
 
 fn follow_switches(walker: &ChainWalker, rows: &mut Rows) -> Vec<Scheduled> {
-    let chains = walker.walk(rows);
+    let mut chains = walker.walk(rows);
+    let contradicted = super::unsampled::cut_silences(&mut chains.runs, walker.samples);
+    rows.diagnostics.count(diagnostics::Code::SamplesContradictSwitches, contradicted);
     let breaks = chains.breaks.max(u64::from(!chains.gaps.is_empty()));
     rows.diagnostics.count(diagnostics::Code::SwitchChainBroken, breaks);
     scheduling::from_switches(&walker.census.threads, chains, walker.coverage)

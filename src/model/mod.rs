@@ -45,6 +45,7 @@ mod span;
 mod stack_join;
 mod stacks;
 mod timeline;
+mod unsampled;
 mod wakeups;
 
 use std::collections::BTreeMap;
@@ -199,6 +200,10 @@ impl Model {
         &self.tools[self.processes[process].tool]
     }
 
+    pub fn process_label(&self, process: ProcessId) -> String {
+        self.process_name(process).to_owned()
+    }
+
     pub fn process_of(&self, thread: ThreadId) -> &Process {
         &self.processes[self.threads[thread].process]
     }
@@ -215,6 +220,11 @@ impl Model {
             "" => format!("{} thread {}", self.process_name(thread.process), thread.tid),
             name => name.to_owned(),
         }
+    }
+
+    /// The same for several threads that are like this one.
+    pub fn threads_label(&self, id: ThreadId, count: usize) -> String {
+        format!("{count} threads of {}", self.process_name(self.threads[id].process))
     }
 
     /// For each thread, its CPU time in `window`: by context switches if they were recorded, else by samples.

@@ -51,6 +51,14 @@ impl Run {
             Seen::Arrival | Seen::Neither => None,
         }
     }
+
+    /// Ends it where `gap` begins, and gives what follows the gap. Neither has a switch at that end.
+    pub fn split_off_after(&mut self, gap: Span) -> Self {
+        let seen = self.departure().map_or(Seen::Neither, |(state, reason)| Seen::Departure(state, reason));
+        let later = Self { span: Span::new(gap.end, self.span.end), stack: None, seen, ..*self };
+        (self.span.end, self.seen) = (gap.start, if self.is_arrival_known() { Seen::Arrival } else { Seen::Neither });
+        later
+    }
 }
 
 // Only then does a block's memory serve again.

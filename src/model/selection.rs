@@ -31,6 +31,18 @@ impl Selection {
         !self.processes.is_empty() || !self.threads.is_empty() || self.region.is_some()
     }
 
+    /// As options of a command, each after a space.
+    pub fn arguments(&self) -> String {
+        let lists = [("process", &self.processes), ("thread", &self.threads)];
+        let lists = lists.into_iter().flat_map(|(option, values)| values.iter().map(move |value| (option, value)));
+        let singles = [("from", &self.from), ("to", &self.to), ("region", &self.region)];
+        let singles = singles.into_iter().filter_map(|(option, value)| Some((option, value.as_ref()?)));
+        let flags =
+            [(self.all, " --all"), (self.no_children, " --no-children")].into_iter().filter(|(is_set, _)| *is_set);
+        let words = lists.chain(singles).map(|(option, value)| format!(" --{option} {}", crate::text::quoted(value)));
+        words.chain(flags.map(|(_, flag)| flag.into())).collect()
+    }
+
     /// What must be loaded to find the selection, whatever is asked of it.
     pub fn needs(&self) -> Needs {
         match self.region.as_deref().map(Selector::parse) {

@@ -183,6 +183,24 @@ impl Timeline {
         (0..index).rev().map_while(|index| self.get(index))
     }
 
+    /// The wait that the thread was in at `time`, or had just come out of: it has since only been ready and run.
+    pub fn last_wait_before(&self, time: i64) -> Option<Spell<'_>> {
+        self.back_from(self.before(time)?.index + 1).take(3).find(|spell| spell.state == ThreadState::Waiting)
+    }
+
+    /// Whether the thread is never seen again after this.
+    #[inline]
+    pub fn is_last_known(&self, spell: Spell) -> bool {
+        self.starting_at(spell.index + 1).all(|later| later.state == ThreadState::Unknown)
+    }
+
+    /// Whether it is unknown time that switches count as part of a run, though no sample was taken in it.
+    pub fn is_silence_in_a_run(&self, spell: Spell) -> bool {
+        let neighbours = [spell.index.wrapping_sub(1), spell.index + 1].map(|index| self.get(index));
+        spell.state == ThreadState::Unknown
+            && neighbours.iter().all(|it| it.is_some_and(|it| it.state == ThreadState::Running))
+    }
+
     /// Each with its time.
     #[inline]
     pub fn wakeups_from(&self, time: i64) -> impl Iterator<Item = (i64, &Wakeup)> {

@@ -16,7 +16,7 @@ use std::path::Path;
 
 pub use bundle::Bundle;
 pub use destination::{Destination, has_extension};
-pub use summary::{summary_report, write_summary};
+pub use summary::write_summary;
 pub use terminal::{printable, wrapped};
 
 use crate::query::Report;

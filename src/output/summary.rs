@@ -2,10 +2,11 @@
 
 use std::io::{self, Write};
 
-use super::wrapped;
-use crate::error::Result;
-use crate::query::{Finding, Report, Summary};
-use crate::tables::Columns;
+use super::{printable, wrapped};
+use crate::query::Summary;
+
+/// The others are only named, so that it fits one screen.
+const MOST_COMMANDS: usize = 2;
 
 /// `command` is how a suggested command line begins and `options` how it ends.
 pub fn write_summary(
@@ -15,29 +16,30 @@ pub fn write_summary(
     width: usize,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    for (label, line) in &summary.facts {
-        writeln!(out, "{}", wrapped(&format!("{label:10}"), line, width))?;
+    let whole = |arguments: &str| printable(&format!("{command} {arguments}{options}"));
+    writeln!(out, "{}", wrapped("", &summary.verdict, width))?;
+    for (number, problem) in (1..).zip(summary.problems()) {
+        writeln!(out, "\n{}", wrapped(&format!("{number}. "), &Summary::headline(problem), width))?;
+        writeln!(out, "{}", wrapped("   ", problem.text("evidence"), width))?;
+        writeln!(out, "{}", wrapped("   Try: ", problem.text("advice"), width))?;
+        writeln!(out, "   {}", whole(problem.text("next")))?;
+    }
+    let facts = summary.facts().map(Summary::sentence);
+    for (place, fact) in facts.chain(summary.remarks.iter().cloned()).enumerate() {
+        let heading = if place == 0 { "\nWhere the time goes:\n" } else { "" };
+        writeln!(out, "{heading}{}", wrapped("- ", &fact, width))?;
     }
     writeln!(out)?;
-    for finding in &summary.findings {
-        let prefix = match finding {
-            Finding::Sentence(_) => "- ",
-            Finding::Strip(_) => "  ",
-        };
-        writeln!(out, "{}", wrapped(prefix, finding.text(), width))?;
+    for (label, line) in &summary.about {
+        writeln!(out, "{}", wrapped(&format!("{label:9}"), line, width))?;
     }
-    writeln!(out, "\nNext:")?;
-    for (arguments, tells) in &summary.next {
-        writeln!(out, "  # {tells}\n  {}", super::printable(&format!("{command} {arguments}{options}")))?;
+    let (first, others) = summary.next.split_at(summary.next.len().min(MOST_COMMANDS));
+    for (place, (arguments, tells)) in first.iter().enumerate() {
+        writeln!(out, "{:9}{}  # {tells}", if place == 0 { "Next" } else { "" }, whole(arguments))?;
+    }
+    if !others.is_empty() {
+        let queries = Vec::from_iter(others.iter().map(|(arguments, _)| arguments.as_str()));
+        writeln!(out, "{}", wrapped("Also     ", &queries.join("; "), width))?;
     }
     Ok(())
-}
-
-pub fn summary_report(summary: &Summary) -> Result<Report> {
-    let facts = summary.facts.iter().map(|(label, line)| (label.to_lowercase(), line.clone()));
-    let findings = summary.findings.iter().map(|finding| ("finding".into(), finding.text().to_owned()));
-    let next = summary.next.iter().map(|(arguments, _)| ("next".into(), arguments.clone()));
-    let rows: Vec<(String, String)> = facts.chain(findings).chain(next).collect();
-    let table = Columns::of(&rows).text("topic", "", |(topic, _)| topic).text("text", "", |(_, text)| text).finish()?;
-    Ok(Report { frame: table.frame, warnings: summary.warnings.clone(), ..Report::default() })
 }

@@ -25,6 +25,7 @@ macro_rules! built_in {
 }
 
 const CATALOGUE: &[&[BuiltIn]] = &[
+    built_in!("findings" by "finding", "check"),
     built_in!("hotspots" by "function", "own-function", "line", "address", "own-address", "module", "process", "thread", "tool", "type"),
     built_in!("callers"),
     built_in!("callees"),

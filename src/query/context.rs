@@ -1,10 +1,10 @@
-//! Sentences that put a report in context: what the trace lacks, what ran outside the scope, cores over time.
+//! Sentences that put a report in context: what the trace lacks, and cores over time.
 
 use polars_core::frame::DataFrame;
 use rustc_hash::FxHashSet;
 
 use super::{Query, Row, rows};
-use crate::analysis::surroundings::{Neighbour, busy_neighbours};
+
 use crate::analysis::{COMMIT, Names, Naming, TimeKind, parallelism};
 use crate::decode::Needs;
 use crate::error::Result;
@@ -103,22 +103,6 @@ pub fn unnamed_modules(question: &Question) -> Option<String> {
     let advice: Vec<String> = advice.into_iter().flatten().collect();
     (!advice.is_empty() && question.facts.symbolizer.as_ref().is_some_and(|symbolizer| symbolizer.searches()))
         .then(|| format!("Some modules have no symbols: {}.", advice.join("; ")))
-}
-
-pub fn outside_scope(question: &Question) -> Result<Option<String>> {
-    if question.scope.has_gaps() {
-        return Ok(None);
-    }
-    let describe = |neighbour: Neighbour| {
-        let times = [(neighbour.cpu_time, "CPU"), (neighbour.disk_time, "disk time")];
-        let uses = times.iter().filter_map(|&(time, what)| Some(format!("{} of {what}", duration(to_ms(time?)))));
-        let label = if neighbour.is_antivirus { " (antivirus)" } else { "" };
-        let part = if neighbour.is_partly_selected { "the rest of " } else { "" };
-        format!("{part}{}{label} used {}", question.model.tools[neighbour.tool], Vec::from_iter(uses).join(" and "))
-    };
-    let large: Vec<String> = busy_neighbours(question.facts, &question.scope)?.into_iter().map(describe).collect();
-    Ok((!large.is_empty())
-        .then(|| format!("Outside this scope, meanwhile: {} (--all shows everything).", large.join("; "))))
 }
 
 /// The average number of busy cores, and a strip of them over time.

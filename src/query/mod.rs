@@ -1,21 +1,21 @@
 //! The catalogue of queries, and running them in a scope.
 
-mod advice;
-mod applications;
 mod catalogue;
+mod caveats;
 mod context;
-mod costs;
+
 pub mod diff;
-mod findings;
+
 mod glossary;
 mod header;
-mod holdups;
+
 mod notes;
 mod options;
 mod report;
 mod run;
 mod sql;
 mod summary;
+mod summary_rows;
 mod trace;
 mod weighed;
 
@@ -25,7 +25,7 @@ pub use header::{Header, Layout};
 pub use notes::take_sentences;
 pub use options::{Options, Time};
 pub use report::{Report, Row, rows};
-pub use summary::{Finding, Summary};
+pub use summary::Summary;
 pub use trace::{Sources, Trace};
 
 /// What else may stand where a query's name does.

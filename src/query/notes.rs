@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::advice;
+use super::caveats;
 use crate::analysis::critical_path::PathEnd;
 use crate::analysis::{Note, Noted};
 use crate::model::{Model, to_ms};
@@ -85,7 +85,7 @@ fn sentence(model: &Model, note: &Note) -> String {
         Note::WeightInPlaceOfTime(unit) => {
             format!("With --weight, the profile tables' self_ns, total_ns and time_ns hold {unit}, not nanoseconds.")
         }
-        Note::Replay(caveat) => advice::sentence(caveat),
+        Note::Replay(caveat) => caveats::sentence(caveat),
         Note::PathWithoutWakeups => {
             "Wake-ups were not recorded, so the path follows only process starts and exits.".into()
         }

@@ -66,9 +66,13 @@ impl Report {
         }
         let mut kept: Vec<IdxSize> = order.into_iter().take(count).map(|(index, _)| index).collect();
         kept.sort_unstable();
-        self.frame = self.frame.take(&IdxCa::from_vec("kept".into(), kept)).map_err(Error::query)?;
+        self.frame = take_rows(&self.frame, kept)?;
         Ok(())
     }
+}
+
+pub fn take_rows(frame: &DataFrame, places: Vec<IdxSize>) -> Result<DataFrame> {
+    frame.take(&IdxCa::from_vec("places".into(), places)).map_err(Error::query)
 }
 
 /// Counts become i64 like every other integer, and times lose the noise that division leaves below a nanosecond.

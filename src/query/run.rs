@@ -225,7 +225,7 @@ impl Query {
     pub fn notes(&self, question: &Question, needs: Needs, frame: &DataFrame) -> Result<Vec<String>> {
         let mut notes = take_sentences(question);
         notes.extend(context::what_is_missing(question, self, needs, frame));
-        notes.extend(context::outside_scope(question)?);
+
         Ok(notes)
     }
 }

@@ -4,8 +4,9 @@ use std::cell::{Cell, RefCell};
 use std::sync::{Arc, OnceLock};
 
 use crate::analysis::critical_path::{self, CriticalPath};
+use crate::analysis::ledger::Ledger;
 use crate::analysis::locks::Queues;
-use crate::analysis::stalls::{self, Stall, Stalls, Wanted};
+use crate::analysis::stalls::{self, Stall};
 use crate::analysis::{
     self, Facts, FunctionId, Judgements, Measure, Names, Note, Noted, Params, Sites, TimeKind, Waits,
 };
@@ -49,6 +50,7 @@ pub(super) struct Answers {
     judgements: Kept<Judgements>,
     lock_queues: Kept<Queues>,
     critical_path: Kept<Result<CriticalPath>>,
+    ledger: Kept<Ledger>,
     by_time: Weights,
     by_measure: Weights,
 }
@@ -61,8 +63,8 @@ struct Weights {
 
 impl Answers {
     pub fn new(scope: Arc<Scope>, stacks: Needs) -> Self {
-        let (names, sites, judgements, lock_queues, critical_path, by_time, by_measure) = Default::default();
-        Self { scope, stacks, names, sites, judgements, lock_queues, critical_path, by_time, by_measure }
+        let (names, sites, judgements, lock_queues, critical_path, ledger, by_time, by_measure) = Default::default();
+        Self { scope, stacks, names, sites, judgements, lock_queues, critical_path, ledger, by_time, by_measure }
     }
 }
 
@@ -153,8 +155,8 @@ impl<'a> Question<'a> {
     }
 
     pub fn critical_path(&self) -> Result<&CriticalPath> {
-        let schedule = self.facts.schedule()?;
-        let path = self.answers.critical_path.or_work_out(|| Ok(critical_path::walk(schedule, &self.scope)))?;
+        let waits = self.waits()?;
+        let path = self.answers.critical_path.or_work_out(|| Ok(critical_path::walk(waits)))?;
         path.as_ref().map_err(Error::clone)
     }
 
@@ -172,19 +174,20 @@ impl<'a> Question<'a> {
         self.answers.lock_queues.or_work_out(|| Ok(Queues::find(waits)))
     }
 
-    pub fn stalls(&self) -> Result<Vec<Stall>> {
-        let stalls = self.find_stalls(self.params.most_rows.map_or(Wanted::All, Wanted::First))?;
-        self.rows_left_out.set(stalls.left_out);
-        Ok(stalls.kept)
+    pub fn ledger(&self) -> Result<&Ledger> {
+        let waits = self.waits()?;
+        self.answers.ledger.or_work_out(|| Ledger::find(self.facts, waits))
     }
 
-    pub fn find_stalls(&self, wanted: Wanted) -> Result<Stalls> {
-        let (waits, queues) = (self.waits()?, self.lock_queues()?);
+    pub fn stalls(&self) -> Result<Vec<Stall>> {
+        let waits = self.waits()?;
         // Without switches a timeline is an estimate, whose spells mean nothing.
         if !self.model.has(Source::Switches) {
-            return Ok(Stalls::default());
+            return Ok(Vec::new());
         }
-        Ok(stalls::find(waits, queues, self.params.min, wanted))
+        let stalls = stalls::find(waits, self.params.min, self.params.most_rows);
+        self.rows_left_out.set(stalls.left_out);
+        Ok(stalls.kept)
     }
 
     pub fn costs(&self) -> Result<Costs<'_>> {

@@ -7,7 +7,7 @@ use crate::events::Source;
 use crate::events::families::dotnet::GENERATION;
 use crate::model::paths::file_name;
 use crate::model::{Model, Pauses, to_ms};
-use crate::text::grouped;
+use crate::text::{duration, grouped};
 
 /// A kind of wait, or the state.
 pub fn kind_word(activity: Activity) -> &'static str {
@@ -50,17 +50,20 @@ pub fn chain_text(waits: Waits, stall: &Stall) -> String {
     }
     for link in &chain.links {
         text += &match *link {
-            Link::Waker(thread, activity) => {
-                format!(" ← {}: {}", model.thread_label(thread), activity_text(model, activity))
+            Link::Wakers { thread, count, ref times, is_inferred } => {
+                let who = if count > 1 { model.threads_label(thread, count) } else { model.thread_label(thread) };
+                let part = |&(activity, time)| format!("{} {}", activity_text(model, activity), duration(to_ms(time)));
+                let times = Vec::from_iter(times.iter().map(part)).join(", ");
+                format!(" ← {who}{}: {times}", if is_inferred { " (inferred)" } else { "" })
             }
             Link::HeldCpu { holder, cpu, priority, against } => {
                 format!(" ← {}: held CPU {cpu} at priority {priority} against {against}", model.thread_label(holder))
             }
             Link::SharedCpu(cpu) => format!(" ← many threads took turns on CPU {cpu}"),
-            Link::BusySibling(thread) => format!(", while {} computed", model.thread_label(thread)),
+
             Link::MostOftenIn(function) => format!(", most often in {}", waits.names.function_name(function)),
             Link::TimerOrDevice => ", ended by a timer or device".into(),
-            Link::CutShort => " ← … (cut short)".into(),
+            Link::CutShort(time) => format!(" (of its last {})", duration(to_ms(time))),
         };
     }
     if has_no_kind && chain.links.is_empty() {

@@ -12,12 +12,24 @@ fn find(question: &Question) -> Result<Locks> {
 }
 
 /// As a sentence would name it.
-pub fn holder_label(model: &Model, holder: Holder) -> String {
+fn holder_label(model: &Model, holder: Holder) -> String {
     match holder {
         Holder::Thread(thread) => model.thread_label(thread),
         Holder::NotReleased => "[not released]".into(),
         Holder::Unknown => "[unknown]".into(),
     }
+}
+
+fn holders_label(model: &Model, holders: &[Holder]) -> Option<String> {
+    let threads: Vec<ThreadId> = holders.iter().copied().filter_map(thread_of).collect();
+    let tool = |&thread: &ThreadId| model.process_of(thread).tool;
+    Some(match threads.as_slice() {
+        [first, _, ..] if threads.iter().all(|other| tool(other) == tool(first)) => {
+            model.threads_label(*first, threads.len())
+        }
+        [_, _, ..] => format!("{} threads", threads.len()),
+        _ => holder_label(model, *holders.first()?),
+    })
 }
 
 fn thread_of(holder: Holder) -> Option<ThreadId> {
@@ -39,9 +51,11 @@ pub fn lock_sites(question: &Question) -> Result<Described> {
         .text("site", "The innermost function of the user's own code", |(site, _)| waits.names.function_name(*site))
         .text("module", "Its module", |(site, _)| waits.names.module_name(*site))
         .contention(|(_, site)| site.contention)
-        .maybe_text("top_holder", "Who held the lock for most of that time", |(_, site)| {
-            Some(holder_label(question.model, site.top_holder()?))
-        })
+        .maybe_text(
+            "top_holder",
+            "Who held the lock for over half of that time, or how many took turns",
+            |(_, site)| holders_label(question.model, &site.main_holders()),
+        )
         .maybe_text("released_at", "Where that thread let it go", |(_, site)| waits.site_label(site.release()))
         .finish()
 }

@@ -7,6 +7,7 @@ mod costs;
 mod disk;
 mod families;
 mod files;
+mod findings;
 pub mod load;
 mod locks;
 mod log;
@@ -25,10 +26,10 @@ use std::sync::LazyLock;
 
 pub use chain_text::{chain_text, kind_word};
 pub use columns::{Columns, Described};
-pub use locks::holder_label;
+
 pub use pieces::Pieces;
 
-use crate::analysis::{Facts, Params, Rules, TimeKind};
+use crate::analysis::{Facts, Params, Rules, TimeKind, ledger};
 use crate::decode::Needs;
 use crate::error::{Error, Result};
 use crate::events::Source;
@@ -94,7 +95,7 @@ const ALLOCATIONS: Needs =
 
 /// With the families of events, these hold what happened. The other tables hold what was worked out for one report.
 const FACTS: &str = "trace params marks processes threads modules module_loads samples stacks frames thread_states \
-                     process_states wakeups log_fields";
+                     process_states wakeups log_fields findings";
 
 pub static TABLES: LazyLock<Vec<Table>> = LazyLock::new(|| {
     let families = Source::families().map(|(source, family)| Table::of_family(source, family));
@@ -140,11 +141,13 @@ tables! {
     Whole(waits::waker_waits), Fixed(Needs::WAIT_STACKS), => Some(Switches), "Waits summed by the thread that ended them";
     Whole(locks::lock_sites), Fixed(Needs::WAIT_STACKS), => Some(Switches), "Waits for locks summed by site";
     Whole(locks::lock_holders), Fixed(Needs::WAIT_STACKS), => Some(Wakeups), "Waits for locks summed by who held them";
+    Whole(findings::findings), Fixed(ledger::NEEDS), => None, "Each problem, and each other large part of a subject's time";
+    Whole(findings::checks), Fixed(ledger::NEEDS), => None, "Each check behind the findings";
     Whole(waits::stall_spells), Fixed(Needs::ALL_STACKS.union(Needs::REGIONS)), => Some(Switches), "Each stall";
-    Whole(waits::path_steps), Fixed(Needs::WAITS), => Some(Switches), "Each step of the critical path";
-    Whole(waits::path_threads), Fixed(Needs::WAITS), => Some(Switches), "Each thread's time on the critical path";
-    Whole(what_if::predictions), Fixed(Needs::WAITS.union(Needs::SAMPLE_STACKS)), => Some(Switches), "The time that each change would give";
-    Whole(what_if::floor_steps), Fixed(Needs::WAITS.union(Needs::SAMPLE_STACKS)), => Some(Switches), "Each step of a build's longest chain of dependencies";
+    Whole(waits::path_steps), Fixed(Needs::WAIT_STACKS), => Some(Switches), "Each step of the critical path";
+    Whole(waits::path_threads), Fixed(Needs::WAIT_STACKS), => Some(Switches), "Each thread's time on the critical path";
+    Whole(what_if::predictions), Fixed(Needs::ALL_STACKS), => Some(Switches), "The time that each change would give";
+    Whole(what_if::floor_steps), Fixed(Needs::ALL_STACKS), => Some(Switches), "Each step of a build's longest chain of dependencies";
     Whole(disk::disk_by_file), Fixed(Needs::IO), => Some(Disk), "Disk requests summed by file";
     Whole(disk::disk_by_process), Fixed(Needs::IO), => Some(Disk), "Disk requests summed by process";
     Whole(disk::disk_by_disk), Fixed(Needs::IO), => Some(Disk), "Disk requests summed by disk";

@@ -4,7 +4,7 @@ use super::common::nonempty;
 use super::{Columns, Described};
 use crate::analysis::what_if::{self, Caveat, Cost, Prediction, Replay, Speeds};
 use crate::analysis::{FrameReader, Note, Noted};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::StackId;
 use crate::session::Question;
 
@@ -14,12 +14,12 @@ fn replay<'q>(question: &'q Question, needs_build: bool) -> Result<Option<Replay
     if question.model.threads.is_empty() {
         return Ok(None);
     }
-    let replay = Replay::new(question.facts, &question.scope, needs_build)?;
+    let replay = Replay::new(question.facts, question.waits()?, &question.scope, needs_build)?;
     let notes = replay.caveats.iter().cloned().map(Note::Replay).collect();
     Ok(Some(question.noted(Noted { value: replay, notes })))
 }
 
-fn speeds(question: &Question) -> Result<Speeds> {
+fn speeds(question: &Question, replay: &Replay) -> Result<Speeds> {
     let stacks_of_function = |name: &str| {
         let (functions, names) = (question.noted(question.profile()?.find_function(name)?), question.names()?);
         let mut reader = FrameReader::new(question.model, names);
@@ -27,14 +27,14 @@ fn speeds(question: &Question) -> Result<Speeds> {
             |index| reader.read(Some(StackId::new(index))).iter().any(|frame| functions.contains(&frame.function));
         Ok((0..names.code.stacks.len()).map(passes).collect())
     };
-    Speeds::find(question.facts, &question.scope, &question.params.changes, &stacks_of_function)
+    Speeds::find(replay, &question.params.changes, &stacks_of_function)
 }
 
 /// What a prediction takes for granted.
 fn assumptions(question: &Question, prediction: &Prediction) -> String {
     let (changes, mut parts) = (&prediction.changes, Vec::new());
     if !changes.faster.is_empty() {
-        parts.push("only its computing is faster".to_owned());
+        parts.push("only its own computing is faster, not Windows'".to_owned());
     }
     if changes.removes(Cost::Io) {
         parts.push("no wait for a file, disk or page takes time".into());
@@ -60,10 +60,15 @@ pub fn predictions(question: &Question) -> Result<Described> {
     let changes = &question.params.changes;
     let (mut rows, mut elapsed) = (Vec::new(), 0);
     if let Some(replay) = replay(question, changes.slots.is_some())? {
-        let speeds = speeds(question)?;
+        let speeds = speeds(question, &replay)?;
         elapsed = replay.elapsed;
-        rows =
-            if changes.is_empty() { what_if::ranked(&replay)? } else { vec![replay.predict(changes.clone(), &speeds)] };
+        rows = if changes.is_empty() {
+            let (value, declined) = what_if::ranked(&replay)?;
+            question.noted(Noted { value, notes: declined.into_iter().map(Note::Replay).collect() })
+        } else {
+            let declined = |why| Error::no_match(format!("{} cannot be predicted: {why}", changes.options()));
+            vec![replay.predict(changes.clone(), &speeds).map_err(declined)?]
+        };
         let tells_floor = changes.is_empty() || changes.slots.is_some();
         if tells_floor && let Some((floor, _)) = replay.floor(changes, &speeds) {
             question.noted(Noted { value: (), notes: vec![Note::Replay(Caveat::Floor(floor))] });
@@ -82,7 +87,7 @@ pub fn predictions(question: &Question) -> Result<Described> {
 pub fn floor_steps(question: &Question) -> Result<Described> {
     let model = question.model;
     let floor = match replay(question, true)? {
-        Some(replay) => replay.floor(&question.params.changes, &speeds(question)?),
+        Some(replay) => replay.floor(&question.params.changes, &speeds(question, &replay)?),
         None => None,
     };
     let notes = floor.iter().map(|(floor, _)| Note::Replay(Caveat::Floor(*floor))).collect();

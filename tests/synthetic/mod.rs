@@ -11,7 +11,7 @@
 //! let bytes = trace.finish(10 * MS);
 //! ```
 //!
-//! Uses only the standard library, and shares no code with the reader.
+//! Uses only the standard library and random numbers, and shares no code with the reader.
 
 // Tests, examples and benchmarks each use a part.
 #![allow(dead_code, unused_imports)]
@@ -21,6 +21,7 @@ pub mod write;
 
 mod at;
 mod costs;
+pub mod faults;
 mod file;
 mod image;
 mod io;

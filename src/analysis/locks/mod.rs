@@ -42,8 +42,18 @@ pub struct LockSite {
 }
 
 impl LockSite {
-    pub fn top_holder(&self) -> Option<Holder> {
+    fn top_holder(&self) -> Option<Holder> {
         self.holders.iter().max_by_key(|&(&holder, &time)| (time, Reverse(holder))).map(|(&holder, _)| holder)
+    }
+
+    /// The one that had the lock for over half of the waiting, or else all of them.
+    pub fn main_holders(&self) -> Vec<Holder> {
+        let mut holders = Vec::from_iter(&self.holders);
+        holders.sort_by_key(|&(&holder, &time)| (Reverse(time), holder));
+        match holders.first() {
+            Some(&(&top, &time)) if 2 * time > self.holders.values().sum() => vec![top],
+            _ => holders.into_iter().map(|(&holder, _)| holder).collect(),
+        }
     }
 
     /// The stack on which that holder let go, after keeping others waiting longest.
@@ -72,7 +82,7 @@ fn is_selected(waits: Waits, wait: &LockWait) -> bool {
 }
 
 /// The selected time of the waits that may have been on condition variables.
-pub fn time_in_doubt(waits: Waits, queues: &Queues) -> i64 {
+fn time_in_doubt(waits: Waits, queues: &Queues) -> i64 {
     let is_in_doubt = |wait: &LockWait| {
         let spell = waits.schedule.timelines[wait.thread].get(wait.index);
         let judged = spell.map(|spell| waits.judgements.of(wait.thread, spell));
@@ -80,12 +90,6 @@ pub fn time_in_doubt(waits: Waits, queues: &Queues) -> i64 {
     };
     let doubted = queues.waits().par_iter().filter(|wait| is_selected(waits, wait) && is_in_doubt(wait));
     doubted.map(|wait| waits.scope.overlap(wait.thread, wait.span)).sum()
-}
-
-/// The selected time of all waits for locks. It takes far less work than finding their holders.
-pub fn total_time(waits: Waits, queues: &Queues) -> i64 {
-    let selected = queues.waits().par_iter().filter(|wait| is_selected(waits, wait));
-    selected.map(|wait| waits.scope.overlap(wait.thread, wait.span)).sum()
 }
 
 pub fn find(waits: Waits, queues: &Queues) -> Noted<Locks> {

@@ -26,8 +26,6 @@ pub struct LockWait {
 pub struct Queues {
     /// By thread, then time.
     waits: Vec<LockWait>,
-    /// For each wait: the first wait of its queue.
-    queue_of: Vec<usize>,
     order: Vec<Turn>,
 }
 
@@ -56,7 +54,7 @@ impl Queues {
         let turn = |(place, wait): (usize, &LockWait)| Turn { queue: queue_of[place], end: wait.span.end, place };
         let mut order: Vec<Turn> = waits.par_iter().enumerate().map(turn).collect();
         order.par_sort();
-        Self { waits, queue_of, order }
+        Self { waits, order }
     }
 
     pub(super) fn waits(&self) -> &[LockWait] {
@@ -67,17 +65,6 @@ impl Queues {
     pub fn par_iter(&self) -> impl ParallelIterator<Item = Vec<&LockWait>> {
         let queues = self.order.par_chunk_by(|a, b| a.queue == b.queue);
         queues.map(|turns| turns.iter().map(|turn| &self.waits[turn.place]).collect())
-    }
-
-    /// Who held the lock halfway through `wait`: the next to let it go. For any other kind of wait, its waker.
-    pub fn holder(&self, judge: Waits, thread: ThreadId, wait: Spell) -> Option<ThreadId> {
-        if !is_for_a_lock(judge, thread, wait) {
-            return wait.waker;
-        }
-        let place = self.waits.binary_search_by_key(&(thread, wait.index), |it| (it.thread, it.index)).ok()?;
-        let middle = (self.queue_of[place], wait.span.start.midpoint(wait.span.end));
-        let next = self.order.partition_point(|turn| (turn.queue, turn.end) <= middle);
-        self.waits[self.order.get(next)?.place].waker
     }
 }
 

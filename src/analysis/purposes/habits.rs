@@ -1,256 +1,184 @@
-//! Where a thread goes when it has nothing to do, which is its home, and what that says about each of its waits.
+//! A thread's idle loop: the waits to which it goes back when it has nothing to do.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::refine::{Refined, Spot};
-use crate::analysis::wakers::{has_just_woken, is_join, was_busy};
-use crate::analysis::{Purpose, Schedule, WaitKind};
+use crate::analysis::wakers::{has_just_woken, has_worked, is_join, was_busy};
+use crate::analysis::{Purpose, Schedule, Sites, WaitKind};
 use crate::events::WaitReason;
-use crate::model::{MS, Span, Spell, ThreadId, ThreadState};
+use crate::model::{Interval, Location, Spell, ThreadId, ThreadState};
 
-/// A thread that ran for less than this has only started up or looked for work.
-const SOME_WORK: i64 = MS;
-/// A thread that has been at home this often has a routine.
-const ROUTINE_VISITS: u32 = 10;
-
+/// A thread's waits at one call site.
 #[derive(Clone, Copy, Default)]
 struct Visits {
     count: u32,
     time: i64,
     longest: i64,
     reason: Option<WaitReason>,
+    kind: Option<WaitKind>,
+    window_call: Option<Location>,
 }
 
 impl Visits {
     fn add(&mut self, wait: &Refined) {
         let length = wait.spell.span.length();
-        self.count += 1;
-        self.time += length;
-        self.longest = self.longest.max(length);
-        self.reason = self.reason.or(wait.reason);
+        (self.count, self.time, self.longest) = (self.count + 1, self.time + length, self.longest.max(length));
+        (self.reason, self.kind) = (self.reason.or(wait.reason), self.kind.or(Some(wait.kind)));
+        self.window_call = self.window_call.or(wait.window_call);
     }
 
-    fn average(&self) -> i64 {
-        self.time / i64::from(self.count.max(1))
+    /// Leaving the longest out keeps one hang from passing for a habit.
+    fn habit(&self) -> (i64, i64) {
+        (self.time - self.longest, self.time)
     }
-
-    fn are_alike(&self) -> bool {
-        const ENOUGH_TO_TELL: u32 = 5;
-        self.count >= ENOUGH_TO_TELL && self.average() >= self.longest / 10 * 9
-    }
-}
-
-/// The spots that a thread visits.
-#[derive(Default)]
-struct Round<'a> {
-    spots: FxHashMap<Spot, Visits>,
-    /// The time at each spot that waits for window messages.
-    message_loops: FxHashMap<Spot, i64>,
-    /// Whether any wait was for work by its very kind.
-    has_queue: bool,
-    last: Option<Refined<'a>>,
 }
 
 pub struct Habits<'a> {
     schedule: Schedule<'a>,
+    sites: &'a Sites,
     thread: ThreadId,
-    homes: FxHashSet<Spot>,
-    /// The visits to its most frequented home.
-    rests: Visits,
-    /// `None` for a home whose reason is unknown.
-    home_reasons: Vec<Option<WaitReason>>,
-    /// Whether it has waited for a lock of its program's, rather than the kernel's.
+    idle_loop: FxHashSet<Spot>,
+    /// The wait reasons of the idle loop, and the call by which it takes window messages.
+    reasons: Vec<Option<WaitReason>>,
+    window_call: Option<Location>,
     takes_locks: bool,
-    is_main: bool,
-    /// Whether it is a helper that has hardly run.
-    is_idler: bool,
-    /// The spots where every wait is about as long as the others, which makes them timeouts.
-    polls: FxHashSet<Spot>,
+    has_worked: bool,
 }
 
 impl<'a> Habits<'a> {
-    pub fn new(schedule: Schedule<'a>, thread: ThreadId, waits: impl Iterator<Item = Refined<'a>>) -> Self {
-        let is_main = schedule.model.is_main_thread(thread);
-        let is_idler = !is_main && !has_run_for(schedule.timelines[thread].spells(), SOME_WORK);
-        let (homes, rests, home_reasons, polls) = Default::default();
-        let mut habits =
-            Self { schedule, thread, homes, rests, home_reasons, takes_locks: false, is_main, is_idler, polls };
-        let mut round = Round::default();
+    /// The idle loop is where the trace found the thread, and any queue of work. Failing a queue, it is also the
+    /// message loop, or else the call site to which the thread keeps returning.
+    pub fn new(
+        schedule: Schedule<'a>,
+        sites: &'a Sites,
+        thread: ThreadId,
+        waits: impl Iterator<Item = Refined<'a>>,
+    ) -> Self {
+        let (idle_loop, reasons, window_call, takes_locks) = Default::default();
+        let has_worked = has_worked(&schedule.timelines[thread]);
+        let mut habits = Self { schedule, sites, thread, idle_loop, reasons, window_call, takes_locks, has_worked };
+        let (mut spots, mut open) = (FxHashMap::<Spot, Visits>::default(), None);
         for wait in waits {
-            habits.observe(wait, &mut round);
+            if wait.always_holds() {
+                habits.takes_locks |= wait.reason.is_some_and(WaitReason::is_lock_or_condition);
+            } else if wait.spell.wait_reason.is_some() && habits.is_open(wait.spell) {
+                open = Some(wait);
+            } else {
+                spots.entry(wait.spot).or_default().add(&wait);
+                if wait.kind == WaitKind::Idle || habits.was_found_in(wait.spell) {
+                    habits.idle_loop.insert(wait.spot);
+                }
+            }
         }
-        habits.find_homes(round);
+        // The wait that is open at the end has no stack. It is one more visit to the likeliest site with its reason.
+        if let Some(open) = open {
+            let alike = spots.iter_mut().filter(|(_, visits)| visits.reason == open.reason);
+            alike.max_by_key(|(spot, visits)| (visits.time, **spot)).into_iter().for_each(|(_, it)| it.add(&open));
+        }
+        let has_queue = spots.values().any(|visits| visits.kind == Some(WaitKind::Idle));
+        let takes_messages = |spot: &Spot, it: &Visits| it.kind == Some(WaitKind::Ui) && matches!(spot, Spot::Place(_));
+        let candidates = spots.iter().filter(|(spot, it)| takes_messages(spot, it) || it.count >= 2 && !has_queue);
+        if let Some((spot, visits)) = candidates.max_by_key(|(spot, it)| (takes_messages(spot, it), it.habit(), **spot))
+        {
+            habits.idle_loop.insert(*spot);
+            habits.window_call = visits.window_call;
+        }
+        habits.reasons = habits.idle_loop.iter().filter_map(|spot| Some(spots.get(spot)?.reason)).collect();
         habits
     }
 
+    /// Whether the thread had been in this wait since before the trace.
+    fn was_found_in(&self, wait: Spell) -> bool {
+        let mut earlier = self.schedule.timelines[self.thread].back_from(wait.index);
+        wait.wait_reason.is_none()
+            && !self.schedule.model.threads[self.thread].started
+            && earlier.all(|spell| spell.state == ThreadState::Unknown)
+    }
+
     #[inline(always)]
-    fn observe(&mut self, wait: Refined<'a>, round: &mut Round<'a>) {
-        round.last = Some(wait);
-        if wait.always_holds() {
-            self.takes_locks |= wait.reason.is_some_and(WaitReason::is_lock_or_condition);
-            return;
-        }
-        round.has_queue |= wait.kind == WaitKind::Idle;
-        if wait.kind == WaitKind::Idle || self.was_found_there(&wait) {
-            self.homes.insert(wait.spot);
-        } else if wait.kind == WaitKind::Ui {
-            *round.message_loops.entry(wait.spot).or_default() += wait.spell.span.length();
-        }
-        round.spots.entry(wait.spot).or_default().add(&wait);
-    }
-
-    fn find_homes(&mut self, Round { mut spots, message_loops, has_queue, last }: Round) {
-        self.polls = spots.iter().filter(|(_, visits)| visits.are_alike()).map(|(spot, _)| *spot).collect();
-        // The wait that is open at the end has no stack. It is one more visit to the likeliest spot with its reason.
-        if let Some(open) = last.filter(|wait| self.is_open(wait.spell) && !wait.always_holds()) {
-            let alike = spots.iter_mut().filter(|(spot, visits)| **spot != open.spot && visits.reason == open.reason);
-            if let Some((_, visits)) = alike.max_by_key(|(spot, visits)| (visits.time, **spot)) {
-                visits.add(&open);
-            }
-        }
-        let has_loop = !message_loops.is_empty();
-        self.homes.extend(message_loops.into_iter().max_by_key(|&(spot, time)| (time, spot)).map(|(spot, _)| spot));
-        if !has_loop && !has_queue {
-            // Leaving the longest visit out keeps one hang from making a home.
-            let revisited = spots.iter().filter(|(_, visits)| visits.count >= 2);
-            let likeliest = revisited.max_by_key(|(spot, visits)| (visits.time - visits.longest, **spot));
-            self.homes.extend(likeliest.map(|(spot, _)| *spot));
-        }
-        let at_home = || self.homes.iter().filter_map(|home| spots.get(home));
-        self.home_reasons = at_home().map(|visits| visits.reason).collect();
-        self.rests = at_home().copied().max_by_key(|visits| (visits.count, visits.time)).unwrap_or_default();
-    }
-
-    /// Whether it had been waiting there since before the trace.
-    fn was_found_there(&self, wait: &Refined) -> bool {
-        let is_first_known = || {
-            self.schedule.timelines[self.thread].back_from(wait.spell.index).all(|it| it.state == ThreadState::Unknown)
-        };
-        wait.spell.wait_reason.is_none() && !self.schedule.model.threads[self.thread].started && is_first_known()
-    }
-
     fn is_open(&self, wait: Spell) -> bool {
-        let mut later = self.schedule.timelines[self.thread].starting_at(wait.index + 1);
-        later.all(|spell| spell.state == ThreadState::Unknown)
+        wait.stack.is_none() && self.schedule.timelines[self.thread].is_last_known(wait)
     }
 
+    /// `Held` unless the wait is part of the idle loop, or may be.
     #[inline(always)]
     pub fn purpose(&self, wait: &Refined) -> Purpose {
-        let model = self.schedule.model;
+        let (model, spell) = (self.schedule.model, wait.spell);
+        let rests_if = |is_so: bool| if is_so { Purpose::ForWork } else { Purpose::Held };
         match wait.kind {
-            _ if wait.always_holds() || is_join(model, self.thread, wait.spell) => Purpose::Held,
+            _ if wait.always_holds() || is_join(model, self.thread, spell) => Purpose::Held,
             WaitKind::Idle => Purpose::ForWork,
             // A thread that is created suspended waits for its creator.
-            _ if wait.spell.wait_reason.is_none() => {
-                match wait.spell.index == 0 && model.threads[self.thread].started {
-                    true if !self.is_open(wait.spell) => Purpose::Held,
-                    _ => Purpose::ForWork,
-                }
-            }
-            // A dialog has a loop of its own, but a message that was sent waits for its answer.
-            WaitKind::Ui if !self.homes.contains(&wait.spot) && self.is_reply(wait.spell) => Purpose::Held,
-            WaitKind::Ui => Purpose::ForWork,
-            _ if self.is_open(wait.spell) => self.of_open_wait(wait),
-            _ if wait.reason == Some(WaitReason::WR_LPC_REPLY) => Purpose::Held,
-            _ if self.homes.contains(&wait.spot) => self.at_home(wait),
-            _ if self.may_be_a_rest(wait) => Purpose::InDoubt,
-            _ if !self.homes.is_empty() => Purpose::Held,
-            _ => self.with_no_home(wait),
+            _ if spell.wait_reason.is_none() => rests_if(!model.threads[self.thread].started || self.is_open(spell)),
+            // A dialog has a loop of its own.
+            WaitKind::Ui => rests_if(self.takes_messages_in(wait) || !self.was_sent(spell)),
+            _ if self.is_open(spell) => self.of_open_wait(wait),
+            _ if wait.reason == Some(WaitReason::WR_LPC_REPLY) || self.is_answer(spell) => Purpose::Held,
+            _ if !self.is_in_its_loop(wait) && (self.has_worked || model.is_main_thread(self.thread)) => Purpose::Held,
+            // A server waits for requests in the same call in which a client waits for answers.
+            WaitKind::Network => Purpose::InDoubt,
+            _ if wait.may_be_condition && self.waker_was_busy(spell) => Purpose::InDoubt,
+            _ => Purpose::ForWork,
         }
     }
 
-    /// Whether a helper's wait away from home may be one more way to rest, as in a thread that polls in two places.
-    ///
-    /// It is not if it broke a routine, or is far shorter than the thread's rests.
-    fn may_be_a_rest(&self, wait: &Refined) -> bool {
-        let is_chosen = wait.kind == WaitKind::Sleep
-            || wait.kind == WaitKind::Other && wait.reason == Some(WaitReason::USER_REQUEST);
-        if self.is_main || self.homes.is_empty() || !is_chosen || wait.spell.waker.is_some() {
-            return false;
-        }
-        let (length, usual_rest) = (wait.spell.span.length(), self.rests.average());
-        let breaks_routine = self.rests.count >= ROUTINE_VISITS && length > 2 * usual_rest;
-        self.is_idler || 2 * length >= usual_rest && !breaks_routine
+    /// Now and then a wait has no stack, and is known only by its reason.
+    fn is_in_its_loop(&self, wait: &Refined) -> bool {
+        self.idle_loop.contains(&wait.spot)
+            || matches!(wait.spot, Spot::Reason(reason) if self.reasons.contains(&reason))
     }
 
-    /// Whether the thread woke its waker, which then worked until it ended the wait.
-    fn is_reply(&self, wait: Spell) -> bool {
-        let timelines = self.schedule.timelines;
-        let is_answer =
-            |waker| has_just_woken(timelines, self.thread, wait, waker) && was_busy(&timelines[waker], wait.span);
-        wait.waker.is_some_and(is_answer)
+    fn takes_messages_in(&self, wait: &Refined) -> bool {
+        self.is_in_its_loop(wait) || wait.window_call.is_some() && wait.window_call == self.window_call
     }
 
-    fn at_home(&self, wait: &Refined) -> Purpose {
-        let (model, timelines, spell) = (self.schedule.model, self.schedule.timelines, wait.spell);
-        let process = model.process_of(self.thread);
-        // A program that runs to its end has a job to do all the while, and a main thread sleeps on purpose.
-        if self.is_main && (process.started && process.exited_at.is_some() || wait.kind == WaitKind::Sleep) {
-            return Purpose::Held;
-        }
-        // A server waits for requests in the same call in which a client waits for answers.
-        let by_kind = if wait.kind == WaitKind::Network { Purpose::InDoubt } else { Purpose::ForWork };
-        let Some(waker) = spell.waker else {
-            return if self.polls.contains(&wait.spot) { Purpose::ForWork } else { by_kind };
+    /// Whether its waker was away from its own messages meanwhile, as one is for which a sent message waits.
+    fn was_sent(&self, wait: Spell) -> bool {
+        const MOST_SENDERS: usize = 3;
+        let (timelines, middle) = (self.schedule.timelines, wait.span.start.midpoint(wait.span.end));
+        let is_for_messages = |interval: &Interval| interval.wait_reason == Some(WaitReason::WR_USER_REQUEST);
+        let meanwhile = |(_, wait): &(ThreadId, Spell<'a>)| {
+            let waker = wait.waker.filter(|_| is_for_messages(wait))?;
+            Some((waker, timelines[waker].at(middle)?))
         };
-        let is_sibling = model.threads[waker].process == model.threads[self.thread].process;
-        let was_busy = || was_busy(&timelines[waker], spell.span);
-        if is_sibling && self.is_main && was_busy() {
-            Purpose::Held
-        } else if is_sibling && model.is_main_thread(waker) {
-            // A worker that reports to the main thread, and is handed more, looks just like one that asks.
-            by_kind
-        } else if self.is_reply(spell) {
-            if self.has_left_a_queue(waker, spell) { Purpose::Held } else { Purpose::InDoubt }
-        } else if wait.may_be_condition && was_busy() {
-            Purpose::InDoubt
-        } else {
-            by_kind
-        }
+        let first = wait.waker.and_then(|waker| Some((waker, timelines[waker].at(middle)?)));
+        std::iter::successors(first, meanwhile).take(MOST_SENDERS).any(|(waker, spell)| {
+            let has_windows = timelines[waker].intervals.distinct().iter().any(is_for_messages);
+            let is_away = spell.wait_reason.is_some()
+                && !is_for_messages(&spell)
+                && self.sites.of(spell.stack).window_call.is_none();
+            was_busy(&timelines[waker], wait.span) || has_windows && is_away
+        })
     }
 
-    /// Whether the waker's last wait before `wait` was for work by its very reason, which makes it the server.
-    fn has_left_a_queue(&self, waker: ThreadId, wait: Spell) -> bool {
-        let timeline = &self.schedule.timelines[waker];
-        let earlier =
-            timeline.before(wait.span.start).into_iter().flat_map(|spell| timeline.back_from(spell.index + 1));
-        // Three spells reach back over its run and its time ready.
-        let last_wait = earlier.take(3).find(|spell| spell.state == ThreadState::Waiting);
-        last_wait.is_some_and(|spell| self.schedule.cause(waker, spell).kind == WaitKind::Idle)
+    fn waker_was_busy(&self, wait: Spell) -> bool {
+        wait.waker.is_some_and(|waker| was_busy(&self.schedule.timelines[waker], wait.span))
     }
 
-    fn with_no_home(&self, wait: &Refined) -> Purpose {
-        let (timeline, span) = (&self.schedule.timelines[self.thread], wait.spell.span);
-        let has_worked = |span| has_run_for(timeline.within(span), SOME_WORK);
-        let is_amid_work = || has_worked(Span::new(i64::MIN, span.start)) && has_worked(Span::new(span.end, i64::MAX));
-        if self.is_main || self.is_reply(wait.spell) || is_amid_work() {
-            Purpose::Held
-        } else if wait.may_be_condition && wait.spell.waker.is_some() {
-            Purpose::InDoubt
-        } else {
-            Purpose::ForWork
-        }
+    /// Whether its waker was working on something for it. Each of two threads that take turns seems to ask the other,
+    /// so the one who asks is a main thread among its workers, or else the one whose partner serves a queue.
+    fn is_answer(&self, wait: Spell) -> bool {
+        let (model, timelines) = (self.schedule.model, self.schedule.timelines);
+        let Some(waker) = wait.waker else { return false };
+        let serves_a_queue = || {
+            let last_wait = timelines[waker].last_wait_before(wait.span.start);
+            last_wait.is_some_and(|last| self.schedule.cause(waker, last).kind == WaitKind::Idle)
+        };
+        let is_own_worker =
+            model.is_main_thread(self.thread) && model.threads[waker].process == model.threads[self.thread].process;
+        (is_own_worker || has_just_woken(timelines, self.thread, wait, waker) && serves_a_queue())
+            && self.waker_was_busy(wait)
     }
 
     /// Only its reason is known, as a wait's stack is taken when it ends.
     fn of_open_wait(&self, wait: &Refined) -> Purpose {
-        let has_known_homes = !self.home_reasons.is_empty() && !self.home_reasons.contains(&None);
-        let has_worked = || has_run_for(self.schedule.timelines[self.thread].spells(), SOME_WORK);
+        let knows_its_loop = !self.reasons.is_empty() && !self.reasons.contains(&None);
         match wait.kind {
-            WaitKind::Sleep => Purpose::ForWork,
-            _ if self.home_reasons.contains(&wait.reason) => Purpose::ForWork,
+            kind if kind == WaitKind::Sleep || self.reasons.contains(&wait.reason) => Purpose::ForWork,
             WaitKind::Rpc => Purpose::Held,
-            WaitKind::Lock if has_known_homes || self.takes_locks => Purpose::Held,
-            _ if (has_known_homes || wait.kind == WaitKind::Lock) && has_worked() => Purpose::InDoubt,
+            WaitKind::Lock if knows_its_loop || self.takes_locks => Purpose::Held,
+            kind if (knows_its_loop || kind == WaitKind::Lock) && self.has_worked => Purpose::InDoubt,
             _ => Purpose::ForWork,
         }
     }
-}
-
-fn has_run_for<'a>(spells: impl Iterator<Item = Spell<'a>>, time: i64) -> bool {
-    let mut total = 0;
-    spells.filter(|spell| spell.state == ThreadState::Running).any(|spell| {
-        total += spell.span.length();
-        total >= time
-    })
 }

@@ -17,6 +17,8 @@ pub struct Judgement {
     pub purpose: Purpose,
     /// Whether its kind is `lock` only for want of anything to tell it from a condition variable.
     pub may_be_condition: bool,
+    /// Whether it is part of its thread's idle loop. Even such a wait is `Held` where somebody needed the thread.
+    pub is_rest: bool,
 }
 
 /// For each thread, a judgement of each of its intervals. Only a wait's means anything.
@@ -52,13 +54,14 @@ impl Judgements {
 }
 
 /// Also gives the threads that held this one up for long, and when.
-fn judge<'a>(schedule: Schedule<'a>, sites: &Sites, thread: ThreadId) -> (Vec<Judgement>, Vec<(ThreadId, Span)>) {
+fn judge<'a>(schedule: Schedule<'a>, sites: &'a Sites, thread: ThreadId) -> (Vec<Judgement>, Vec<(ThreadId, Span)>) {
     let timeline = &schedule.timelines[thread];
     let no_wait = Judgement {
         kind: WaitKind::Other,
         evidence: Evidence::Unrecorded,
         purpose: Purpose::Held,
         may_be_condition: false,
+        is_rest: false,
     };
     let mut judgements = vec![no_wait; timeline.intervals.len()];
     let refine = |(spell, wakeup): (Spell<'a>, _)| {
@@ -67,17 +70,29 @@ fn judge<'a>(schedule: Schedule<'a>, sites: &Sites, thread: ThreadId) -> (Vec<Ju
         judgements[spell.index] = Judgement { kind, evidence, may_be_condition, ..no_wait };
         wait
     };
-    let habits = Habits::new(schedule, thread, timeline.waits_and_wakeups().map(refine));
+    let habits = Habits::new(schedule, sites, thread, timeline.waits_and_wakeups().map(refine));
+    // The main thread of a program that runs to its end has a job to do all the while.
+    let process = schedule.model.process_of(thread);
+    let has_a_job = schedule.model.is_main_thread(thread) && process.started && process.exited_at.is_some();
     let mut awaited = Vec::new();
     for spell in timeline.waits() {
         let judgement = &mut judgements[spell.index];
-        let purpose = habits.purpose(&Refined::again(sites, spell, *judgement));
-        judgement.purpose = purpose;
+        let by_habit = habits.purpose(&Refined::again(sites, spell, *judgement));
+        let is_its_job = has_a_job && spell.wait_reason.is_some() && !is_a_loop(judgement.kind);
+        let purpose = if is_its_job { Purpose::Held } else { by_habit };
+        // An open wait that may be a hang is no rest, or the turn that it froze would not show.
+        let is_rest = by_habit == Purpose::ForWork || by_habit == Purpose::InDoubt && !timeline.is_last_known(spell);
+        (judgement.purpose, judgement.is_rest) = (purpose, is_rest);
         if purpose == Purpose::Held && spell.span.length() >= MS {
             awaited.extend(spell.waker.map(|waker| (waker, spell.span)));
         }
     }
     (judgements, awaited)
+}
+
+/// A queue of work or a message loop.
+fn is_a_loop(kind: WaitKind) -> bool {
+    matches!(kind, WaitKind::Idle | WaitKind::Ui)
 }
 
 /// A thread that sleeps, or waits for a device, while another waits for it is not idle, however often it does so.
@@ -88,7 +103,7 @@ fn count_awaited(schedule: Schedule, thread: ThreadId, judgements: &mut [Judgeme
             let is_own_choice =
                 spell.state == ThreadState::Waiting && spell.wait_reason.is_some() && spell.waker.is_none();
             let is_mostly_within = 2 * spell.span.overlap(span) >= spell.span.length();
-            if is_own_choice && is_mostly_within && !matches!(judgement.kind, WaitKind::Idle | WaitKind::Ui) {
+            if is_own_choice && is_mostly_within && !is_a_loop(judgement.kind) {
                 judgement.purpose = Purpose::Held;
             }
         }
@@ -99,7 +114,7 @@ fn count_awaited(schedule: Schedule, thread: ThreadId, judgements: &mut [Judgeme
 fn count_those_in_regions(timeline: &Timeline, judgements: &mut [Judgement], regions: Vec<Span>) {
     for spell in regions.into_iter().flat_map(|region| timeline.within(region)) {
         let judgement = &mut judgements[spell.index];
-        if judgement.purpose == Purpose::ForWork && !matches!(judgement.kind, WaitKind::Idle | WaitKind::Ui) {
+        if judgement.purpose == Purpose::ForWork && !is_a_loop(judgement.kind) {
             judgement.purpose = if judgement.may_be_condition { Purpose::InDoubt } else { Purpose::Held };
         }
     }

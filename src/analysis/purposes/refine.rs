@@ -3,7 +3,7 @@
 use super::Judgement;
 use crate::analysis::{Evidence, Schedule, Sites, WaitKind};
 use crate::events::WaitReason;
-use crate::model::{Spell, ThreadId, Wakeup};
+use crate::model::{Location, Spell, ThreadId, Wakeup};
 
 /// Tells a thread's waits apart as well as the trace can.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -22,6 +22,7 @@ pub struct Refined<'a> {
     /// The recorded one, or else that of its system call.
     pub reason: Option<WaitReason>,
     pub spot: Spot,
+    pub window_call: Option<Location>,
 }
 
 impl<'a> Refined<'a> {
@@ -29,8 +30,15 @@ impl<'a> Refined<'a> {
     pub fn new(schedule: Schedule, sites: &Sites, thread: ThreadId, spell: Spell<'a>, wakeup: Option<&Wakeup>) -> Self {
         let (cause, site) = (schedule.cause(thread, spell), sites.of(spell.stack));
         let (reason, spot) = reason_and_spot(sites, spell);
-        let mut wait =
-            Self { spell, kind: cause.kind, evidence: cause.evidence, may_be_condition: false, reason, spot };
+        let mut wait = Self {
+            spell,
+            kind: cause.kind,
+            evidence: cause.evidence,
+            may_be_condition: false,
+            reason,
+            spot,
+            window_call: site.window_call,
+        };
         if !cause.kind.is_plain() || cause.kind == WaitKind::Gc {
             return wait;
         }
@@ -65,7 +73,7 @@ impl<'a> Refined<'a> {
     pub fn again(sites: &Sites, spell: Spell<'a>, kept: Judgement) -> Self {
         let Judgement { kind, evidence, may_be_condition, .. } = kept;
         let (reason, spot) = reason_and_spot(sites, spell);
-        Self { spell, kind, evidence, may_be_condition, reason, spot }
+        Self { spell, kind, evidence, may_be_condition, reason, spot, window_call: sites.of(spell.stack).window_call }
     }
 
     fn set(&mut self, kind: WaitKind, evidence: Evidence) {

@@ -8,8 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::causes::Cause;
-use super::chains::{Activity, Chain, CpuRuns, Link};
-use super::locks::Queues;
+use super::chains::{Activity, Chain, Link, name_cpu_holders};
 use super::wakers::is_join;
 use super::{FrameReader, Names, Purpose, Wait, WaitKind, Waits};
 use crate::model::{MS, Model, Span, StackId, ThreadId, ThreadState};
@@ -41,77 +40,41 @@ pub struct Stall {
     pub is_background: bool,
 }
 
-#[derive(Default)]
 pub struct Stalls {
     /// By thread and time.
     pub kept: Vec<Stall>,
     pub left_out: usize,
 }
 
-/// Following a stall's chain is most of its cost, so that is done only where it can show.
-#[derive(Clone, Copy)]
-pub enum Wanted {
-    All,
-    /// So many, of those that a report lists first.
-    First(usize),
-    /// Those with at least this much selected time.
-    AtLeast(i64),
-}
-
-/// With `min`, every spell at least that long.
-pub fn find(waits: Waits, queues: &Queues, min: Option<i64>, wanted: Wanted) -> Stalls {
-    let finder = Finder { waits, min, shortest_that_matters: shortest_that_matters(&[], wanted) };
+/// With `min`, every spell at least that long. With `most`, only so many of those that a report lists first.
+pub fn find(waits: Waits, min: Option<i64>, most: Option<usize>) -> Stalls {
+    let finder = Finder { waits, min };
     let mut stalls: Vec<Stall> = waits.scope.par_threads().flat_map_iter(|thread| finder.of_thread(thread)).collect();
     if min.is_none() {
         stalls.extend(finder.main_threads_behind(&stalls));
     }
     give_runs_their_stacks(waits.schedule.model, waits.names, &mut stalls);
     stalls.retain(|stall| waits.scope.keeps_stack(stall.stack));
-    let shortest = shortest_that_matters(&stalls, wanted);
-    in_small_jobs(stalls.par_iter_mut()).filter(|stall| stall.span.length() >= shortest).for_each(|stall| {
-        if let Some((wait, cause)) = waits.schedule.timelines[stall.thread].get(stall.index).zip(stall.cause) {
-            stall.chain = Chain::of_wait(waits, queues, stall.thread, wait, cause);
-        }
-    });
     rank_causes_after_their_victims(&mut stalls);
     let found = stalls.len();
-    match wanted {
-        Wanted::First(most) if most < found => {
-            stalls
-                .select_nth_unstable_by_key(most, |it| (it.is_background, Reverse(it.rank), it.span.start, it.thread));
-            stalls.truncate(most);
-            stalls.sort_by_key(|stall| (stall.thread, stall.span.start));
-        }
-        Wanted::AtLeast(least) => stalls.retain(|stall| stall.selected >= least),
-        _ => {}
+    if let Some(most) = most.filter(|&most| most < found) {
+        stalls.select_nth_unstable_by_key(most, |it| (it.is_background, Reverse(it.rank), it.span.start, it.thread));
+        stalls.truncate(most);
+        stalls.sort_by_key(|stall| (stall.thread, stall.span.start));
     }
-    let cpu_runs = CpuRuns::behind(waits.schedule, stalls.iter().map(|stall| &stall.chain));
-    stalls.par_iter_mut().for_each(|stall| cpu_runs.finish(&mut stall.chain));
+    in_small_jobs(stalls.par_iter_mut()).filter(|stall| stall.cause.is_some()).for_each(|stall| {
+        if let Some(wait) = waits.schedule.timelines[stall.thread].get(stall.index) {
+            stall.chain.follow(waits, stall.thread, wait);
+        }
+    });
+    name_cpu_holders(waits.schedule, stalls.iter_mut().map(|stall| &mut stall.chain).collect());
     Stalls { left_out: found - stalls.len(), kept: stalls }
-}
-
-/// A shorter stall is not wanted, and cannot change the rank of one that is. A victim lasts at least nine tenths of
-/// its cause's length, and so no rank falls below that.
-fn shortest_that_matters(stalls: &[Stall], wanted: Wanted) -> i64 {
-    let under_nine_tenths = |time: i64| time / 10 * 9 - 1;
-    match wanted {
-        Wanted::First(most) if most < stalls.len() => {
-            let mut unranked: Vec<_> = stalls.iter().map(|it| (it.is_background, Reverse(it.selected))).collect();
-            unranked.select_nth_unstable(most);
-            let shortest_leader = unranked[..=most].iter().map(|&(_, Reverse(selected))| selected).min().unwrap_or(0);
-            let shortest_that_may_overtake = under_nine_tenths(shortest_leader);
-            under_nine_tenths(shortest_that_may_overtake)
-        }
-        Wanted::AtLeast(least) => under_nine_tenths(least),
-        _ => i64::MIN,
-    }
 }
 
 fn rank_causes_after_their_victims(stalls: &mut [Stall]) {
     stalls.par_sort_by_cached_key(|stall| (stall.thread, stall.span.start));
     for victim in 0..stalls.len() {
-        let (span, links) = (stalls[victim].span, &stalls[victim].chain.links);
-        let Some(&Link::Waker(waker, _)) = links.first() else { continue };
+        let (span, Some(waker)) = (stalls[victim].span, stalls[victim].waker) else { continue };
         let middle = (waker, span.start.midpoint(span.end));
         let Some(cause) = stalls.partition_point(|it| (it.thread, it.span.start) <= middle).checked_sub(1) else {
             continue;
@@ -127,7 +90,6 @@ fn rank_causes_after_their_victims(stalls: &mut [Stall]) {
 struct Finder<'a> {
     waits: Waits<'a>,
     min: Option<i64>,
-    shortest_that_matters: i64,
 }
 
 /// A candidate with what is known of it.
@@ -147,9 +109,7 @@ impl<'a> Finder<'a> {
                 long.push(candidate);
             }
         });
-        // One that is still open may be short, and yet show that its program is stuck.
-        let matters = |it: &Candidate| it.span.length() >= self.shortest_that_matters || self.is_ongoing(thread, it);
-        if !long.iter().any(matters) {
+        if long.is_empty() {
             return Vec::new();
         }
         let rhythm = Rhythm::new(self.waits, thread, &long);
@@ -181,9 +141,8 @@ impl<'a> Finder<'a> {
 
     fn is_ongoing(self, thread: ThreadId, candidate: &Candidate) -> bool {
         let (model, first) = (self.waits.schedule.model, candidate.first);
-        let mut after = self.waits.schedule.timelines[thread].starting_at(first.index + 1);
         let is_never_seen_again =
-            first.state == ThreadState::Waiting && after.all(|spell| spell.state == ThreadState::Unknown);
+            first.state == ThreadState::Waiting && self.waits.schedule.timelines[thread].is_last_known(first);
         (candidate.span.end >= model.info.span.end || is_never_seen_again) && !model.threads[thread].ended
     }
 
@@ -193,7 +152,8 @@ impl<'a> Finder<'a> {
             return self.waits.include_idle || wait.is_none_or(|wait| wait.purpose != Purpose::ForWork);
         }
         let length = candidate.span.length();
-        if length < rhythm.least_felt || usual.is_none_or(|usual| length < TIMES_USUAL * usual) {
+        let yardstick = usual.or_else(|| rhythm.usual_run().filter(|_| candidate.first.state != ThreadState::Running));
+        if length < rhythm.least_felt || yardstick.is_none_or(|usual| length < TIMES_USUAL * usual) {
             return false;
         }
         // Computing, sleeping, and waiting for a child or a worker to finish, are a tool's job however long they take.
@@ -243,11 +203,12 @@ impl<'a> Finder<'a> {
         let (scope, first) = (self.waits.scope, candidate.first);
         let span = scope.parts(thread, candidate.span).reduce(Span::hull)?;
         let selected = scope.overlap(thread, span);
-        let chain = match wait {
-            Some(wait) => Chain::unfollowed(wait.cause),
-            None if first.state == ThreadState::Ready => Chain::of_ready(first),
-            None => Chain::of_run(),
+        let activity = match wait {
+            Some(wait) => wait.cause.into(),
+            None if first.state == ThreadState::Ready => Activity::Ready,
+            None => Activity::Computing,
         };
+        let chain = Chain::new(activity, first);
         Some(Stall {
             thread,
             span,

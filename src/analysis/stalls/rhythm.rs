@@ -134,15 +134,19 @@ impl Rhythm {
         (lengths.len() >= ENOUGH_VISITS).then_some(lengths)
     }
 
-    /// The median of the others: those at its place if there are enough, else those of its state, else the runs.
+    /// The median of the others: those at its place if there are enough, else those of its state.
     pub fn usual(&self, candidate: &Candidate) -> Option<i64> {
         if let Some(lengths) = self.at_place(candidate) {
             return lengths.get((lengths.len() - 2) / 2).copied();
         }
-        let [own, runs] = [candidate.first.state, ThreadState::Running].map(|state| self.by_state[state as usize]);
+        let own = self.by_state[candidate.first.state as usize];
         // A few long waits in a thread's whole routine do not make one another usual.
-        let own_median = own.of_others.filter(|_| own.count >= ENOUGH_VISITS || !self.has_routine());
-        own_median.or(runs.median.filter(|_| candidate.first.state != ThreadState::Running))
+        own.of_others.filter(|_| own.count >= ENOUGH_VISITS || !self.has_routine())
+    }
+
+    /// What a wait is set beside where it has no like.
+    pub fn usual_run(&self) -> Option<i64> {
+        self.by_state[ThreadState::Running as usize].median
     }
 
     /// Whether the waits at its place come like clockwork. Work that arrives in bursts does not.

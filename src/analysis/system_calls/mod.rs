@@ -77,11 +77,16 @@ impl SystemCalls {
         let mut calls = Self { by_place: code.modules.system_calls.clone(), roles };
         if calls.by_place.is_empty() && model.info.os_build >= FIRST_BUILD {
             for (image, stubs) in calls.stubs(code, timelines) {
-                let named = name_stubs(&stubs).into_iter();
+                let named = name_stubs(&stubs).into_iter().chain(all_stubs(&stubs));
                 calls.by_place.extend(named.map(|(offset, name)| ((image, offset), name.to_owned())));
             }
         }
         calls
+    }
+
+    /// Otherwise a call without a name may be any call.
+    pub fn knows_any(&self) -> bool {
+        !self.by_place.is_empty()
     }
 
     pub fn at(&self, location: Location) -> Option<&str> {
@@ -145,6 +150,14 @@ fn first_stub(stubs: &BTreeMap<u32, Stub>) -> Option<(Layout, i64)> {
     let most = votes.values().copied().max().filter(|&most| most >= 2)?;
     let mut best = votes.into_iter().filter(|&(_, count)| count == most).map(|(start, _)| start);
     best.next().filter(|_| best.next().is_none())
+}
+
+/// Samples fall in calls in which no thread ever waits.
+fn all_stubs(stubs: &BTreeMap<u32, Stub>) -> impl Iterator<Item = (u32, &'static str)> {
+    first_stub(stubs).into_iter().flat_map(|(layout, first)| {
+        let named = move |(number, name)| Some((u32::try_from(first + layout.distance(number)).ok()?, name));
+        NAMES.into_iter().enumerate().filter_map(named)
+    })
 }
 
 fn name_stubs(stubs: &BTreeMap<u32, Stub>) -> Vec<(u32, &'static str)> {

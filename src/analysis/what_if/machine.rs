@@ -1,46 +1,64 @@
 //! Runs a plan's programs on a model machine.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 
 use super::jobs::{Jobs, Next};
-use super::plan::{Op, Plan};
+use super::plan::{How, Op, Plan, Resource, Spend, Tag};
 use super::processors::Processors;
 use super::{Changes, Cost, Speeds};
-use crate::model::{Model, Span};
+use crate::analysis::Schedule;
+use crate::model::Span;
 
 /// The priority of a scheduler's own work: that of a thread which has just been woken.
 const LAUNCH_PRIORITY: i8 = 9;
 
+/// A limit that only a finding's cost takes away.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Limit {
+    Locks,
+    Outsiders,
+    Confinement,
+}
+
 pub struct Setting<'a> {
-    pub cores: u32,
-    pub slots: u32,
+    schedule: Schedule<'a>,
+    cores: u32,
+    slots: u32,
     has_added_cores: bool,
     speeds: Option<&'a Speeds>,
-    without: Vec<Cost>,
+    without: Vec<Tag>,
+    lifted: Option<Limit>,
 }
 
 impl<'a> Setting<'a> {
-    pub fn unchanged(model: &Model, plan: &Plan) -> Self {
-        let (cores, slots) = (model.info.cpus.max(1), plan.build.as_ref().map_or(1, |build| build.slots));
-        Self { cores, slots, has_added_cores: false, speeds: None, without: Vec::new() }
+    pub fn unchanged(schedule: Schedule<'a>, plan: &Plan) -> Self {
+        let (cores, slots) = (schedule.model.info.cpus.max(1), plan.build.as_ref().map_or(1, |build| build.slots));
+        Self { schedule, cores, slots, has_added_cores: false, speeds: None, without: Vec::new(), lifted: None }
     }
 
-    pub fn changed(self, changes: &Changes, speeds: &'a Speeds) -> Self {
+    pub fn changed(self, changes: &Changes, speeds: &'a Speeds, lifted: Option<Limit>) -> Self {
         let cores = changes.cores.unwrap_or(self.cores);
+        let removed = [
+            (Tag::Io, changes.removes(Cost::Io)),
+            (Tag::Scan, changes.removes(Cost::Antivirus)),
+            (Tag::Lock, lifted == Some(Limit::Locks)),
+        ];
         Self {
             cores,
             slots: changes.slots.unwrap_or(self.slots),
             has_added_cores: cores > self.cores,
             speeds: Some(speeds),
-            without: Cost::ALL.into_iter().filter(|&cost| changes.removes(cost)).collect(),
+            without: removed.into_iter().filter(|(_, is_removed)| *is_removed).map(|(tag, _)| tag).collect(),
+            lifted,
+            ..self
         }
     }
 }
 
 pub struct Outcome {
-    /// When the last goal finished. Where the programs got stuck, as a damaged trace can make them, it is 0.
-    pub end: i64,
+    /// When the last goal finished. `None` where the programs got stuck, as a damaged trace can make them.
+    pub end: Option<i64>,
     /// When each unit of a build ran.
     pub units: Vec<Span>,
 }
@@ -52,6 +70,7 @@ struct Progress {
     launching: Option<usize>,
     /// The next in the list of those that await its signal.
     next_waiter: Option<usize>,
+    awaiting_since: i64,
 }
 
 #[derive(Clone, Copy)]
@@ -65,10 +84,17 @@ struct Machine<'a> {
     plan: &'a Plan,
     setting: &'a Setting<'a>,
     now: f64,
-    processors: Processors,
+    /// The first has all the CPUs, and each other some to which threads are confined.
+    processors: Vec<Processors>,
+    /// For each thread, a place among those.
+    allowed: Vec<usize>,
     timers: BinaryHeap<Reverse<(i64, usize)>>,
     progress: Vec<Progress>,
     signals: Vec<Signal>,
+    /// For each resource, how many more can use it, and the programs that wait to.
+    queues: Vec<(u32, VecDeque<usize>)>,
+    /// For each scheduler, its work for one unit.
+    launch_times: Vec<i64>,
     /// The programs that can go on at this instant.
     woken: Vec<usize>,
     goals_left: usize,
@@ -77,41 +103,68 @@ struct Machine<'a> {
 }
 
 pub fn run(plan: &Plan, setting: &Setting) -> Outcome {
-    let mut machine = Machine {
-        plan,
-        setting,
-        now: 0.0,
-        processors: Processors::new(setting.cores),
-        timers: BinaryHeap::new(),
-        progress: vec![Progress::default(); plan.programs.len()],
-        signals: vec![Signal::Pending(None); plan.signal_count],
-        woken: (0..plan.programs.len()).rev().collect(),
-        goals_left: plan.programs.iter().filter(|program| program.is_goal).count(),
-        jobs: plan.build.as_ref().map(|build| Jobs::new(build, &plan.programs, setting.slots)),
-        units: vec![Span::default(); plan.build.as_ref().map_or(0, |build| build.units.len())],
-    };
+    let mut machine = Machine::new(plan, setting);
     loop {
         while let Some(program) = machine.woken.pop() {
             machine.resume(program);
         }
         if machine.goals_left == 0 || !machine.pass_time() {
-            return Outcome { end: if machine.goals_left == 0 { machine.now as i64 } else { 0 }, units: machine.units };
+            return Outcome { end: (machine.goals_left == 0).then_some(machine.now as i64), units: machine.units };
         }
     }
 }
 
-impl Machine<'_> {
+impl<'a> Machine<'a> {
+    fn new(plan: &'a Plan, setting: &'a Setting<'a>) -> Self {
+        let confined = plan.confined.iter().filter(|_| setting.lifted != Some(Limit::Confinement));
+        let sets = Vec::from_iter(BTreeSet::from_iter(confined.clone().map(|(_, cpus)| cpus)));
+        let mut allowed = vec![0; setting.schedule.model.threads.len()];
+        for (&thread, cpus) in confined {
+            allowed[thread] = sets.binary_search(&cpus).map_or(0, |place| place + 1);
+        }
+        let capacity = |&(resource, count): &(Resource, u32)| match resource {
+            Resource::Lock(_) if setting.lifted == Some(Limit::Locks) => u32::MAX,
+            _ => count,
+        };
+        let schedulers = plan.build.iter().flat_map(|build| &build.schedulers);
+        let share = |it: &super::build::Scheduler| {
+            setting.speeds.map_or(1.0, |speeds| speeds.share_over(setting.schedule, it.launcher, it.span))
+        };
+        Self {
+            plan,
+            setting,
+            now: 0.0,
+            processors: [setting.cores]
+                .into_iter()
+                .chain(sets.iter().map(|it| it.len() as u32))
+                .map(Processors::new)
+                .collect(),
+            allowed,
+            timers: BinaryHeap::new(),
+            progress: vec![Progress::default(); plan.programs.len()],
+            signals: vec![Signal::Pending(None); plan.signal_count],
+            queues: plan.resources.iter().map(|resource| (capacity(resource), VecDeque::new())).collect(),
+            launch_times: schedulers.map(|it| (it.launch_time as f64 * share(it)) as i64).collect(),
+            woken: (0..plan.programs.len()).rev().collect(),
+            goals_left: plan.programs.iter().filter(|program| program.is_goal).count(),
+            jobs: plan.build.as_ref().map(|build| Jobs::new(build, &plan.programs, setting.slots)),
+            units: vec![Span::default(); plan.build.as_ref().map_or(0, |build| build.units.len())],
+        }
+    }
+
     /// Goes to the next moment at which a program can go on. Says whether there is one.
     fn pass_time(&mut self) -> bool {
         let timer = self.timers.peek().map(|&Reverse((time, _))| (time as f64 - self.now).max(0.0));
-        let (time, program) = match (self.processors.next_done(), timer) {
-            (Some((time, priority)), _) if timer.is_none_or(|timer| time <= timer) => {
-                (time, self.processors.take_done(priority))
+        let next_of = |(place, processors): (usize, &mut Processors)| Some((processors.next_done()?, place));
+        let done = self.processors.iter_mut().enumerate().filter_map(next_of).min_by(|a, b| a.0.0.total_cmp(&b.0.0));
+        let (time, program) = match (done, timer) {
+            (Some(((time, priority), place)), _) if timer.is_none_or(|timer| time <= timer) => {
+                (time, self.processors[place].take_done(priority))
             }
             (_, Some(time)) => (time, self.timers.pop().map(|Reverse((_, program))| program)),
             _ => return false,
         };
-        self.processors.advance(time);
+        self.processors.iter_mut().for_each(|processors| processors.advance(time));
         self.now += time;
         self.woken.extend(program);
         true
@@ -121,28 +174,25 @@ impl Machine<'_> {
     fn resume(&mut self, program: usize) {
         while let Some(&op) = self.plan.programs[program].ops.get(self.progress[program].next_op) {
             self.progress[program].next_op += 1;
-            match op {
-                Op::Compute { time, priority } => return self.compute(program, time, priority),
-                // The outsider would have had the idle core.
-                Op::Displaced { .. } if self.setting.has_added_cores && self.processors.has_idle_core() => {}
-                Op::Displaced { time, priority } => return self.processors.add(program, time, priority),
-                Op::Delay { cost: Some(cost), .. } if self.setting.without.contains(&cost) => {}
-                Op::Delay { time, .. } => {
-                    return self.timers.push(Reverse(((self.now as i64).saturating_add(time), program)));
+            let goes_on = match op {
+                Op::Spend(spend) => !self.spend(program, spend),
+                Op::Await { is_for_a_lock: true, .. } if self.setting.lifted == Some(Limit::Locks) => true,
+                Op::Await { signal, .. } => self.is_given(program, signal),
+                Op::Acquire(resource) => self.acquire(program, resource),
+                Op::Schedule(scheduler) => self.schedule(program, scheduler),
+                Op::Signal(signal) => {
+                    self.give(signal);
+                    true
                 }
-                Op::Signal(signal) => self.give(signal),
-                Op::Await(signal) => {
-                    if let Signal::Pending(first) = &mut self.signals[signal] {
-                        self.progress[program].next_waiter = first.replace(program);
-                        return;
-                    }
+                Op::Release(resource) => {
+                    self.release(resource);
+                    true
                 }
-                Op::Schedule(scheduler) => {
-                    if !self.schedule(program, scheduler) {
-                        self.progress[program].next_op -= 1;
-                        return;
-                    }
-                }
+            };
+            if !goes_on {
+                // A scheduler comes back to the same operation until all its units have ended.
+                self.progress[program].next_op -= usize::from(matches!(op, Op::Schedule(_)));
+                return;
             }
         }
         let finished = &self.plan.programs[program];
@@ -154,9 +204,44 @@ impl Machine<'_> {
         }
     }
 
-    fn compute(&mut self, program: usize, time: i64, priority: i8) {
-        let share = self.setting.speeds.map_or(1.0, |speeds| speeds.share_left(self.plan.programs[program].thread));
-        self.processors.add(program, (time as f64 * share) as i64, priority);
+    /// Says whether it takes any time.
+    fn spend(&mut self, program: usize, spend: Spend) -> bool {
+        let (setting, now) = (self.setting, self.now as i64);
+        let share = setting.speeds.map_or(1.0, |speeds| speeds.share_left(&spend));
+        let time = (spend.time as f64 * share) as i64;
+        if time <= 0 || setting.without.contains(&spend.tag) {
+            return false;
+        }
+        let allowed = self.allowed[spend.by];
+        let until = match spend.how {
+            // The outsider would have had the idle core.
+            How::Displaced if setting.has_added_cores && self.processors[0].has_idle_core() => return false,
+            How::Displaced if setting.lifted == Some(Limit::Outsiders) => return false,
+            How::Barred if allowed > 0 || setting.lifted == Some(Limit::Confinement) => return false,
+            How::Cpu | How::Displaced => {
+                self.processors[allowed].add(program, time, spend.priority);
+                return true;
+            }
+            How::Barred | How::Delay => now.saturating_add(time),
+            How::NextBeat => {
+                let recorded =
+                    setting.schedule.timelines[spend.by].get(spend.spell as usize).map_or(0, |it| it.span.end);
+                now + (recorded - self.plan.start - now).rem_euclid(time)
+            }
+            How::NextPoll => {
+                let since = self.progress[program].awaiting_since;
+                since + ((now - since - 1).max(0) / time + 1) * time
+            }
+        };
+        self.timers.push(Reverse((until, program)));
+        true
+    }
+
+    fn is_given(&mut self, program: usize, signal: usize) -> bool {
+        self.progress[program].awaiting_since = self.now as i64;
+        let Signal::Pending(first) = &mut self.signals[signal] else { return true };
+        self.progress[program].next_waiter = first.replace(program);
+        false
     }
 
     fn give(&mut self, signal: usize) {
@@ -165,6 +250,25 @@ impl Machine<'_> {
                 self.woken.push(program);
                 waiter = self.progress[program].next_waiter;
             }
+        }
+    }
+
+    fn acquire(&mut self, program: usize, resource: u32) -> bool {
+        let (free, waiting) = &mut self.queues[resource as usize];
+        let is_free = *free > 0;
+        if is_free {
+            *free -= 1
+        } else {
+            waiting.push_back(program)
+        }
+        is_free
+    }
+
+    fn release(&mut self, resource: u32) {
+        let (free, waiting) = &mut self.queues[resource as usize];
+        match waiting.pop_front() {
+            Some(next) => self.woken.push(next),
+            None => *free = free.saturating_add(1),
         }
     }
 
@@ -177,11 +281,11 @@ impl Machine<'_> {
                 self.finish_unit(unit);
             }
         }
-        let (Some(jobs), Some(build)) = (&mut self.jobs, &self.plan.build) else { return true };
+        let Some(jobs) = &mut self.jobs else { return true };
         match jobs.next(scheduler, program) {
             Next::Launch(unit) => {
                 self.progress[program].launching = Some(unit);
-                self.compute(program, build.schedulers[scheduler].launch_time, LAUNCH_PRIORITY);
+                self.processors[0].add(program, self.launch_times[scheduler], LAUNCH_PRIORITY);
                 false
             }
             Next::Wait => false,

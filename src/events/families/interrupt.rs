@@ -39,8 +39,8 @@ pub const SOURCE: About = About {
 };
 
 const KIND: Field = Field::new(0, "kind", Kind::Word(&["dpc", "isr"]), "dpc or isr");
-const CPU: Field = Field::new(1, "cpu", Kind::Cpu, "The CPU");
-const MODULE: Field = Field::new(2, "module", Kind::Driver, "The driver");
+pub const CPU: Field = Field::new(1, "cpu", Kind::Cpu, "The CPU");
+pub const MODULE: Field = Field::new(2, "module", Kind::Driver, "The driver");
 
 fn parse(record: &Record, event: KernelEvent) -> Option<Event> {
     let mut fields = record.fields();

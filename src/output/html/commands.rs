@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use crate::model::to_ms;
-use crate::query::{Options, Summary};
+use crate::query::Options;
+use crate::session::Question;
 use crate::text::quoted;
 
 /// In parts, which the script swaps for those of a selection. Each option follows a space.
@@ -27,7 +28,7 @@ fn each<'a>(option: &str, values: impl IntoIterator<Item = &'a String>) -> Strin
 
 impl Commands {
     /// `name` is the trace's file name.
-    pub fn new(summary: &Summary, options: &Options, name: &str) -> Self {
+    pub fn new(question: &Question, options: &Options, name: &str) -> Self {
         let (selection, params) = (&options.selection, &options.params);
         let mut for_stacks = each("--module", &selection.modules) + &each("--mine", &params.mine);
         for_stacks.extend(params.include_idle.then_some(" --include-idle"));
@@ -35,10 +36,11 @@ impl Commands {
         let threads = each("--thread", &selection.threads);
         let (from, to) = (each("--from", &selection.from), each("--to", &selection.to));
         let region = each("--region", &selection.region);
-        let mut processes = summary.scope_arguments.clone();
-        for other in [&threads, &from, &to, &region] {
-            processes = processes.replacen(other, "", 1);
-        }
+        let mut processes = each("--process", selection.processes.iter().chain(&guessed_program(question, options)));
+        processes.extend(
+            [(selection.all, " --all"), (selection.no_children, " --no-children")]
+                .map(|(is_set, flag)| if is_set { flag } else { "" }),
+        );
         Self { start: format!("etl-analyze {}", quoted(name)), for_stacks, processes, threads, from, to, region }
     }
 
@@ -50,4 +52,18 @@ impl Commands {
     pub fn scope(&self) -> String {
         [&self.processes, &self.threads, &self.from, &self.to, &self.region].map(String::as_str).concat()
     }
+}
+
+/// What makes a query that takes the whole machine by default take the page's program.
+fn guessed_program(question: &Question, options: &Options) -> Option<String> {
+    let (model, scope) = (question.model, &question.scope);
+    let ([root], [], None) = (scope.roots.as_slice(), options.selection.processes.as_slice(), model.info.command)
+    else {
+        return None;
+    };
+    let is_namesake =
+        |id: crate::model::ProcessId| !scope.processes[id] && model.processes[id].tool == model.processes[*root].tool;
+    let name = model.process_name(*root);
+    let pid = model.processes[*root].pid.filter(|_| model.process_ids().any(is_namesake) || name.starts_with('['));
+    Some(pid.map_or(name.to_owned(), |pid| pid.to_string()))
 }

@@ -232,12 +232,12 @@ impl Writer<'_, '_> {
 
     /// A program that does not exit has none.
     fn path(&mut self) -> Option<Path> {
-        let segments = &self.question.critical_path().ok()?.segments;
-        let (grain, mut packed) = pack_all(&[segments], 2 * self.limits.steps, Span::ALWAYS, |&segments| {
-            segments.iter().map(|it| Stretch { span: it.span, state: it.state, spell: None })
+        let pieces = &self.question.critical_path().ok()?.pieces;
+        let (grain, mut packed) = pack_all(&[pieces], 2 * self.limits.steps, Span::ALWAYS, |&pieces| {
+            pieces.iter().map(|it| Stretch { span: it.span, state: it.state, spell: None })
         });
         self.note_grain("The critical path's", grain);
-        let runs = segments.chunk_by(|a, b| a.thread == b.thread);
+        let runs = pieces.chunk_by(|a, b| a.thread == b.thread);
         let mut steps: Vec<(Span, ThreadId)> =
             runs.filter_map(|run| Some((run.first()?.span.hull(run.last()?.span), run.first()?.thread))).collect();
         let what = ["steps of the critical path", "longest"];

@@ -26,7 +26,7 @@ use crate::decode::Needs;
 use crate::error::Result;
 use crate::model::DefaultScope;
 use crate::output::timeline::has_states;
-use crate::query::{Finding, Options, Summary, Trace};
+use crate::query::{Options, Summary, Trace};
 use commands::Commands;
 use data::Contents;
 use sections::{Builder, Section};
@@ -99,16 +99,12 @@ impl Page {
         let timed_params = Params { weight: None, ..options.params.clone() };
         let mut question = asked.by_time()?;
         question.params = &timed_params;
-        // The page needs this profile, and the summary may then do without another.
-        question.again().stack_weights()?;
-        let mut summary = Summary::of(&question, options)?;
-        // The terminal's strip of cores, which the page draws properly.
-        summary.findings.retain(|finding| matches!(finding, Finding::Sentence(_)));
+        let mut summary = trace.summarize(&Options { params: timed_params.clone(), ..options.clone() })?;
         if !options.selection.modules.is_empty() {
-            summary.say("--module narrows only the sections that are made from stacks.".into());
+            summary.remarks.push("--module narrows only the sections that are made from stacks.".into());
         }
         question.take_notes();
-        let commands = Commands::new(&summary, options, name);
+        let commands = Commands::new(&question, options, name);
         let mut builder = Builder::new(&question, &commands, &summary, most_rows);
 
         let mut timeline = builder.timeline()?;

@@ -84,8 +84,7 @@ pub struct Builder<'a, 'v> {
 
 impl<'a, 'v> Builder<'a, 'v> {
     pub fn new(question: &'a Question<'v>, commands: &'a Commands, summary: &Summary, most_rows: usize) -> Self {
-        let findings = summary.findings.iter().map(|finding| finding.text().to_owned());
-        Self { question, commands, most_rows, said: findings.chain(summary.warnings.clone()).collect() }
+        Self { question, commands, most_rows, said: summary.warnings.iter().cloned().collect() }
     }
 
     fn empty(&self, plan: Plan, query: &Query) -> Result<Section> {

@@ -68,7 +68,7 @@ pub fn stacks_of(waits: Waits, thread: ThreadId, wait: Spell) -> [Option<ThreadS
 /// The threads behind a stall, nearest first.
 pub fn culprits(stall: &Stall) -> impl Iterator<Item = ThreadId> {
     stall.chain.links.iter().filter_map(|link| match *link {
-        Link::Waker(thread, _) | Link::HeldCpu { holder: thread, .. } | Link::BusySibling(thread) => Some(thread),
+        Link::Wakers { thread, .. } | Link::HeldCpu { holder: thread, .. } => Some(thread),
         _ => None,
     })
 }

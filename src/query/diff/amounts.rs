@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use polars_core::prelude::*;
 
 use super::builds::{Builds, listed};
-use super::noise::{self, Amount, Intervals};
+use super::noise::{self, Amount, Intervals, Totals};
 use super::pair::{Pair, on_both};
 use super::{counts, idleness, threads, weights, wording};
 use crate::analysis::{Params, TimeKind};
@@ -95,6 +95,7 @@ pub struct Changes {
     /// How many regions each side's amounts are the mean of.
     pub divisors: [f64; 2],
     intervals: Intervals,
+    totals: Option<Totals>,
 }
 
 pub struct Total {
@@ -123,9 +124,20 @@ impl Total {
             label: counter.as_ref().or(weight.as_ref()).unwrap_or(&measure.name).clone(),
             counter,
             amounts,
-            is_significant: changes.intervals.judge(&[amounts]).pop().flatten(),
+            is_significant: changes
+                .intervals
+                .judge(&[amounts], changes.totals.map(|it| it.of_whole_threads()))
+                .pop()
+                .flatten(),
         };
         sums.into_iter().map(total).collect()
+    }
+
+    /// Of a time that was measured, in nanoseconds.
+    pub fn of_time(label: &str, times: [f64; 2]) -> Self {
+        let measure = Measure { name: label.into(), unit: Some(1e6), is_count: false };
+        let amounts = times.map(|value| Amount { value, samples: 0.0 });
+        Self { measure, label: label.into(), counter: None, amounts, is_significant: None }
     }
 
     pub fn describe(&self) -> String {
@@ -256,11 +268,18 @@ pub fn changes(pair: &Pair, query: &Query, measure: &Measure) -> Result<Changes>
     let notes = note.into_iter().chain(counts::keep_shared(pair, &mut rows)).collect();
     let divisors = pair.questions.each_ref().map(|question| question.scope.region_count() as f64);
     let intervals = Intervals([0, 1].map(|side| intervals[side].unwrap_or(1.0) / divisors[side]));
-    let judged = intervals.judge(&rows.iter().map(|row| row.amounts).collect::<Vec<_>>());
+    let is_cpu_time = |question: &Question| {
+        is_sampled_time(query, question, measure)
+            && question.params.time == TimeKind::Cpu
+            && question.params.weight.is_none()
+    };
+    let are_whole_threads = keys.iter().all(|key| ["process", "thread", "tool"].contains(&key.as_str()));
+    let totals = pair.questions.iter().all(is_cpu_time).then(|| Totals::of(&pair.questions, are_whole_threads));
+    let judged = intervals.judge(&rows.iter().map(|row| row.amounts).collect::<Vec<_>>(), totals);
     for (row, is_significant) in rows.iter_mut().zip(judged) {
         row.is_significant = is_significant;
     }
     let frames = sides.map(|(.., frame)| frame);
     let key_types = keys.iter().map(|key| Ok(column(&frames[0], key)?.dtype().clone())).collect::<Result<_>>()?;
-    Ok(Changes { rows, key_types, notes, frames, divisors, intervals })
+    Ok(Changes { rows, key_types, notes, frames, divisors, intervals, totals })
 }

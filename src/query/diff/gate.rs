@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use super::Diff;
 use super::amounts::{Total, delta};
+use crate::analysis::{Params, TimeKind};
 use crate::error::{Error, Result};
 use crate::model::{parse_duration, to_ms};
 use crate::text::duration;
@@ -29,22 +30,55 @@ impl FromStr for Limit {
     }
 }
 
+/// What a limit is on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Gated {
+    /// The elapsed time, or where the run has no end the query's total.
+    Headline,
+    Total,
+}
+
+impl Gated {
+    /// `query` is the one that the user named. Those that only divide a run's time leave the gate on that time.
+    pub fn of(query: Option<&str>, params: &Params) -> Self {
+        let divides_the_run =
+            |name: &str| ["findings", "breakdown", "critical-path"].iter().any(|it| it.eq_ignore_ascii_case(name));
+        let is_of_time = params.weight.is_none() && params.time == TimeKind::Cpu;
+        if is_of_time && query.is_none_or(divides_the_run) { Self::Headline } else { Self::Total }
+    }
+}
+
 impl Diff {
-    /// Why the comparison fails, if it does.
-    pub fn excess(&self, limit: Limit) -> Result<Option<String>> {
+    /// Why the comparison fails, if it does. A note says what the limit was on.
+    pub fn excess(&mut self, limit: Limit, gated: Gated) -> Result<Option<String>> {
         if self.is_scope_guessed {
             return Err(Error::usage(
                 "--fail-above will not rest on a guess at the program: give --process NAME or --all, or record both \
                  traces with `etl-analyze record -- COMMAND`",
             ));
         }
-        let excesses = self.totals.iter().map(|total| total.excess(limit)).collect::<Result<Vec<_>>>()?;
+        if let (Gated::Headline, Some(elapsed)) = (gated, self.elapsed) {
+            self.report.notes.push("--fail-above is on the elapsed time.".into());
+            let limit = Total::of_time("elapsed time", elapsed.map(|time| time as f64)).limit_reached(limit)?;
+            return Ok(limit.map(|limit| format!("{} The limit on the elapsed time is {limit}.", self.headline)));
+        }
+        let what = self
+            .totals
+            .first()
+            .map(|total| if total.label == "self_ms" { "self_ms, the CPU time" } else { &total.label });
+        let why = if gated == Gated::Headline { ", as the run has no end to compare" } else { "" };
+        self.report.notes.push(format!("--fail-above is on the total of {}{why}.", what.unwrap_or_default()));
+        let excess = |total: &Total| {
+            Ok(total.limit_reached(limit)?.map(|limit| format!("{}; the limit is {limit}", total.describe())))
+        };
+        let excesses = self.totals.iter().map(excess).collect::<Result<Vec<_>>>()?;
         Ok(excesses.into_iter().flatten().next())
     }
 }
 
 impl Total {
-    fn excess(&self, limit: Limit) -> Result<Option<String>> {
+    /// The limit in words, if the total rose by that much.
+    fn limit_reached(&self, limit: Limit) -> Result<Option<String>> {
         let rise = delta(&self.amounts);
         let (is_reached, limit) = match limit {
             Limit::Percent(percent) => (100.0 * rise >= percent * self.amounts[0].value.abs(), format!("{percent}%")),
@@ -54,6 +88,6 @@ impl Total {
             }
         };
         let fails = is_reached && rise > 0.0 && self.is_significant != Some(false);
-        Ok(fails.then(|| format!("{}; the limit is {limit}", self.describe())))
+        Ok(fails.then_some(limit))
     }
 }

@@ -18,10 +18,11 @@ mod verdict;
 mod weights;
 mod wording;
 
-pub use gate::Limit;
+pub use gate::{Gated, Limit};
 pub use pair::{Pair, Side, Traces, on_both};
 
 use super::{Layout, Options, Query, Report};
+use crate::analysis::ledger;
 use crate::decode::Needs;
 use crate::error::Result;
 use crate::events::Source;
@@ -40,6 +41,9 @@ pub struct Diff {
     pub report: Report,
     /// One, or one for each hardware counter.
     totals: Vec<Total>,
+    /// Before and after, if the run has an end on both sides.
+    elapsed: Option<[i64; 2]>,
+    headline: String,
     /// Whether the program was picked for being busy, and not by the user or the recording.
     is_scope_guessed: bool,
 }
@@ -52,7 +56,8 @@ pub fn loads(query: &Query, options: &Options, reader: Reader) -> Result<Needs> 
 
 fn needs(query: &Query, options: &Options, reader: Reader) -> Result<Needs> {
     Measure::of(query, &options.params)?;
-    let for_verdict = if reader == Reader::Person { Needs::just(Source::Counters) } else { Needs::NOTHING };
+    let for_verdict =
+        if reader == Reader::Person { Needs::just(Source::Counters) | ledger::NEEDS } else { Needs::NOTHING };
     let for_names = match reader == Reader::Person || threads::are_keys_of(query) {
         true => Needs::ALL_STACKS,
         false => Needs::NOTHING,
@@ -68,31 +73,56 @@ pub fn compare(sides: [Side; 2], query: &Query, reader: Reader) -> Result<Diff> 
     pair::on_both(|side| query.check_answerable(sides[side].trace.model(), &options[side].params))?;
     // The program that logs regions need not be a busy one.
     let pair = if regions::are_rows_of(query) { Pair::unguessed(sides, needs)? } else { Pair::new(sides, needs)? };
-    let measure = Measure::of(query, &options[0].params)?;
-    let changes = amounts::changes(&pair, query, &measure)?;
-    let totals = Total::all(&changes, &measure, weights::label(&pair, query)?);
+    let lengths = pair.questions.each_ref().map(elapsed::length);
+    let is_one_window = lengths[0] == lengths[1] && pair.questions.iter().all(elapsed::is_the_window);
+    let elapsed = lengths[0].zip(lengths[1]).filter(|_| !is_one_window).map(<[i64; 2]>::from);
+    let is_of_findings = query.is_built_in && query.name == "findings";
+    let (mut report, totals) = match is_of_findings {
+        true => of_findings(&pair, lengths)?,
+        false => of_rows(&pair, query, &options[0], reader)?,
+    };
+    let is_only_of_regions = !report.lead.is_empty()
+        && regions::are_rows_of(query)
+        && pair.questions.iter().all(|it| it.scope.regions.is_none());
+    match reader {
+        Reader::Program => report.lead.clear(),
+        Reader::Person if is_only_of_regions => {}
+        Reader::Person => drop(report.lead.splice(..0, verdict::verdict(&pair, &causes::changed(&pair)?)?)),
+    }
+    report.lead.extend(
+        totals.iter().filter(|_| !is_of_findings).map(|total| format!("{}: {}.", query.title, total.describe())),
+    );
+    let doubts = pair.sentences(|question| Ok(super::notes::take_warnings(question)))?;
+    report.notes.splice(..0, pair.describe_scopes());
+    report.notes.extend(pair.sentences(|question| query.notes(question, needs, &report.frame))?);
+    report.warnings = [pair.warnings(), pair.sentences(|question| query.warnings(question, needs))?, doubts].concat();
+    Ok(Diff { report, totals, elapsed, headline: verdict::headline(&pair), is_scope_guessed: pair.is_scope_guessed })
+}
 
-    let mut notes: Vec<String> = pair.describe_scopes().into();
-    notes.extend(table::noise_note(&changes).filter(|_| reader == Reader::Person));
+fn of_findings(pair: &Pair, lengths: [Option<i64>; 2]) -> Result<(Report, Vec<Total>)> {
+    let causes = causes::changed(pair)?;
+    let names = |names: &[&str]| Vec::from_iter(names.iter().map(|&name| name.into()));
+    let layout = Layout {
+        shown: names(&["kind", "culprit", "before_ms", "after_ms", "delta_ms", "change", "verdict", "place"]),
+        optional: names(&["verdict", "place"]),
+        ..Layout::default()
+    };
+    let frame = causes::frame(&causes, &verdict::headline(pair), lengths)?;
+    let total = Total::of_time("time_ms", [0, 1].map(|side| causes.iter().map(|cause| cause.times[side]).sum()));
+    Ok((Report { frame, layout, notes: pair.notes(), ..Report::default() }, vec![total]))
+}
+
+fn of_rows(pair: &Pair, query: &Query, options: &Options, reader: Reader) -> Result<(Report, Vec<Total>)> {
+    let measure = Measure::of(query, &options.params)?;
+    let changes = amounts::changes(pair, query, &measure)?;
+    let totals = Total::all(&changes, &measure, weights::label(pair, query)?);
+    let mut notes = Vec::from_iter(table::noise_note(&changes).filter(|_| reader == Reader::Person));
     let is_narrow = pair.questions.iter().all(|question| !question.scope.is_whole_machine());
     notes.extend((changes.rows.is_empty() && is_narrow).then(|| "--all compares the whole machine.".into()));
     notes.extend(pair.notes());
     notes.extend(changes.notes.clone());
-    let mut lead = regions::lead(&pair, query, &changes);
+    let lead = regions::lead(pair, query, &changes);
     let frame = table::frame(changes, &measure, &totals, query, reader)?;
-    let doubts = pair.sentences(|question| Ok(super::notes::take_warnings(question)))?;
-    notes.extend(pair.sentences(|question| query.notes(question, needs, &frame))?);
-    let is_only_of_regions = !lead.is_empty() && pair.questions.iter().all(|it| it.scope.regions.is_none());
-    match reader {
-        Reader::Program => lead.clear(),
-        Reader::Person if is_only_of_regions => {}
-        Reader::Person => lead = [verdict::verdict(&pair)?, lead].concat(),
-    }
-    lead.extend(totals.iter().map(|total| format!("{}: {}.", query.title, total.describe())));
-    let mut warnings = pair.warnings();
-    warnings.extend(pair.sentences(|question| query.warnings(question, needs))?);
-    warnings.extend(doubts);
-
     let delta = measure.column("delta");
     let optional =
         ["delta_pct", "share_pct", "significant"].iter().chain(regions::OPTIONAL).map(|&it| it.into()).collect();
@@ -101,8 +131,7 @@ pub fn compare(sides: [Side; 2], query: &Query, reader: Reader) -> Result<Diff> 
         layout: Layout { bar: vec![delta], optional, below: query.header.layout.below.clone(), ..Layout::default() },
         lead,
         notes,
-        warnings,
         ..Report::default()
     };
-    Ok(Diff { report, totals, is_scope_guessed: pair.is_scope_guessed })
+    Ok((report, totals))
 }

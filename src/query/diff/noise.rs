@@ -2,6 +2,9 @@
 
 use std::ops::AddAssign;
 
+use crate::model::Sample;
+use crate::session::Question;
+
 /// The chance that any row at all is marked when nothing has changed.
 const FALSE_ALARMS: f64 = 0.05;
 
@@ -25,16 +28,60 @@ impl AddAssign for Amount {
 #[derive(Clone, Copy, Debug)]
 pub struct Intervals(pub [f64; 2]);
 
+/// All the selected samples of each side. A timer counts a thread's unbroken run to within one sample, however long
+/// that is, so only the number of runs makes their total uncertain.
+#[derive(Clone, Copy, Debug)]
+pub struct Totals {
+    samples: [f64; 2],
+    runs: [f64; 2],
+    /// Whether a row has all the samples of its threads, so that no chance decides which are its.
+    are_whole_threads: bool,
+}
+
+impl Totals {
+    pub fn of(questions: &[Question; 2], are_whole_threads: bool) -> Self {
+        let count = |question: &Question| {
+            let is_one_run =
+                |a: &Sample, b: &Sample| a.thread == b.thread && 2 * (b.time - a.time).abs() < 3 * i64::from(a.weight);
+            let runs = question.model.samples.iter().flat_map(|block| block.chunk_by(is_one_run));
+            let selected = runs.map(|run| run.iter().filter(|sample| question.scope.has_sample(sample)).count());
+            selected.fold((0.0, 0.0), |(samples, runs), count| (samples + count as f64, runs + count.min(1) as f64))
+        };
+        let [before, after] = questions.each_ref().map(count);
+        Self { samples: [before.0, after.0], runs: [before.1, after.1], are_whole_threads }
+    }
+
+    pub fn of_whole_threads(self) -> Self {
+        Self { are_whole_threads: true, ..self }
+    }
+
+    /// Like [`Intervals::evidence`], from the variance of a row's share and that of the total.
+    fn evidence(self, intervals: Intervals, row: &[Amount; 2]) -> f64 {
+        /// With fewer, chance is too lopsided to be judged by its variance.
+        const FEWEST_SAMPLES: f64 = 50.0;
+        let variance = |side: usize| {
+            let (samples, runs) = (row[side].samples, self.runs[side]);
+            let share = (samples / self.samples[side].max(1.0)).min(1.0);
+            let of_count =
+                if self.are_whole_threads { runs.min(samples) } else { samples * (1.0 - share) + share * share * runs };
+            (of_count + 1.0) * intervals.0[side].powi(2)
+        };
+        let has_enough = row.iter().all(|amount| amount.samples >= FEWEST_SAMPLES);
+        if has_enough { (row[1].value - row[0].value).powi(2) / (2.0 * (variance(0) + variance(1))) } else { 0.0 }
+    }
+}
+
 impl Intervals {
     /// For each row, whether its change exceeds sampling noise; `None` if it rests on no samples.
-    pub fn judge(self, rows: &[[Amount; 2]]) -> Vec<Option<bool>> {
+    pub fn judge(self, rows: &[[Amount; 2]], totals: Option<Totals>) -> Vec<Option<bool>> {
         let mut reachable: Vec<f64> = rows.iter().filter(|row| is_sampled(row)).map(|row| self.most(row)).collect();
         reachable.sort_by(|a, b| b.total_cmp(a));
         // Bonferroni's correction for two tails. As Tarone showed, rows too small ever to pass need not be counted.
         let bar = |tests: usize| (2.0 * tests as f64 / FALSE_ALARMS).ln();
         let suffices = |&tests: &usize| reachable.get(tests).is_none_or(|&next| next < bar(tests));
         let bar = bar((1..reachable.len()).find(suffices).unwrap_or(reachable.len().max(1)));
-        rows.iter().map(|row| is_sampled(row).then(|| self.evidence(row) >= bar)).collect()
+        let evidence = |row| self.evidence(row).max(totals.map_or(0.0, |totals| totals.evidence(self, row)));
+        rows.iter().map(|row| is_sampled(row).then(|| evidence(row) >= bar)).collect()
     }
 
     fn is_partly_measured(self, row: &[Amount; 2]) -> bool {
@@ -73,7 +120,7 @@ fn is_sampled(row: &[Amount; 2]) -> bool {
 }
 
 /// The mean weight of a question's selected samples; with none, the trace's interval.
-pub fn interval(question: &crate::session::Question) -> f64 {
+pub fn interval(question: &Question) -> f64 {
     let (count, time) = question
         .scope
         .samples(question.model)
@@ -102,7 +149,7 @@ mod tests {
                 let mut row = |time| intervals.map(|interval| draw(random, time, interval));
                 let mut rows: Vec<_> = (1..=500).map(|rank| row(2.0 + 2000.0 / f64::from(rank))).collect();
                 rows.iter_mut().flatten().for_each(|amount| amount.value += measured);
-                Intervals(intervals).judge(&rows).contains(&Some(true))
+                Intervals(intervals).judge(&rows, None).contains(&Some(true))
             };
             let alarms = (0..200).filter(has_alarm).count();
             assert!(alarms <= 10, "{alarms} with {intervals:?}");
@@ -113,7 +160,7 @@ mod tests {
     fn rows_too_small_to_pass_do_not_raise_the_bar() {
         let row = |before: f64, after: f64| [before, after].map(|samples| Amount { value: samples, samples });
         // Twelve samples all fall on one given side once in 4,096 times.
-        let among = |others| Intervals([1.0; 2]).judge(&[vec![row(0.0, 12.0)], vec![others; 1000]].concat())[0];
+        let among = |others| Intervals([1.0; 2]).judge(&[vec![row(0.0, 12.0)], vec![others; 1000]].concat(), None)[0];
         assert_eq!((among(row(1.0, 1.0)), among(row(50.0, 50.0))), (Some(true), Some(false)));
     }
 }

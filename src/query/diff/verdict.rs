@@ -1,10 +1,9 @@
 //! The sentences that lead a comparison: how much longer, doing what, and the largest causes.
 
-use super::causes::{self, Cause, Doing};
-use super::elapsed::{self, Activity};
+use super::causes::{self, Cause};
 use super::pair::{Pair, on_both};
-use super::{counts, wording};
-use crate::analysis::{State, StateTimes, WaitKind};
+use super::{counts, elapsed, wording};
+use crate::analysis::{State, StateTimes};
 use crate::error::Result;
 use crate::events::Source;
 use crate::model::{MS, Span, US};
@@ -14,56 +13,54 @@ use crate::text::{duration, grouped};
 const MOST_CAUSES: usize = 3;
 /// Two runs are never quite equal, so a change below this share of the longer one is not worth a sentence.
 const SLIGHT: f64 = 0.01;
-/// A wait for a lock grows by as much as its holder's work does. This factor ranks the lock first of the two.
-const LOCKS_LEAD: f64 = 1.1;
-/// A cause that exceeds the change in elapsed time by this factor needs a word of explanation.
-const PUZZLING_EXCESS: f64 = 1.5;
 
-pub fn verdict(pair: &Pair) -> Result<Vec<String>> {
+/// How much longer the selection took.
+pub fn headline(pair: &Pair) -> String {
+    let sides = match pair.questions.each_ref().map(elapsed::length) {
+        [Some(before), Some(after)] => return elapsed_line(pair, before, after),
+        [Some(_), _] => "the trace after",
+        [_, Some(_)] => "the trace before",
+        _ => "either trace",
+    };
+    format!("Elapsed time is not compared, since {} does not start and end within {sides}.", subject(pair))
+}
+
+pub fn verdict(pair: &Pair, causes: &[Cause]) -> Result<Vec<String>> {
     let lengths = pair.questions.each_ref().map(elapsed::length);
-    let activities = on_both(|side| Activity::of(&pair.questions[side]))?;
-    let has_waits = pair.questions.iter().all(|question| question.model.has(Source::Switches));
+    let both_have = |source| pair.questions.iter().all(|question| question.model.has(source));
     let seen = |question: &Question| question.scope.elapsed(question.model).length();
     let longest = pair.questions.iter().zip(lengths).map(|(question, length)| length.unwrap_or(seen(question))).max();
     // A whole region may take less than a millisecond.
     let floor = if pair.questions.iter().all(|question| question.scope.regions.is_some()) { 10 * US } else { MS };
     let least = (longest.unwrap_or(0) as f64 * SLIGHT).max(floor as f64);
-    let (mut lines, mut change) = (Vec::new(), None);
-    match lengths {
-        [Some(before), Some(after)] => {
-            lines.push(elapsed_line(pair, before, after));
-            let splits = on_both(|side| activities[side].split(&pair.questions[side]))?;
-            if let ([Some(before), Some(after)], true) = (splits, has_waits) {
-                lines.extend(split_line(before, after, floor));
-            }
-            change = Some((after - before) as f64).filter(|change| change.abs() >= least);
-        }
-        _ => lines.push(format!(
-            "Elapsed time is not compared, since {} does not start and end within {}.",
-            subject(pair),
-            match lengths.map(|length| length.is_some()) {
-                [true, _] => "the trace after",
-                [_, true] => "the trace before",
-                _ => "either trace",
-            }
-        )),
+    let change =
+        lengths[0].zip(lengths[1]).map(|(before, after)| (after - before) as f64).filter(|it| it.abs() >= least);
+
+    let mut lines = vec![headline(pair)];
+    if let ([Some(before), Some(after)], true) =
+        (on_both(|side| causes::states(&pair.questions[side]))?, both_have(Source::Switches))
+    {
+        lines.extend(split_line(before, after, floor));
     }
-    let causes = largest(causes::changed(pair, &activities)?, change, least);
+    let pulls_along =
+        |cause: &&Cause| change.is_none_or(|change| change * cause.delta() > 0.0) && cause.delta().abs() >= least;
+    let top = causes.iter().find(pulls_along).map_or(0.0, |cause| cause.delta().abs());
+    let told = causes.iter().filter(pulls_along).take(MOST_CAUSES).filter(|cause| cause.delta().abs() >= top / 10.0);
     let first = if change.is_some() { "Largest cause" } else { "Main change" };
-    for (index, (doing, cause)) in causes.iter().enumerate() {
-        lines.push(format!("{}: {}.", if index == 0 { first } else { "Then" }, describe(*doing, cause)));
+    for (index, cause) in told.clone().enumerate() {
+        lines.push(format!("{}: {}.", if index == 0 { first } else { "Then" }, describe(cause)));
     }
-    if causes.first().zip(change).is_some_and(|((_, cause), change)| cause.delta() / change > PUZZLING_EXCESS) {
-        lines.push("These times are summed over threads, so they can exceed the change in elapsed time.".into());
-    }
+    let rest = change
+        .map(|change| change - told.map(Cause::delta).sum::<f64>())
+        .filter(|rest| rest.abs() >= least.max(top / 10.0));
+    lines.extend(rest.filter(|_| top > 0.0).map(|rest| format!("All else: {}.", wording::signed(rest))));
     lines.extend(counts::lines(pair)?);
-    let has_samples = pair.questions.iter().all(|question| question.model.has(Source::Samples));
-    if !has_samples && !has_waits {
+    if !both_have(Source::Samples) && !both_have(Source::Switches) {
         lines.push("Functions are not compared by time: that takes CPU samples in both traces.".into());
-    } else if causes.is_empty() {
-        lines.push(format!("No change in any one function{} stands out.", if has_waits { " or wait" } else { "" }));
+    } else if top == 0.0 {
+        lines.push("No one change stands out.".into());
     }
-    if !has_waits {
+    if !both_have(Source::Switches) {
         lines.push("Waiting is not compared: that takes context switches in both traces.".into());
     }
     Ok(lines)
@@ -92,11 +89,8 @@ fn elapsed_line(pair: &Pair, before: i64, after: i64) -> String {
         1.0005.. => format!("+{}", wording::share(100.0 * (ratio - 1.0))),
         _ => wording::share(100.0 * (ratio - 1.0)),
     };
-    let is_window = |question: &Question| {
-        question.scope.regions.is_none() && elapsed::span(question) == Some(question.scope.window)
-    };
     match after - before {
-        0 if pair.questions.iter().all(is_window) => format!("Both parts last {was}."),
+        0 if pair.questions.iter().all(elapsed::is_the_window) => format!("Both parts last {was}."),
         0 => format!("No change in elapsed time: {who} took {was}."),
         1.. => format!("Slower by {by}: {who} took {was} before and {is} after ({size})."),
         _ => format!("Faster by {by}: {who} took {was} before and {is} after ({size})."),
@@ -120,59 +114,14 @@ fn split_line(before: StateTimes, after: StateTimes, least: i64) -> Option<Strin
     (before != after).then(|| format!("Of that: {}.", Vec::from_iter(parts.into_iter().filter_map(part)).join(", ")))
 }
 
-/// `change` is that of the elapsed time, if it is known and not slight; then only what pulls the same way is a cause.
-fn largest(mut causes: Vec<(Doing, Cause)>, change: Option<f64>, least: f64) -> Vec<(Doing, Cause)> {
-    let direct = causes.iter().filter(|(_, cause)| cause.is_direct());
-    let explained: f64 = direct.map(|(_, cause)| cause.delta()).sum();
-    let is_unexplained = change.is_some_and(|change| explained / change < 0.5);
-    causes.retain(|(_, cause)| {
-        let pulls_along = change.is_none_or(|change| change * cause.delta() > 0.0);
-        pulls_along && cause.delta().abs() >= least && (cause.is_direct() || is_unexplained)
-    });
-    let rank = |(doing, cause): &(Doing, Cause)| {
-        cause.delta().abs() * if *doing == Doing::Waiting(WaitKind::Lock) { LOCKS_LEAD } else { 1.0 }
-    };
-    // In a stretch of the same length, plain waiting is only what the work leaves over.
-    let is_left_over = |(doing, _): &(Doing, Cause)| {
-        change.is_none() && matches!(*doing, Doing::Waiting(kind) if kind.is_plain() && kind != WaitKind::Lock)
-    };
-    causes.sort_by(|a, b| is_left_over(a).cmp(&is_left_over(b)).then(rank(b).total_cmp(&rank(a))));
-    let top = causes.first().map_or(0.0, rank);
-    causes.into_iter().take(MOST_CAUSES).filter(|cause| rank(cause) >= top / 10.0).collect()
-}
-
-fn describe(doing: Doing, cause: &Cause) -> String {
-    let what = match doing {
-        Doing::Computing => "computing",
-        Doing::Ready => "waiting for a free CPU",
-        Doing::Waiting(kind) => match kind {
-            WaitKind::Disk => "waiting for the disk",
-            WaitKind::Paging => "waiting for paging from the disk",
-            WaitKind::File => "waiting for file operations",
-            WaitKind::Child => "waiting for a child process",
-            WaitKind::Lock => "waiting for a lock",
-            WaitKind::Sleep => "sleeping",
-            WaitKind::Network => "waiting for the network",
-            WaitKind::Pipe => "waiting on a pipe",
-            WaitKind::Rpc => "waiting for a call to another process",
-            WaitKind::Ui => "waiting for window messages",
-            WaitKind::Gpu => "waiting for the graphics card",
-            WaitKind::Gc => "paused for garbage collection",
-            WaitKind::Idle => "waiting for work",
-            WaitKind::Other => "waiting",
-        },
-    };
+fn describe(cause: &Cause) -> String {
     let (size, way) = (duration(cause.delta().abs() / 1e6), if cause.delta() > 0.0 { "more" } else { "less" });
-    let place = match &cause.place {
-        Some(place) => format!(" in {place}"),
-        None if doing == Doing::Computing => ", with too few samples to say where".into(),
-        None => String::new(),
-    };
-    let detail = cause.detail().map_or(String::new(), |words| format!(", mostly {words}"));
-    let novelty = match cause.amounts.map(|amount| amount.value > 0.0) {
+    let place = cause.place().map(|place| format!(" {} {place}", if place.contains('\\') { "on" } else { "in" }));
+    let culprit = cause.culprit.as_ref().map(|culprit| format!(": {culprit}")).unwrap_or_default();
+    let novelty = match cause.times.map(|time| time > 0.0) {
         [false, _] => "; there was none before",
         [_, false] => "; there is none after",
         _ => "",
     };
-    format!("{size} {way} {what}{place}{detail}{novelty}")
+    format!("{size} {way} {}{} [{}{culprit}]{novelty}", cause.check.title, place.unwrap_or_default(), cause.check.kind)
 }

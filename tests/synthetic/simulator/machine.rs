@@ -1,4 +1,4 @@
-//! The scheduler: strict priorities, round robin among equals, any thread on any CPU.
+//! The scheduler: strict priorities, round robin among equals, any thread on any CPU that it may use.
 //!
 //! Every event takes a microsecond of its own and samples fall between those, so no two can be confused.
 
@@ -49,6 +49,7 @@ pub(super) struct LiveThread {
     pub steps: Rc<Vec<Step>>,
     pub next_step: usize,
     priority: u8,
+    affinity: u64,
     /// Counts changes of state, so that a timer set in an earlier state is ignored.
     pub epoch: u64,
     pub cpu: u16,
@@ -62,6 +63,10 @@ pub(super) struct LiveThread {
     pub request: Option<(DiskRequest, Rc<str>)>,
     pub bytes_moved: u32,
     pub stopping: bool,
+    /// Whether its step is to be taken again.
+    pub repeats: bool,
+    /// The start and routine of a DPC that is running on top of it.
+    pub interrupt: Option<(u64, u64)>,
     /// In a step that runs jobs, the process of each that has been started. Empty in any other step.
     pub jobs: Vec<Option<usize>>,
 }
@@ -115,7 +120,7 @@ impl<'a> Machine<'a> {
             disk_free_at: 0,
             has_pipe_driver: false,
             free_ids: VecDeque::new(),
-            last_id: 4000,
+            last_id: workload.first_id,
             running: vec![None; workload.options.cpus.into()],
             totals: (0..workload.options.cpus).map(super::counters::first_totals).collect(),
             ready: VecDeque::new(),
@@ -158,7 +163,7 @@ impl<'a> Machine<'a> {
         self.announce_counters();
         self.trace.existing(Process::new(0, "Idle").parent(0).command_line(""), &[0], &[]);
         self.trace.existing(Process::new(4, "System").parent(0).command_line(""), &[8], &[]);
-        for image in &windows::kernel_images() {
+        for image in windows::kernel_images().iter().chain(&self.workload.drivers) {
             self.trace.at(0).existing_image(0, image);
         }
         for program in &self.workload.existing {
@@ -225,6 +230,7 @@ impl<'a> Machine<'a> {
             steps: script.steps.clone(),
             next_step: 0,
             priority,
+            affinity: script.affinity,
             epoch: 0,
             cpu: 0,
             kind: "new",
@@ -235,6 +241,8 @@ impl<'a> Machine<'a> {
             request: None,
             bytes_moved: 0,
             stopping: false,
+            repeats: false,
+            interrupt: None,
             jobs: Vec::new(),
         });
         (thread, Thread { pid, tid, name, start_address, priority })
@@ -272,10 +280,15 @@ impl<'a> Machine<'a> {
             Some(Action::Compute(_, leaves)) if !leaves.is_empty() => {
                 live.stack(&[leaves[turn as usize % leaves.len()]])
             }
+            Some(Action::Poll(_, None)) if !turn.is_multiple_of(4) => live.stack(windows::YIELD_CALL),
             _ => live.stack(&[]),
         };
         let time = self.next_sample + 200 + u64::from(live.cpu % 7) * 100;
-        self.trace.at(time).cpu(live.cpu).sample_with_stack(live.tid, &stack);
+        let at = self.trace.at(time).cpu(live.cpu);
+        match live.interrupt {
+            Some((_, routine)) => at.sample_in_dpc(live.tid, routine).stack(live.tid, &[routine, windows::TIMER_DPC]),
+            None => at.sample_with_stack(live.tid, &stack),
+        };
         if self.keeps_history {
             self.truth.samples.push(Sample { thread, time, stack });
         }
@@ -355,36 +368,52 @@ impl<'a> Machine<'a> {
         self.set_timer(self.now + DISPATCH_TIME, Timer::Dispatch);
     }
 
-    /// The place in the queue and the priority of the thread that should run next.
-    fn best_ready(&self) -> Option<(usize, u8)> {
-        let queue = self.ready.iter().map(|&thread| self.threads[thread].priority).enumerate();
-        queue.min_by_key(|&(_, priority)| Reverse(priority))
+    /// The place in the queue and the priority of the thread that should run next on a CPU.
+    fn best_ready(&self, cpu: u16) -> Option<(usize, u8)> {
+        let allowed =
+            self.ready.iter().enumerate().filter(|(_, thread)| self.threads[**thread].affinity >> (cpu % 64) & 1 == 1);
+        allowed
+            .map(|(place, &thread)| (place, self.threads[thread].priority))
+            .min_by_key(|&(_, priority)| Reverse(priority))
     }
 
     fn dispatch(&mut self) {
-        while let Some((_, priority)) = self.best_ready() {
-            let priorities = self.running.iter().map(|thread| thread.map_or(0, |t| self.threads[t].priority));
-            let (cpu, lowest) = priorities.enumerate().min_by_key(|&(_, priority)| priority).expect("a CPU");
-            if lowest >= priority {
-                return;
-            }
-            self.switch(cpu as u16, Leaves::Preempted, "ready");
+        loop {
+            let priorities =
+                (0..).zip(self.running.iter().map(|thread| thread.map_or(0, |t| self.threads[t].priority)));
+            let outranked =
+                priorities.filter(|&(cpu, priority)| self.best_ready(cpu).is_some_and(|(_, best)| best > priority));
+            let Some((cpu, _)) = outranked.min_by_key(|&(_, priority)| priority) else { return };
+            self.switch(cpu, Leaves::Preempted, "ready");
         }
     }
 
     fn end_quantum(&mut self, thread: usize) {
         let live = &self.threads[thread];
-        if self.best_ready().is_some_and(|(_, priority)| priority >= live.priority) {
+        if self.best_ready(live.cpu).is_some_and(|(_, priority)| priority >= live.priority) {
             self.switch(live.cpu, Leaves::Raw { state: 1, reason: reason::QUANTUM_END }, "ready");
+            self.dispatch();
         } else {
             self.set_timer(self.now + self.workload.quantum, Timer::QuantumEnds(thread, live.epoch));
         }
     }
 
+    /// Nothing happens meanwhile, and no sample is taken.
+    pub fn stand_still(&mut self, time: u64) {
+        let time = time.next_multiple_of(MS);
+        self.timers = self.timers.drain().map(|Reverse((due, timer))| Reverse((due + time, timer))).collect();
+        self.threads.iter_mut().for_each(|thread| thread.resumed += time);
+        (self.now, self.next_sample, self.disk_free_at) =
+            (self.now + time, self.next_sample + time, self.disk_free_at + time);
+    }
+
     /// Gives `cpu` to the best ready thread, if any. The one that had it begins an interval of `kind`.
     pub fn switch(&mut self, cpu: u16, leaves: Leaves, kind: &'static str) {
+        if let Some(old) = self.running[usize::from(cpu)] {
+            self.end_interrupt(old);
+        }
         self.tick();
-        let new = self.best_ready().and_then(|(place, _)| self.ready.remove(place));
+        let new = self.best_ready(cpu).and_then(|(place, _)| self.ready.remove(place));
         let old = std::mem::replace(&mut self.running[usize::from(cpu)], new);
         self.write_switch(cpu, old, new, leaves);
         if let Some(old) = old {

@@ -11,6 +11,7 @@ mod desktop;
 mod machine;
 mod script;
 mod steps;
+mod troubles;
 mod truth;
 pub mod windows;
 mod workload;

@@ -76,6 +76,14 @@ pub(super) enum FileCall {
 pub(super) enum Action {
     /// Samples take turns among the innermost addresses, if there are any.
     Compute(u64, Rc<[u64]>),
+    /// Computes in a driver's DPC, which only interrupted the thread.
+    Interrupt(u64, u64),
+    /// Looks for the event's signal until it is there: after sleeping so long, or else after yielding.
+    Poll(Rc<str>, Option<u64>),
+    /// Waits for a timer that runs out at every multiple of this.
+    NextBeat(u64),
+    /// The whole machine stands still for so long.
+    Standstill(u64),
     /// A wait that a timer or a device ends.
     Delay {
         time: u64,
@@ -131,6 +139,8 @@ pub(super) enum Action {
 pub struct Script {
     pub(super) name: String,
     pub(super) priority: u8,
+    /// A bit for each CPU that it may run on.
+    pub(super) affinity: u64,
     pub(super) steps: Rc<Vec<Step>>,
     /// The program's own frames for the steps that follow.
     frames: Vec<u64>,
@@ -139,8 +149,15 @@ pub struct Script {
 
 impl Script {
     pub fn new() -> Self {
-        Self { name: String::new(), priority: 8, steps: Rc::default(), frames: Vec::new(), rates: Rates::USUAL }
-            .function(0)
+        Self {
+            name: String::new(),
+            priority: 8,
+            affinity: u64::MAX,
+            steps: Rc::default(),
+            frames: Vec::new(),
+            rates: Rates::USUAL,
+        }
+        .function(0)
     }
 
     pub fn named(name: &str) -> Self {
@@ -149,6 +166,10 @@ impl Script {
 
     pub fn priority(self, priority: u8) -> Self {
         Self { priority, ..self }
+    }
+
+    pub fn affinity(self, affinity: u64) -> Self {
+        Self { affinity, ..self }
     }
 
     /// The stack of the steps that follow, innermost first. Windows's frames are added above and below.
@@ -170,7 +191,7 @@ impl Script {
         (0..times).fold(self, steps)
     }
 
-    fn step(mut self, call: &[u64], action: Action) -> Self {
+    pub(super) fn step(mut self, call: &[u64], action: Action) -> Self {
         let stack = [call, &self.frames, &windows::THREAD_BOTTOM].concat().into();
         Rc::make_mut(&mut self.steps).push(Step { action, stack, rates: self.rates });
         self
@@ -198,7 +219,7 @@ impl Script {
         self.step(windows::WAIT_CALL, Action::Delay { time, reason: reason::QUEUE, kind: "idle" })
     }
 
-    fn wait_as(self, call: &[u64], event: &str, reason: u8, kind: &'static str) -> Self {
+    pub(super) fn wait_as(self, call: &[u64], event: &str, reason: u8, kind: &'static str) -> Self {
         self.step(call, Action::Wait { event: event.into(), reason, kind })
     }
 
@@ -270,9 +291,15 @@ impl Script {
     }
 
     fn file_call(self, path: &str, call: FileCall, status: u32, work: Action) -> Self {
-        self.step(windows::FILE_CALL, Action::FileStarts(path.into(), call))
-            .step(windows::FILE_CALL, work)
-            .step(windows::FILE_CALL, Action::FileEnds { status })
+        let frames = match call {
+            FileCall::Open | FileCall::Create => windows::OPEN_CALL,
+            FileCall::Transfer(Direction::Read, _) => windows::READ_CALL,
+            FileCall::Transfer(..) => windows::WRITE_CALL,
+            FileCall::Close => windows::CLOSE_CALL,
+        };
+        self.step(frames, Action::FileStarts(path.into(), call))
+            .step(frames, work)
+            .step(frames, Action::FileEnds { status })
     }
 
     fn cached_call(self, path: &str, call: FileCall, status: u32) -> Self {

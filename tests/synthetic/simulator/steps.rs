@@ -13,14 +13,15 @@ use super::{Job, Program, Script, windows};
 const KERNEL_RESOURCE: u8 = 27;
 /// The CPU time of any step that does not name its own.
 const STEP_TIME: u64 = 2 * US;
-/// What make takes after starting a job, before it looks for the next.
-const LAUNCH_TIME: u64 = 400 * US;
+/// A thread that spins looks this often.
+const SPIN_TIME: u64 = 50 * US;
 
 impl Machine<'_> {
     pub(super) fn next_step(&mut self, thread: usize) {
         self.load_images(thread);
+        self.end_interrupt(thread);
         let live = &mut self.threads[thread];
-        live.next_step -= usize::from(!live.jobs.is_empty());
+        live.next_step -= usize::from(!live.jobs.is_empty() || std::mem::take(&mut live.repeats));
         let steps = live.steps.clone();
         let finishes_a_call = |action: &&Action| matches!(action, Action::FileEnds { .. } | Action::HardFaultEnds);
         let action = steps.get(live.next_step).map(|step| &step.action);
@@ -36,10 +37,12 @@ impl Machine<'_> {
 
     fn cpu_time(&self, thread: usize, action: &Action) -> u64 {
         let tool = &self.truth.processes[self.threads[thread].process].name;
+        let is_in_kernel = self.workload.options.is_kernel_address(self.threads[thread].stack(&[])[0]);
         match (action, self.workload.faster.iter().find(|(name, _)| name == tool)) {
-            (&Action::Compute(time, _), Some((_, factor))) => (time as f64 / factor) as u64,
-            (&Action::Compute(time, _), None) => time,
-            (Action::RunJobs(..), _) => LAUNCH_TIME,
+            (&Action::Compute(time, _), Some((_, factor))) if !is_in_kernel => (time as f64 / factor) as u64,
+            (&Action::Compute(time, _) | &Action::Interrupt(time, _), _) => time,
+            (Action::Poll(_, None), _) => SPIN_TIME,
+            (Action::RunJobs(..), _) => self.workload.launch_time,
             _ => STEP_TIME,
         }
     }
@@ -48,12 +51,20 @@ impl Machine<'_> {
         let process = self.threads[thread].process;
         match action {
             Action::Compute(..) => {}
-            Action::Delay { kind: "file", .. } | Action::Disk { paging: false, .. } if self.workload.has_instant_io => {
-            }
+            Action::Delay { kind: "file", .. } | Action::Disk { .. } | Action::HardFaultEnds
+                if self.workload.has_instant_io => {}
             &Action::Delay { time, reason, kind } => {
                 self.block(thread, reason, kind);
-                self.wake_at(thread, self.now + time);
+                let tick = if kind == "sleep" { self.workload.timer_tick } else { 1 };
+                self.wake_at(thread, (self.now + time).next_multiple_of(tick));
             }
+            &Action::Interrupt(_, routine) => self.threads[thread].interrupt = Some((self.now, routine)),
+            Action::Poll(event, period) => self.poll(thread, event, *period),
+            &Action::NextBeat(period) => {
+                self.block(thread, reason::USER_REQUEST, "idle");
+                self.wake_at(thread, (self.now + 1).next_multiple_of(period));
+            }
+            &Action::Standstill(time) => self.stand_still(time),
             Action::Wait { event, reason, kind } => self.wait(thread, event, *reason, kind),
             Action::ReadPipe { event, kind } => {
                 if !std::mem::replace(&mut self.has_pipe_driver, true) {
@@ -124,6 +135,25 @@ impl Machine<'_> {
                 self.tick();
                 self.on(thread).mark(text);
             }
+        }
+    }
+
+    fn poll(&mut self, thread: usize, event: &Rc<str>, period: Option<u64>) {
+        if let Some(left) = self.event(thread, event).signals.checked_sub(1) {
+            self.event(thread, event).signals = left;
+            return;
+        }
+        self.threads[thread].repeats = true;
+        if let Some(period) = period {
+            self.block(thread, reason::DELAY_EXECUTION, "sleep");
+            self.wake_at(thread, (self.now + period).next_multiple_of(self.workload.timer_tick));
+        }
+    }
+
+    pub(super) fn end_interrupt(&mut self, thread: usize) {
+        if let Some((start, routine)) = self.threads[thread].interrupt.take() {
+            self.tick();
+            self.on(thread).dpc(start, routine);
         }
     }
 

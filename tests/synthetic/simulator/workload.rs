@@ -42,12 +42,20 @@ pub struct Workload {
     pub recording: Recording,
     pub counters: Counters,
     pub quantum: u64,
+    /// What make takes to start a job.
+    pub launch_time: u64,
     /// Otherwise the trace ends when nothing more can happen.
     pub stop_at: Option<u64>,
     /// Running since before the trace.
     pub existing: Vec<Rc<Program>>,
     /// Tools, and how many times as fast as their scripts say they compute.
     pub faster: Vec<(String, f64)>,
+    /// Beside Windows' own.
+    pub drivers: Vec<Image>,
+    /// A sleep lasts until the next multiple of this.
+    pub timer_tick: u64,
+    /// Processes and threads get ids above this.
+    pub first_id: u32,
     /// Whether reads, writes and opens never block.
     pub has_instant_io: bool,
     /// Whether a wait that a running thread has already satisfied is logged as a wake-up that came early.
@@ -62,9 +70,13 @@ impl Workload {
             recording: Recording::ALL,
             counters: Counters::default(),
             quantum: 30 * MS,
+            launch_time: 400 * MS / 1000,
             stop_at: None,
             existing: Vec::new(),
             faster: Vec::new(),
+            drivers: Vec::new(),
+            timer_tick: 1,
+            first_id: 4000,
             has_instant_io: false,
             has_early_wakeups: false,
         }

@@ -1,0 +1,52 @@
+//! The root slept, or polled on a timer, while it was needed.
+
+use std::cell::OnceCell;
+
+use super::{Audience, CULPRITS_WAITS, Check, Cost, Grouping, Layer};
+use crate::analysis::Purpose;
+use crate::analysis::graph::Beat;
+use crate::analysis::ledger::Role;
+use crate::analysis::ledger::case::{Case, Reader};
+use crate::events::Source;
+use crate::model::{Span, ThreadId};
+
+pub const CHECK: Check = Check {
+    kind: "sleep",
+    title: "sleeping",
+    needs: &[&[Source::Switches]],
+    layer: Layer::Wait,
+    grouping: Grouping::ByOutsider,
+    matters_to: Audience::Awaited,
+    least_share: 0.15,
+    looks_for: || "A sleep or timeout, in a thread that had work or was waited for".into(),
+    reader,
+    cost: Cost::ReplayWithoutIt,
+    evidence: |it| format!("{} slept or timed out {}{}, for {} in all", it.who, it.how_often, it.place("in"), it.time),
+    advice: |_| {
+        "Wait for the event itself in place of a timer. A sleep can last until the next tick of the clock, 15.6 ms on."
+            .into()
+    },
+    next: &[CULPRITS_WAITS],
+};
+
+fn reader<'a>(case: &'a Case) -> Option<Reader<'a>> {
+    let (waits, subject) = (case.waits, case.subject);
+    let cpu = |thread: ThreadId| waits.schedule.timelines[thread].running_time(Span::ALWAYS);
+    let keeping_time = OnceCell::new();
+    let find_those_keeping_time = move || {
+        let keeps_time = |&thread: &ThreadId| Beat::of(waits, thread).is_some_and(|beat| beat.keeps_time);
+        subject.threads(case.model).into_iter().filter(keeps_time).map(cpu).sum::<i64>()
+    };
+    Some(Box::new(move |slice, claims| {
+        let Some(wait) = slice.wait.filter(|wait| waits.has_timed_out(slice.thread, wait.spell)) else { return };
+        let is_rest = waits.judgements.of(slice.thread, wait.spell).is_rest;
+        let has_a_job = matches!(subject.role, Role::Run | Role::Selected) && wait.purpose == Purpose::Held;
+        // A program whose work keeps a beat lasts as long as it means to.
+        let paces_itself = || {
+            subject.role == Role::Run && *keeping_time.get_or_init(find_those_keeping_time) >= cpu(slice.thread).max(1)
+        };
+        if case.is_urgent(slice) || (!is_rest || has_a_job) && !paces_itself() {
+            claims.push(slice.claim());
+        }
+    }))
+}

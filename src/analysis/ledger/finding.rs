@@ -1,0 +1,40 @@
+//! One kind of root and its culprit, in one subject's time.
+
+use super::Check;
+use crate::analysis::graph::Via;
+use crate::model::{ImageId, ProcessId, Span, ThreadId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Party {
+    Thread(ThreadId),
+    Driver(ImageId),
+    Machine,
+}
+
+pub struct Finding {
+    pub check: &'static Check,
+    pub is_problem: bool,
+    /// Its part of the subject's time.
+    pub time: i64,
+    /// What removing it would save. For a fact that was not replayed, its time.
+    pub cost: i64,
+    pub count: usize,
+    pub worst: Span,
+    /// When it was the root, in order.
+    pub spans: Vec<Span>,
+    /// The program or driver with the most time. `None` for the whole machine.
+    pub culprit: Option<String>,
+    /// Where one has nearly all of that.
+    pub culprit_process: Option<ProcessId>,
+    pub culprit_thread: Option<ThreadId>,
+    pub via: Option<Via>,
+    /// With its source line, if that is known.
+    pub place: Option<String>,
+    /// Each function, module or file with its time, the longest first.
+    pub places: Vec<(String, i64)>,
+    pub is_inferred: bool,
+    pub evidence: String,
+    pub advice: String,
+    /// What follows the trace's name in a command that shows the detail.
+    pub next: String,
+}
