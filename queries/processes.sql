@@ -1,14 +1,14 @@
 -- description: The tree of processes, with lifetimes and command lines
 -- example: build.etl processes --process make
 -- needs: processes | samples | switches
--- columns: process, pid, parent_pid, start_ms, end_ms, cpu_ms, exit_code, command_line, tree_cpu_ms, depth, exit_status
+-- columns: process, pid, parent_pid, start_ms, end_ms, cpu_ms, exit_code, command_line, tree_cpu_ms, depth, exit_status, service
 -- indent: process
 -- rank: tree_cpu_ms
--- optional: exit_status, tree_cpu_ms, parent_pid, exit_code
+-- optional: exit_status, service, tree_cpu_ms, parent_pid, exit_code
 SELECT process, pid, parent_pid,
     CASE WHEN started THEN start_ns / 1000000.0 END AS start_ms,
     CASE WHEN exit_ns IS NOT NULL THEN end_ns / 1000000.0 END AS end_ms,
     cpu_ns / 1000000.0 AS cpu_ms, exit_code, command_line, tree_cpu_ns / 1000000.0 AS tree_cpu_ms, depth,
-    exit_status
+    exit_status, service
 FROM processes
 ORDER BY tree_order NULLS LAST

@@ -144,9 +144,15 @@ codes! {
     MisfitEvent "misfit_event" Info Everything
         "Applications' events that do not fit their description are shown with their bytes"
         "Give the manifest of the version that logged them, with --manifest."
+    UndecodedBytes "undecoded_bytes" Info Everything
+        "Applications' events go on beyond their description, and the rest is shown as bytes"
+        "Give the manifest of the version that logged them, with --manifest."
     BadSchema "bad_schema" Info Everything
         "Descriptions of applications' events are incomplete or damaged, and were not used"
         "Give the provider's manifest with --manifest."
+    ProfilerInterrupts "profiler_interrupts" Info Everything
+        "The interrupts that took the samples are the recording's own cost, and are in no table"
+        "Nothing to do."
     CounterGap "counter_gap" Info Everything
         "Runs whose counters cannot be believed were not counted, so counts are too low"
         "Use a trace that has not been filtered and lost no events."
@@ -160,8 +166,8 @@ codes! {
         "A newer etl-analyze noted a fault in the trace that this one does not know"
         "Read the export's diagnostics table, or upgrade."
     SymbolProblem "symbol_problem" Warning Stacks
-        "Symbols could not be used"
-        "The `modules` query says what was looked for and why it was refused."
+        "Symbols could not be used, or may give wrong names"
+        "The `modules` query says what was looked for, and what is wrong with it."
     NoSymbols "no_symbols" Info Stacks
         "Modules without symbols are shown as [module]"
         "Give --symbols FOLDER for your own; for Windows', --symbols srv*https://msdl.microsoft.com/download/symbols"

@@ -49,7 +49,10 @@ fn changes<'a>(model: &'a Model, scope: &Scope) -> Result<impl Iterator<Item = (
 }
 
 pub fn by_process(model: &Model, scope: &Scope) -> Result<BTreeMap<Option<ProcessId>, MemoryUse>> {
-    let mut uses: BTreeMap<_, MemoryUse> = BTreeMap::new();
+    // One that changed nothing still has a size, if the scope is of whole processes and reaches the end.
+    let shows_sizes = !scope.names_threads && scope.window.end >= model.info.span.end;
+    let sized = scope.process_ids().filter(|&id| shows_sizes && model.processes[id].end_bytes.is_some());
+    let mut uses: BTreeMap<_, MemoryUse> = sized.map(|id| (Some(id), MemoryUse::default())).collect();
     for (owner, event) in changes(model, scope)? {
         uses.entry(owner).or_default().add(event);
     }

@@ -15,6 +15,7 @@ use crate::events::Source;
 use crate::model::{Declaration, ImageId, Location, Model, Modules, Pattern, Place, Scope, StackId};
 use crate::symbols::{ImageSymbols, Symbol, SymbolReport, Symbolizer};
 
+/// The module of a .NET method whose assembly the trace does not name.
 const COMPILED_AT_RUN_TIME: &str = "[jit]";
 
 /// Names the scope's stacks of these `kinds`. `mine` are the globs of `--mine`.
@@ -68,20 +69,23 @@ pub fn name_stacks(facts: &Facts, scope: &Scope, kinds: Needs, mine: &[String]) 
         });
         let chain = method_symbol.as_ref().map_or(chain, std::slice::from_ref);
         let Some(outermost) = chain.last() else { continue };
-        let (module, is_own) = match location.image() {
-            Some(image) => {
+        let (module, is_own) = match (modules.file_of(location), declaration) {
+            (Some(image), _) => {
                 images[image].has_names = true;
                 let report = reports[image].get_or_insert_default();
-                if !report.found && modules.image_methods.contains_key(&image) {
+                let is_compiled_here = location.image().is_none();
+                if !report.found && (is_compiled_here || modules.image_methods.contains_key(&image)) {
                     (report.found, report.status) = (true, ".NET method events".into());
                 }
                 let stand_in = &registry.functions[images[image].stand_in.function];
-                (stand_in.module, stand_in.is_own)
+                let is_own = match is_compiled_here {
+                    true => owner.owns_method(&outermost.function, Some(stand_in.is_own)),
+                    false => stand_in.is_own,
+                };
+                (stand_in.module, is_own)
             }
-            None => match declaration {
-                Some(script) => (registry.module(script.module()), owns_script(&owner, script)),
-                None => (registry.module(COMPILED_AT_RUN_TIME), owner.owns_method(&outermost.function)),
-            },
+            (None, Some(script)) => (registry.module(script.module()), owns_script(&owner, script)),
+            (None, None) => (registry.module(COMPILED_AT_RUN_TIME), owner.owns_method(&outermost.function, None)),
         };
         let first = inline_chains.len() as u32;
         for symbol in chain {

@@ -184,6 +184,6 @@ pub fn notes<'a>(groups: impl Iterator<Item = impl Borrow<RegionTotals<'a>>>) ->
         }
     }
     let notes = [(unmatched, Note::UnmatchedRegions), (crossing, Note::RegionsCrossThreads)];
-    let doubt = (!doubtful.is_empty()).then(|| Note::MayBeMispaired(doubtful.into_iter().take(5).collect()));
+    let doubt = (!doubtful.is_empty()).then(|| Note::MayBeMispaired(doubtful.into_iter().collect()));
     notes.into_iter().filter(|(count, _)| *count > 0).map(|(_, note)| note).chain(doubt).collect()
 }

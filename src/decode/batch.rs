@@ -12,7 +12,7 @@ use super::{
 use crate::diagnostics::Code;
 use crate::etl::{Buffer, Clock, EtlFile, EventExtras, EventKey, LARGE_RECORD, Origin, Record, Records, WideStr};
 use crate::events::families::file::FileOperation;
-use crate::events::families::{counter, memory};
+use crate::events::families::{counter, interrupt, memory};
 use crate::events::opcode::*;
 use crate::events::provider::{self, *};
 use crate::events::{Source, sample, stack, switch, system};
@@ -60,6 +60,7 @@ pub(super) struct Batch<'a> {
     pub switches_in_buffer: u32,
     /// The thread whose allocation was the last event of .NET's, if that has no stack yet.
     pub allocator: Option<Origin>,
+    profiler_interrupts: u64,
     /// Apart from the other counts, whose keys take far longer to hash.
     kernel_counts: FxHashMap<KernelEvent, u64>,
     /// Thread ids already sighted in this buffer, with whether their process was.
@@ -109,6 +110,7 @@ impl<'a> Batch<'a> {
             compact_stacks: CompactStacks::default(),
             switches_in_buffer: 0,
             allocator: None,
+            profiler_interrupts: 0,
             kernel_counts: FxHashMap::default(),
             recent_tids: [None; RECENT_TIDS],
         }
@@ -260,6 +262,7 @@ impl<'a> Batch<'a> {
         for (KernelEvent { group, opcode, version }, count) in self.kernel_counts {
             self.rows.event_counts.insert((EventKey::Kernel { group, opcode }, version), count);
         }
+        self.rows.diagnostics.count(Code::ProfilerInterrupts, self.profiler_interrupts);
         self.sample_gaps.add_to(&mut self.rows.sample_gaps);
         self.rows.samples.extend(take_blocks(&mut self.samples));
         self.rows.loose_stacks.iter_mut().for_each(Vec::shrink_to_fit);
@@ -277,6 +280,11 @@ impl<'a> Batch<'a> {
             (STACK_WALK, stack::KEY_DELETED | stack::KEY_RUNDOWN) => return self.key_definition(&{ *record }, time),
             (DISK | FILE, _) | (PROCESS | THREAD, START..=END_RUNDOWN) if record.version < 2 => {
                 self.unsupported_version()
+            }
+            (PERF_INFO, interrupt::ISR) if interrupt::is_profilers(record) => {
+                self.rows.recorded.insert(Source::Interrupts);
+                self.profiler_interrupts += 1;
+                Some(())
             }
             _ => match self.routes.find(group, opcode) {
                 Some(route) => self.family_event(record, route, time),
@@ -307,6 +315,8 @@ impl<'a> Batch<'a> {
             (PERF_INFO, counter::NAMES) => self.counter_names(record, time)?,
             (PERF_INFO, counter::CORRUPTION) => self.counter_corruption(record, time)?,
             (MEMORY, memory::ALLOCATE | memory::FREE) => self.memory_event(record, time)?,
+            (MEMORY, memory::END_RUNDOWN) => self.committed_range(record, time)?,
+            (CONFIG, system::SERVICE) if record.version >= 2 => self.service(record, time)?,
             (PERF_INFO, sample::INTERVAL_SET..=sample::COLLECTION_END) => self.interval(record, opcode, time)?,
             (PERF_INFO, MARK) => self.rows.marks.push((time, system::mark(record))),
             (FILE, FILE_NAME | FILE_CREATE | FILE_DELETE | FILE_RUNDOWN) => self.file_name(record, opcode, time)?,
@@ -344,6 +354,7 @@ impl<'a> Batch<'a> {
             EventKey::Manifest { provider, id, .. } => {
                 let extras = EventExtras::parse(bytes).unwrap_or_default();
                 self.survey(record, &extras, time);
+                self.split_stack(record, &extras, time);
                 self.runtime_event(record, &extras, (provider, id), time)?;
             }
             _ if is_applications(key) => self.survey(record, &EventExtras::default(), time),

@@ -1,11 +1,13 @@
 //! Rows for the kernel's events that count something other than time: hardware counters and memory.
 
 use super::batch::Batch;
-use super::{CorruptionRow, CounterReading, CounterReadings, CounterSampleRow, MemoryRow, Moment, StackHalves};
+use super::{
+    CommittedRow, CorruptionRow, CounterReading, CounterReadings, CounterSampleRow, MemoryRow, Moment, StackHalves,
+};
 use crate::etl::{Origin, Record, counter_values};
 use crate::events::Source;
 use crate::events::families::counter::{self, Corruption, CounterSample};
-use crate::events::families::memory::MemoryEvent;
+use crate::events::families::memory::{self, MemoryEvent};
 use crate::events::switch::SwitchEvent;
 
 impl Batch<'_> {
@@ -25,6 +27,20 @@ impl Batch<'_> {
         if self.needs.has_source(Source::Memory) {
             let moment = self.moment(logger, record, time);
             self.rows.memory.push(MemoryRow { moment, event });
+        }
+        Some(())
+    }
+
+    /// These can be a third of a trace, so each run of them is summed at once.
+    pub(super) fn committed_range(&mut self, record: &Record, time: i64) -> Option<()> {
+        let MemoryEvent { base, pid, .. } = MemoryEvent::parse(record)?;
+        let (Some(bytes), buffer) = (memory::committed_bytes(record), self.file_offset) else { return Some(()) };
+        self.rows.recorded.insert(Source::Memory);
+        match self.rows.committed.last_mut() {
+            Some(run) if (run.pid, run.buffer) == (pid, buffer) && base > *run.bases.end() => {
+                (run.bases, run.bytes) = (*run.bases.start()..=base, run.bytes.saturating_add(bytes));
+            }
+            _ => self.rows.committed.push(CommittedRow { time, pid, bases: base..=base, bytes, buffer }),
         }
         Some(())
     }

@@ -83,6 +83,10 @@ pub struct Rows {
     /// The time and pid of each command that our recorder ran.
     pub commands: Vec<(i64, u32)>,
     pub scripts: Vec<ScriptRow>,
+    pub assemblies: Vec<AssemblyRow>,
+    pub services: Vec<ServiceRow>,
+    pub committed: Vec<CommittedRow>,
+    pub split_stacks: Vec<SplitStack>,
     pub collector: Vec<CollectorRow>,
     pub allocations: Vec<AllocationRow>,
     pub window_delays: Vec<WindowDelayRow>,
@@ -149,7 +153,8 @@ impl Rows {
         join!(marks by |&(time, _)| time, commands by |&(time, _)| time);
         join!(samples, images, identities, loose_stacks, key_references, wow64_loads, files, cpu_events, volumes);
         join!(scripts by |row| row.time, collector by |row| row.time, allocations by |row| row.moment.time);
-        join!(window_delays by |row| row.time);
+        join!(window_delays by |row| row.time, assemblies by |row| row.time, split_stacks by |row| row.time);
+        join!(services by |row| row.time, committed by |row| (row.time, *row.bases.start()));
         join!(memory by |row| row.moment.time, counter_samples by |row| row.moment.time);
         join!(counter_names by |&(time, _)| time, corruptions, counter_readings);
         join!(buffers by |it| (it.file, it.cpu, it.extent.first, it.extent.last));

@@ -22,6 +22,15 @@ impl Batch<'_> {
         Some(())
     }
 
+    pub(super) fn service(&mut self, record: &Record, time: i64) -> Option<()> {
+        let (pid, name) = crate::events::system::service(record)?;
+        if pid != 0 {
+            let name = self.text(name);
+            self.rows.services.push(ServiceRow { time, pid, name });
+        }
+        Some(())
+    }
+
     pub(super) fn thread(&mut self, record: &Record, opcode: u8, time: i64) -> Option<()> {
         let ThreadEvent { phase, pid, tid, start_address, name } = if opcode == THREAD_NAME {
             ThreadEvent::parse_set_name(record)

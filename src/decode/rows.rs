@@ -62,6 +62,19 @@ pub struct KeyReference {
     pub is_user: bool,
 }
 
+/// A provider's event whose stack is not all in it: it is cached, or one half of a pair.
+#[derive(Clone, Copy)]
+pub struct SplitStack {
+    pub time: i64,
+    pub tid: u32,
+    pub cpu: u16,
+    /// The same in both halves.
+    pub match_id: u64,
+    /// 0 for none.
+    pub key: u64,
+    pub frames: Option<Key<RawStack>>,
+}
+
 #[derive(Clone, Copy)]
 pub struct KeyDefinitionRow {
     pub time: i64,
@@ -198,8 +211,15 @@ pub struct MethodRow {
 
 #[derive(Clone, Copy)]
 pub enum MethodName {
-    DotNet { type_name: Text, method: Text },
+    DotNet { module: u64, type_name: Text, method: Text },
     Script { function: Text, source: SourceKey, line: u32 },
+}
+
+pub struct AssemblyRow {
+    pub time: i64,
+    pub pid: u32,
+    pub module: u64,
+    pub path: Text,
 }
 
 pub struct ScriptRow {
@@ -228,6 +248,8 @@ pub struct AllocationRow {
     pub moment: Moment,
     pub bytes: u64,
     pub type_name: Text,
+    /// Whether it was drawn at random, and is no tick of the collector's.
+    pub is_random: bool,
 }
 
 pub struct WindowDelayRow {
@@ -241,6 +263,22 @@ pub struct WindowDelayRow {
 pub struct MemoryRow {
     pub moment: Moment,
     pub event: MemoryEvent,
+}
+
+/// What some of a process's ranges held as the recording ended. Windows lists them from the lowest up.
+pub struct CommittedRow {
+    pub time: i64,
+    pub pid: u32,
+    pub bases: std::ops::RangeInclusive<u64>,
+    pub bytes: u64,
+    /// The offset of its buffer in the file.
+    pub(super) buffer: u64,
+}
+
+pub struct ServiceRow {
+    pub time: i64,
+    pub pid: u32,
+    pub name: Text,
 }
 
 pub struct CounterSampleRow {

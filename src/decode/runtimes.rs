@@ -3,11 +3,12 @@
 use super::batch::Batch;
 use super::profile::carried_stack;
 use super::{
-    AllocationRow, CollectorRow, MethodName, MethodRow, Moment, Needs, ScriptRow, StackHalves, WindowDelayRow,
+    AllocationRow, AssemblyRow, CollectorRow, MethodName, MethodRow, Moment, Needs, ScriptRow, SplitStack, StackHalves,
+    WindowDelayRow,
 };
 use crate::etl::{EventExtras, Guid, Record};
 use crate::events::Source;
-use crate::events::clr::{self, MethodEvent};
+use crate::events::clr::{self, AssemblyEvent, MethodEvent};
 use crate::events::families::dotnet::{self, CollectorEvent};
 use crate::events::families::window_delay::Delay;
 use crate::events::provider::{CLR_RUNDOWN, CLR_RUNTIME, SCRIPT, WIN32K, WIN32K_OF_WINDOWS_7};
@@ -26,7 +27,10 @@ impl Batch<'_> {
             (CLR_RUNTIME | CLR_RUNDOWN, clr::METHOD_LOAD | clr::METHOD_UNLOAD) => {
                 self.method(record, provider, id, time)
             }
-            (CLR_RUNTIME, dotnet::ALLOCATION_TICK) => self.allocation(record, extras, time),
+            event if AssemblyEvent::is_one(event) => self.assembly(record, time),
+            (CLR_RUNTIME, dotnet::ALLOCATION_TICK | dotnet::RANDOM_ALLOCATION) => {
+                self.allocation(record, extras, id, time)
+            }
             (CLR_RUNTIME, dotnet::STACK_WALK) if awaiting_stack.is_some() && awaiting_stack == record.origin => {
                 let stack = carried_stack(self.interners, self.needs, dotnet::stack(record)?, record.pointer_size);
                 self.rows.allocations.last_mut()?.moment.stack = stack;
@@ -39,11 +43,32 @@ impl Batch<'_> {
         }
     }
 
+    /// Keeps what it takes to complete the stack of any provider's event, once all are read.
+    pub(super) fn split_stack(&mut self, record: &Record, extras: &EventExtras, time: i64) {
+        let Some(logger) = record.origin.filter(|_| self.needs.has(Needs::EVENT_STACKS)) else { return };
+        let (match_id, key) = (extras.stack_match_id, extras.stack_key);
+        if match_id != 0 || key != 0 {
+            let halves = carried_stack(self.interners, self.needs, extras.stack, extras.stack_pointer_size);
+            let frames = halves.inner.or(halves.user);
+            self.rows.split_stacks.push(SplitStack { time, tid: logger.tid, cpu: self.cpu, match_id, key, frames });
+        }
+    }
+
     fn method(&mut self, record: &Record, provider: Guid, id: u16, time: i64) -> Option<()> {
-        let MethodEvent { phase, pid, start, size, type_name, method_name } = MethodEvent::parse(record, provider, id)?;
+        let MethodEvent { phase, pid, module, start, size, type_name, method_name } =
+            MethodEvent::parse(record, provider, id)?;
         if self.needs.has(Needs::MODULES) {
-            let name = MethodName::DotNet { type_name: self.text(type_name), method: self.text(method_name) };
+            let name = MethodName::DotNet { module, type_name: self.text(type_name), method: self.text(method_name) };
             self.rows.methods.push(MethodRow { time, phase, pid, start, size, name });
+        }
+        Some(())
+    }
+
+    fn assembly(&mut self, record: &Record, time: i64) -> Option<()> {
+        let (AssemblyEvent { module, path }, pid) = (AssemblyEvent::parse(record)?, record.origin?.pid);
+        if self.needs.has(Needs::MODULES) {
+            let path = self.text(path);
+            self.rows.assemblies.push(AssemblyRow { time, pid, module, path });
         }
         Some(())
     }
@@ -84,15 +109,17 @@ impl Batch<'_> {
         Some(())
     }
 
-    fn allocation(&mut self, record: &Record, extras: &EventExtras, time: i64) -> Option<()> {
-        let (bytes, type_name) = dotnet::allocation(record)?;
+    fn allocation(&mut self, record: &Record, extras: &EventExtras, id: u16, time: i64) -> Option<()> {
+        let is_random = id == dotnet::RANDOM_ALLOCATION;
+        let (bytes, type_name) =
+            if is_random { dotnet::random_allocation(record) } else { dotnet::allocation(record) }?;
         let logger = record.origin?;
         self.rows.recorded.insert(Source::Allocations);
         if self.needs.has_source(Source::Allocations) {
             let stack = carried_stack(self.interners, self.needs, extras.stack, extras.stack_pointer_size);
             self.allocator = (stack == StackHalves::default()).then_some(logger);
             let (moment, type_name) = (Moment { time, logger, cpu: self.cpu, stack }, self.text(type_name));
-            self.rows.allocations.push(AllocationRow { moment, bytes, type_name });
+            self.rows.allocations.push(AllocationRow { moment, bytes, type_name, is_random });
         }
         Some(())
     }

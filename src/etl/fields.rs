@@ -27,6 +27,10 @@ impl<'a> Fields<'a> {
         Self { rest: bytes, pointer_size }
     }
 
+    pub fn pointer_size(&self) -> usize {
+        self.pointer_size
+    }
+
     integers!(u8 i8 u16 u32 u64 i64);
 
     #[inline]

@@ -39,6 +39,12 @@ impl EtlFile {
         Self::from_file(File::open(path).map_err(|cause| Error::file(path, cause))?, path)
     }
 
+    /// Costs one read, where opening costs one for each buffer.
+    pub fn header_of(path: &Path) -> Option<LogHeader> {
+        let file = File::open(path).ok()?;
+        log_header(read_at(&file, 0, LOG_HEADER_REACH, &mut Vec::new()).ok()?).ok().map(|(header, _)| header)
+    }
+
     /// Whether a file's first bytes hold the start of a log header. The buffer's header before it may be damaged.
     pub fn begins_like_one(start: &[u8]) -> bool {
         matches!(start.get(HEADER_SIZE..), Some([_, 0, SYSTEM_32..=COMPACT_64, MARKER, _, _, 0, 0, ..]))

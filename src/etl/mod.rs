@@ -19,4 +19,5 @@ pub use extras::{EventExtras, counter_values};
 pub use fields::{Fields, WideStr};
 pub use file::{BufferSpace, EtlFile};
 pub use guid::Guid;
+pub use log_header::LogHeader;
 pub use record::{EventKey, LARGE_RECORD, Origin, Record, Records};

@@ -3,6 +3,7 @@
 //! Each parser gives `None` for a payload that is too short. Longer payloads and newer versions are accepted, because
 //! Windows appends fields.
 
+mod about;
 pub mod clr;
 pub mod described;
 pub mod families;
@@ -22,7 +23,8 @@ pub mod system;
 pub mod thread;
 mod wait_reason;
 
-pub use source::{KernelFlag, Profile, Recorded, Source};
+pub use about::{KernelFlag, Profile};
+pub use source::{Recorded, Source};
 pub use wait_reason::WaitReason;
 
 /// What an event says about the life of a process, thread, image or method.

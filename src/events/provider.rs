@@ -40,6 +40,10 @@ pub const CLR_RUNDOWN: Guid = Guid(0xa669021c_c450_4609_a035_5af59af4df18);
 pub const MERGED_SCHEMAS: Guid = Guid(0xbbccf6c1_6cd1_48c4_80ff_839482e37671);
 /// Added by merging: Windows' rating of the machine.
 pub const MACHINE_RATING: Guid = Guid(0xed54dff8_c409_4cf6_bf83_05e1e61a09c4);
+/// Added by merging on Windows 7: the scenarios that Windows times for itself.
+pub const PERF_TRACK: Guid = Guid(0xbf6ef1cb_89b5_490a_80ac_b180cfbcff0f);
+/// Windows' events about its loggers.
+pub const EVENT_TRACING: Guid = Guid(0xb675ec37_bdb6_4648_bc92_f3fdc74d3ca2);
 /// JavaScript engines, which announce the functions that they compile.
 pub const SCRIPT: Guid = Guid(0x57277741_3638_4a4b_bdba_0ac6e45da56c);
 /// The window manager, which has another GUID on Windows 7.
@@ -53,7 +57,7 @@ pub const RECORDER: Guid = Guid(0x7c5e1d42_93ab_4f60_8d17_e71a0a7a1e2e);
 pub fn is_applications(key: EventKey) -> bool {
     match key {
         EventKey::Classic { provider, .. } => {
-            ![IMAGE_ID, SYSTEM_INFO, MERGED_SCHEMAS, MACHINE_RATING, RECORDER].contains(&provider)
+            ![IMAGE_ID, SYSTEM_INFO, MERGED_SCHEMAS, MACHINE_RATING, PERF_TRACK, RECORDER].contains(&provider)
         }
         EventKey::Manifest { .. } | EventKey::Wpp { .. } => true,
         EventKey::Kernel { .. } | EventKey::Abandoned => false,

@@ -64,7 +64,7 @@ pub fn with_symbols(folder: &Path) -> BTreeSet<PathBuf> {
     let has_symbols = |path: &PathBuf| {
         path.extension().is_some_and(|extension| EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)))
     };
-    let entries = WalkDir::new(folder).sort_by_file_name().into_iter().flatten().take(MAX_FILES);
+    let entries = WalkDir::new(folder).into_iter().flatten();
     let files = entries.filter(|entry| !entry.file_type().is_dir()).map(walkdir::DirEntry::into_path);
     let searched = |file: PathBuf| Some(folder.join(folder_to_search(file.strip_prefix(folder).ok()?)?));
     files.filter(has_symbols).filter_map(searched).collect()

@@ -6,6 +6,7 @@ mod format;
 mod recording;
 mod symbol_files;
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -36,11 +37,9 @@ impl Input {
             let files = recording::join(path, folder::traces(path)?)?;
             let mut symbol_folders = vec![path.to_owned()];
             let below = if wants_symbols { folder::with_symbols(path) } else { Default::default() };
-            for folder in files.iter().map(|file| folder_of(&file.path)).chain(below) {
-                if !symbol_folders.contains(&folder) {
-                    symbol_folders.push(folder);
-                }
-            }
+            let mut known = HashSet::from([path.to_owned()]);
+            let others = files.iter().map(|file| folder_of(&file.path)).chain(below);
+            symbol_folders.extend(others.filter(|folder| known.insert(folder.clone())));
             return Ok(Self { files, symbol_folders, unpacked: None });
         }
         if !metadata.is_file() {

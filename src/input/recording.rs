@@ -8,7 +8,7 @@ use super::folder::is_named_as_trace;
 use super::listed;
 use crate::diagnostics::Code;
 use crate::error::{Error, Result};
-use crate::etl::{BufferSpace, EtlFile, EventKey, Records};
+use crate::etl::{BufferSpace, EtlFile, EventKey, LogHeader, Records};
 use crate::events::provider::{self, DISK, FILE, PERF_INFO, THREAD};
 use crate::events::sample::SAMPLE;
 use crate::events::switch::{COMPACT_SWITCHES, SWITCH};
@@ -22,9 +22,6 @@ const LONGEST_GAP: i64 = 60 * SECOND;
 
 /// From one file of a series to the next.
 const LONGEST_CHANGEOVER: i64 = SECOND / 10;
-
-/// So that a folder full of traces costs little.
-const MOST_BESIDE: usize = 50;
 
 /// The boot time is worked out anew for each file.
 const BOOT_TIME_ERROR: i64 = 5 * SECOND;
@@ -95,18 +92,18 @@ fn gap_in_series(files: &[EtlFile]) -> Option<String> {
 pub fn rest_beside(file: &EtlFile) -> Option<String> {
     let others = std::fs::read_dir(super::folder_of(&file.path)).ok()?.flatten().map(|entry| entry.path());
     let others = others.filter(|path| is_named_as_trace(path) && path.is_file() && name(path) != name(&file.path));
-    let overlaps = |other: &EtlFile| {
-        let [own, other] = [file, other].map(|file| &file.header);
+    let overlaps = |other: LogHeader| {
+        let own = &file.header;
         // A file that was never closed states no end.
         let end = |stated| if stated == 0 { i64::MAX } else { stated };
         own.start_time < end(other.end_time) && other.start_time < end(own.end_time)
     };
-    let others: Vec<_> =
-        others.take(MOST_BESIDE).filter_map(|path| EtlFile::open(&path).ok()).filter(overlaps).collect();
+    let mut others: Vec<_> = others.filter(|path| EtlFile::header_of(path).is_some_and(overlaps)).collect();
+    others.sort();
+    let others: Vec<_> = others.iter().filter_map(|path| EtlFile::open(path).ok()).collect();
     let mut all: Vec<_> = others.iter().chain([file]).collect();
     all.sort_by_key(|file| file.header.start_time);
-    let mut names: Vec<_> = others.iter().map(|other| name(&other.path)).collect();
-    names.sort();
+    let names: Vec<_> = others.iter().map(|other| name(&other.path)).collect();
     (!others.is_empty() && is_one_recording(&all).ok()?).then(|| names.join(", "))
 }
 

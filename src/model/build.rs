@@ -137,18 +137,14 @@ fn follow_switches(walker: &ChainWalker, rows: &mut Rows) -> Vec<Scheduled> {
 }
 
 fn event_counts(rows: &Rows, log: &Log) -> EventCounts {
-    let label = |key, version| {
-        let (provider, event) = names::describe(key);
-        let (provider_name, event_name) = names::in_full(key).unwrap_or_else(|| (provider.clone(), event.clone()));
-        EventLabel { provider, event, version, provider_name, event_name, is_applications: is_applications(key) }
-    };
     let mut counts = EventCounts::new();
     for (&(key, version), count) in rows.event_counts.iter().filter(|((key, _), _)| !is_applications(*key)) {
-        *counts.entry(label(key, version)).or_default() += count;
+        let (provider, event) = names::describe(key);
+        *counts.entry(EventLabel { provider, event, version, is_applications: false }).or_default() += count;
     }
     for kind in &log.kinds {
-        let (provider_name, event_name) = (kind.meaning.provider.clone(), kind.meaning.event.clone());
-        *counts.entry(EventLabel { provider_name, event_name, ..label(kind.key, kind.version) }).or_default() +=
+        let (provider, event) = (kind.meaning.provider.clone(), kind.meaning.event.clone());
+        *counts.entry(EventLabel { provider, event, version: kind.version, is_applications: true }).or_default() +=
             kind.count;
     }
     counts

@@ -46,6 +46,8 @@ impl Census {
         census.add_loggers(&decoded.rows, span);
         census.respell_names(decoded);
         census.number_tools();
+        census.name_services(decoded);
+        census.sum_committed_memory(&decoded.rows.committed);
         census.mark_32_bit_processes(&decoded.rows);
         census
     }
@@ -93,19 +95,8 @@ impl Census {
     fn add_process(&mut self, pid: Option<u32>, name: String, from: i64) -> ProcessId {
         let id = ProcessId::new(self.processes.len());
         let next_holder = pid.and_then(|pid| self.pids.first_after(pid, from));
-        self.processes.push(Process {
-            pid,
-            tool: ToolId::new(0),
-            command_line: String::new(),
-            parent_pid: None,
-            parent: None,
-            life: Span::new(from.max(self.span.start), next_holder.unwrap_or(self.span.end)),
-            started: false,
-            exited_at: None,
-            exit_code: None,
-            is_32_bit: false,
-            threads: Vec::new(),
-        });
+        let life = Span::new(from.max(self.span.start), next_holder.unwrap_or(self.span.end));
+        self.processes.push(Process { pid, life, ..Process::unknown(ToolId::new(0)) });
         self.names.push(name);
         if let Some(pid) = pid {
             self.pids.insert(pid, from, id);

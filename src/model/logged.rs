@@ -1,5 +1,7 @@
 //! Fills the store with applications' events, .NET's allocations and windows' delays.
 
+use rustc_hash::FxHashSet;
+
 use super::event_store::TextPlaces;
 use super::placing::Placer;
 use super::{Events, MS, OwnerId, Span};
@@ -25,7 +27,10 @@ pub(super) fn events(placer: Placer, kinds: &[Kind], blocks: Vec<Vec<LoggedRow>>
 pub(super) fn allocations(placer: Placer, rows: Vec<AllocationRow>) -> Events {
     let mut events = Events::new(&dotnet::ALLOCATION_FAMILY);
     let mut places = TextPlaces::default();
-    for AllocationRow { moment, bytes, type_name } in rows {
+    // A process may log both kinds of sample, and each kind alone stands for all its bytes.
+    let random: FxHashSet<u32> = rows.iter().filter(|row| row.is_random).map(|row| row.moment.logger.pid).collect();
+    let counted = rows.into_iter().filter(|row| row.is_random || !random.contains(&row.moment.logger.pid));
+    for AllocationRow { moment, bytes, type_name, .. } in counted {
         let thread = placer.thread(moment.logger, moment.time);
         let values =
             [places.of_interned(type_name, placer.texts, &mut events), bytes, placer.stack(moment, thread, None)];

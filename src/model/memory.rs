@@ -9,7 +9,7 @@ use super::census::Census;
 use super::event_store::stored_id;
 use super::placing::Placer;
 use super::{Events, OwnerId, ProcessId, Span};
-use crate::decode::MemoryRow;
+use crate::decode::{CommittedRow, MemoryRow};
 use crate::events::families::memory::{FAMILY, MemoryEvent, Operation};
 
 const PAGE: u64 = 4096;
@@ -104,4 +104,20 @@ pub(super) fn changes(placer: Placer, rows: Vec<MemoryRow>) -> Events {
         events.push(Span::instant(moment.time), OwnerId::Thread(thread), &values);
     }
     events
+}
+
+impl Census {
+    /// Only the last rundown counts. Each begins again at a process's lowest range.
+    pub(super) fn sum_committed_memory(&mut self, rows: &[CommittedRow]) {
+        let mut first_bases: FxHashMap<ProcessId, u64> = FxHashMap::default();
+        for row in rows {
+            let Some(id) = self.pids.at(row.pid, row.time) else { continue };
+            let (base, sum) = (*row.bases.start(), self.processes[id].end_bytes.get_or_insert(0));
+            if first_bases.get(&id).is_none_or(|&first| base <= first) {
+                first_bases.insert(id, base);
+                *sum = 0;
+            }
+            *sum = sum.saturating_add(row.bytes).min(i64::MAX as u64);
+        }
+    }
 }

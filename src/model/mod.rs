@@ -41,6 +41,7 @@ mod scheduling;
 mod scope;
 mod selection;
 mod series;
+mod services;
 mod span;
 mod stack_join;
 mod stacks;
@@ -71,6 +72,7 @@ pub use samples::Sample;
 pub use scope::{DefaultScope, Scope, stacks_through};
 pub use selection::Selection;
 pub use series::{Series, SeriesBuilder};
+pub use services::service_by_command_line;
 pub use span::{MS, Span, US, parse_duration, to_ms, to_us};
 pub use stacks::{Code, Stacks};
 pub use timeline::{Interval, Spell, ThreadState, Timeline, Timelines, Wakeup};
@@ -79,27 +81,24 @@ use crate::decode::Needs;
 use crate::diagnostics::Diagnostics;
 use crate::error::{Error, Result};
 use crate::events::Source;
-use crate::events::described::providers::is_of_windows;
+use crate::events::described::providers::{is_of_tracer, is_of_windows};
 use crate::parallel::in_small_jobs;
 
 pub type EventCounts = BTreeMap<EventLabel, u64>;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct EventLabel {
-    /// From our built-in names, or else a GUID and a number.
+    /// As we know them or the trace describes them, or else a GUID and a number.
     pub provider: String,
     pub event: String,
     pub version: u16,
-    /// As the trace describes them.
-    pub provider_name: String,
-    pub event_name: String,
     pub is_applications: bool,
 }
 
 /// For [`Model::providers`].
 pub fn busiest_providers<'a>(counts: impl Iterator<Item = (&'a str, u64)>) -> Vec<(String, u64)> {
     let mut sums: BTreeMap<&str, u64> = BTreeMap::new();
-    for (provider, count) in counts {
+    for (provider, count) in counts.filter(|(provider, _)| !is_of_tracer(provider)) {
         let sum = sums.entry(provider).or_default();
         *sum = sum.saturating_add(count);
     }
@@ -121,7 +120,7 @@ pub struct Model {
     pub samples: Vec<Vec<Sample>>,
     pub marks: Vec<(i64, String)>,
     pub events: EventStore,
-    /// The providers of applications' events, each with its count, the busiest first.
+    /// The providers of applications' events, each with its count, the busiest first. The tracer's are left out.
     pub providers: Vec<(String, u64)>,
     pub diagnostics: Diagnostics,
     pub parts: Parts,

@@ -11,7 +11,7 @@ use super::census::Census;
 use super::ids::grouped;
 
 use super::paths::Volumes;
-use super::{Declaration, Image, ImageId, MethodId, Place, ProcessId};
+use super::{Declaration, Image, ImageId, Location, MethodId, Place, ProcessId};
 use crate::decode::{Decoded, ImageRow};
 
 #[derive(Default)]
@@ -23,6 +23,8 @@ pub struct Modules {
     pub methods: Vec<String>,
     /// Of the methods that are JavaScript's.
     pub declarations: FxHashMap<MethodId, Declaration>,
+    /// The assembly of each .NET method compiled at run time, where the trace gives it.
+    pub assemblies: FxHashMap<MethodId, ImageId>,
     /// Methods compiled ahead of time, by offset in their image.
     pub image_methods: FxHashMap<ImageId, AddressSpace<MethodId>>,
     pub kernel: AddressSpace<ImageId>,
@@ -101,6 +103,16 @@ impl Modules {
         }
         let method = self.compiled.get(&process).and_then(|methods| methods.find(address, time));
         method.map_or(Place::Unknown(address), |(method, offset)| Place::Method(method, offset))
+    }
+
+    /// The file that the code at `location` is from, even if it was compiled elsewhere at run time.
+    #[inline]
+    pub fn file_of(&self, location: Location) -> Option<ImageId> {
+        match location.place() {
+            Place::Image(image, _) => Some(image),
+            Place::Method(method, _) => self.assemblies.get(&method).copied(),
+            Place::Unknown(_) => None,
+        }
     }
 
     /// The earliest time at which every address of `process` meant what it does at `time`.

@@ -2,6 +2,9 @@
 //!
 //! A stop ends the latest start on its thread that has its tag. Only a tag lets it end one of another thread.
 
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
+
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value};
 
@@ -13,14 +16,40 @@ use crate::decode::{RegionEdge, RegionName, Text, in_time_order};
 use crate::events::families::log::{END_THREAD, FIELDS, OPEN, Open, REGION_FAMILY};
 use crate::parallel::for_each_made_ahead;
 
-/// How far a stop looks among the open regions with its tag for one on its own thread.
-const DEEPEST_SEARCH: usize = 64;
-
 #[derive(Clone, Copy)]
 struct Started {
     row: usize,
     tid: u32,
     fields: Option<Text>,
+}
+
+/// The open regions that have one key.
+enum Unended {
+    One(Started),
+    Many(Box<Crowd>),
+}
+
+#[derive(Default)]
+struct Crowd {
+    by_row: BTreeMap<usize, Started>,
+    /// The thread and the row of each.
+    by_thread: BTreeSet<(u32, usize)>,
+}
+
+impl Crowd {
+    fn add(&mut self, started: Started) {
+        self.by_row.insert(started.row, started);
+        self.by_thread.insert((started.tid, started.row));
+    }
+
+    /// The latest of that thread, or else the latest of all.
+    fn take(&mut self, tid: u32) -> Option<Started> {
+        let own = self.by_thread.range((tid, 0)..=(tid, usize::MAX)).next_back().map(|(_, row)| row);
+        let row = *own.or(self.by_row.keys().next_back())?;
+        let started = self.by_row.remove(&row)?;
+        self.by_thread.remove(&(started.tid, row));
+        Some(started)
+    }
 }
 
 struct Name {
@@ -36,9 +65,7 @@ struct Pairing<'a> {
     texts: TextPlaces,
     names: Vec<Name>,
     no_fields: u64,
-    open: FxHashMap<Key, Vec<Started>>,
-    /// Emptied lists, since most tags are used once.
-    spare: Vec<Vec<Started>>,
+    open: FxHashMap<Key, Unended>,
 }
 
 /// In the order of their starts, and then those whose start is unknown.
@@ -49,8 +76,7 @@ pub(super) fn regions(placer: Placer, names: &[RegionName], blocks: Vec<Vec<Regi
     let places = names.iter().map(|it| [&it.provider, &it.name].map(|text| texts.of(text, &mut regions)));
     let names = places.map(|places| Name { places, count: 0 }).collect();
     let no_fields = texts.of("{}", &mut regions);
-    let mut pairing =
-        Pairing { placer, regions, texts, names, no_fields, open: FxHashMap::default(), spare: Vec::new() };
+    let mut pairing = Pairing { placer, regions, texts, names, no_fields, open: FxHashMap::default() };
     let mut lone_stops = Vec::new();
     let place = |edge: RegionEdge| (tags.key(&edge), placer.thread(edge.logger, edge.time), edge);
     for_each_made_ahead(in_time_order(blocks, |edge| edge.time).map(place), |(key, thread, edge)| {
@@ -87,17 +113,31 @@ impl Pairing<'_> {
 
     fn start(&mut self, key: Key, thread: Option<ThreadId>, edge: RegionEdge) {
         let started = Started { row: self.regions.len(), tid: edge.logger.tid, fields: edge.fields };
-        self.open.entry(key).or_insert_with(|| self.spare.pop().unwrap_or_default()).push(started);
+        match self.open.entry(key) {
+            Entry::Vacant(entry) => {
+                entry.insert(Unended::One(started));
+            }
+            Entry::Occupied(mut entry) => match entry.get_mut() {
+                Unended::Many(crowd) => crowd.add(started),
+                &mut Unended::One(first) => {
+                    let mut crowd = Box::<Crowd>::default();
+                    crowd.add(first);
+                    crowd.add(started);
+                    entry.insert(Unended::Many(crowd));
+                }
+            },
+        }
         self.add(thread, edge, Open::End);
     }
 
     fn take(&mut self, key: Key, tid: u32) -> Option<Started> {
-        let std::collections::hash_map::Entry::Occupied(mut entry) = self.open.entry(key) else { return None };
-        let open = entry.get_mut();
-        let depth = open.iter().rev().take(DEEPEST_SEARCH).position(|started| started.tid == tid).unwrap_or(0);
-        let started = open.remove(open.len().checked_sub(depth + 1)?);
-        if open.is_empty() {
-            self.spare.push(entry.remove());
+        let Entry::Occupied(mut entry) = self.open.entry(key) else { return None };
+        let (started, is_last) = match entry.get_mut() {
+            Unended::One(started) => (*started, true),
+            Unended::Many(crowd) => (crowd.take(tid)?, crowd.by_row.is_empty()),
+        };
+        if is_last {
+            entry.remove();
         }
         Some(started)
     }
@@ -120,7 +160,13 @@ impl Pairing<'_> {
 
     /// What is left stays open.
     fn finish(mut self, lone_stops: Vec<RegionEdge>) -> Events {
-        let mut lone_starts: Vec<Started> = std::mem::take(&mut self.open).into_values().flatten().collect();
+        let mut lone_starts = Vec::new();
+        for unended in std::mem::take(&mut self.open).into_values() {
+            match unended {
+                Unended::One(started) => lone_starts.push(started),
+                Unended::Many(crowd) => lone_starts.extend(crowd.by_row.into_values()),
+            }
+        }
         lone_starts.sort_unstable_by_key(|started| started.row);
         for started in lone_starts {
             self.set_fields(started.row, started.fields, None);

@@ -11,9 +11,6 @@ use crate::events::Source;
 use crate::events::families::dotnet::{Collection, CollectorEvent, PAUSE_FAMILY, reason_text};
 use crate::events::schema::NO_NUMBER;
 
-/// How many pauses of other processes are passed over in looking for one.
-const MOST_PAUSES_MEANWHILE: usize = 1024;
-
 struct Pause {
     span: Span,
     tid: u32,
@@ -112,7 +109,7 @@ impl Pauses {
     pub fn filling(model: &Model, process: ProcessId, span: Span) -> Option<StoredEvent<'_>> {
         let (pauses, middle) = (model.events.of(Source::Gc).ok()?, span.start.midpoint(span.end));
         let begun = (0..pauses.spans.partition_point(|pause| pause.start <= middle)).map(|row| pauses.get(row));
-        let latest = begun.rev().take(MOST_PAUSES_MEANWHILE).find(|pause| pause.process() == Some(process));
+        let latest = begun.rev().find(|pause| pause.process() == Some(process));
         latest.filter(|pause| 2 * pause.span().overlap(span) > span.length())
     }
 }

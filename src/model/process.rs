@@ -18,11 +18,33 @@ pub struct Process {
     pub exited_at: Option<i64>,
     pub exit_code: Option<u32>,
     pub is_32_bit: bool,
+    /// The services that Windows listed for it, with commas between, or else what its command line says. May be empty.
+    pub service: String,
+    /// The private memory that it had committed when the recording ended.
+    pub end_bytes: Option<u64>,
     /// The main thread first.
     pub threads: Vec<ThreadId>,
 }
 
 impl Process {
+    pub fn unknown(tool: ToolId) -> Self {
+        Self {
+            pid: None,
+            tool,
+            command_line: String::new(),
+            parent_pid: None,
+            parent: None,
+            life: Span::default(),
+            started: false,
+            exited_at: None,
+            exit_code: None,
+            is_32_bit: false,
+            service: String::new(),
+            end_bytes: None,
+            threads: Vec::new(),
+        }
+    }
+
     pub fn is_idle(&self) -> bool {
         self.pid == Some(0)
     }

@@ -7,12 +7,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::decode::{RegionEdge, in_time_order};
 
-/// How many starts, and stops, of one name show what its tags are worth.
+/// How many starts of one name show what its tags are worth.
 const SAMPLE: usize = 4096;
+const KINDS: usize = 4;
 
 /// Each kind of tag, the most trusted first. 0 stands for none.
 #[inline]
-fn tags_of(edge: &RegionEdge) -> [u32; 4] {
+fn tags_of(edge: &RegionEdge) -> [u32; KINDS] {
     let (ids, texts) = (edge.identity.ids, edge.identity.texts);
     [edge.activity, ids ^ texts.rotate_left(1), ids, texts]
 }
@@ -23,8 +24,6 @@ enum Worth {
     Distinctive,
     /// Many regions have the same one.
     Shared,
-    /// Stops do not repeat their starts', as with a field that gives a status.
-    Nothing,
 }
 
 /// A kind of tag that is worth something.
@@ -55,14 +54,14 @@ pub(super) struct Tags {
 
 impl Tags {
     pub fn judge(names: usize, blocks: &[Vec<RegionEdge>]) -> Self {
-        let mut samples: Vec<[Vec<&RegionEdge>; 2]> = vec![Default::default(); names];
-        for edge in blocks.iter().flatten() {
-            let sample = &mut samples[edge.name as usize][usize::from(edge.is_start)];
-            if sample.len() < SAMPLE {
-                sample.push(edge);
-            }
+        let mut trials: Vec<Trial> = std::iter::repeat_with(Trial::default).take(names).collect();
+        for start in blocks.iter().flatten().filter(|edge| edge.is_start) {
+            trials[start.name as usize].add_start(start);
         }
-        let usable = samples.iter().map(|[stops, starts]| usable_kinds(starts, stops)).collect();
+        for stop in blocks.iter().flatten().filter(|edge| !edge.is_start) {
+            trials[stop.name as usize].add_stop(stop);
+        }
+        let usable = trials.iter().map(Trial::usable_kinds).collect();
         let tags = Self { usable, crossing: FxHashSet::default() };
         Self { crossing: tags.find_crossing(blocks), ..tags }
     }
@@ -103,27 +102,64 @@ impl Tags {
     }
 }
 
-fn usable_kinds(starts: &[&RegionEdge], stops: &[&RegionEdge]) -> Vec<Usable> {
-    let judge = |kind: usize| {
-        let tags = |edges: &[&RegionEdge]| edges.iter().map(|it| tags_of(it)[kind]).filter(|&tag| tag != 0).collect();
-        Usable { kind, worth: Worth::of(tags(starts), tags(stops)) }
-    };
-    let kinds = 0..starts.first().map_or(0, |edge| tags_of(edge).len());
-    let mut usable: Vec<Usable> = kinds.map(judge).filter(|usable| usable.worth != Worth::Nothing).collect();
-    usable.sort_by_key(|usable| usable.worth);
-    usable
+/// Whether the stops of one name repeat the tags of its first starts.
+#[derive(Default)]
+struct Trial {
+    starts: usize,
+    stops: usize,
+    kinds: [Evidence; KINDS],
 }
 
-impl Worth {
-    fn of(starts: Vec<u32>, stops: Vec<u32>) -> Self {
-        let distinct: FxHashSet<u32> = starts.iter().copied().collect();
-        let repeated = stops.iter().filter(|tag| distinct.contains(tag)).count();
-        if repeated == 0 || 4 * repeated < stops.len().min(starts.len()) {
-            Self::Nothing
-        } else if distinct.len() > 1 && 10 * distinct.len() >= 9 * starts.len() {
-            Self::Distinctive
-        } else {
-            Self::Shared
+/// For one kind of tag. Only the events that have one count.
+#[derive(Default)]
+struct Evidence {
+    distinct: FxHashSet<u32>,
+    starts: usize,
+    stops: usize,
+    repeated: usize,
+}
+
+impl Trial {
+    #[inline]
+    fn add_start(&mut self, edge: &RegionEdge) {
+        self.starts += 1;
+        if self.starts <= SAMPLE {
+            for (evidence, tag) in self.kinds.iter_mut().zip(tags_of(edge)).filter(|(_, tag)| *tag != 0) {
+                evidence.distinct.insert(tag);
+                evidence.starts += 1;
+            }
         }
+    }
+
+    /// With thousands of regions open, the first to start may be the last to stop. So a tag that would be distinctive
+    /// is looked for until it is found.
+    #[inline]
+    fn add_stop(&mut self, edge: &RegionEdge) {
+        self.stops += 1;
+        for (evidence, tag) in self.kinds.iter_mut().zip(tags_of(edge)).filter(|(_, tag)| *tag != 0) {
+            if self.stops <= SAMPLE || !evidence.is_repeated() && evidence.is_distinctive() {
+                evidence.stops += 1;
+                evidence.repeated += usize::from(evidence.distinct.contains(&tag));
+            }
+        }
+    }
+
+    fn usable_kinds(&self) -> Vec<Usable> {
+        let repeated = self.kinds.iter().enumerate().filter(|(_, evidence)| evidence.is_repeated());
+        let worth = |evidence: &Evidence| if evidence.is_distinctive() { Worth::Distinctive } else { Worth::Shared };
+        let mut usable: Vec<Usable> = repeated.map(|(kind, it)| Usable { kind, worth: worth(it) }).collect();
+        usable.sort_by_key(|usable| usable.worth);
+        usable
+    }
+}
+
+impl Evidence {
+    /// It is not for a field that gives a status.
+    fn is_repeated(&self) -> bool {
+        self.repeated > 0 && 4 * self.repeated >= self.stops.min(self.starts)
+    }
+
+    fn is_distinctive(&self) -> bool {
+        self.distinct.len() > 1 && 10 * self.distinct.len() >= 9 * self.starts
     }
 }

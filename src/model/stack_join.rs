@@ -3,7 +3,9 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::decode::{Decoded, Interned, KeyReference, LooseStack, RawStack, StackHalves, StackPart};
+use crate::decode::{
+    Decoded, Interned, Key, KeyDefinitionRow, KeyReference, LooseStack, RawStack, SplitStack, StackHalves, StackPart,
+};
 use crate::diagnostics::Code;
 use crate::parallel::in_small_jobs;
 
@@ -58,7 +60,9 @@ pub(super) struct StackJoin {
 impl StackJoin {
     pub fn new(decoded: &mut Decoded) -> Self {
         let mut blocks = std::mem::take(&mut decoded.rows.loose_stacks);
-        blocks.extend(resolve_keys(decoded));
+        let definitions = Definitions::take(decoded);
+        blocks.extend(resolve_keys(decoded, &definitions));
+        blocks.push(join_split_stacks(decoded, &definitions));
         let raw = std::mem::take(&mut decoded.stacks);
         let list_of = |loose: &LooseStack| (loose.tid, raw[loose.stack].part == StackPart::User);
         blocks.par_iter_mut().for_each(|block| block.sort_by_cached_key(list_of));
@@ -96,16 +100,52 @@ impl StackJoin {
     }
 }
 
-/// A reference means the first definition of its key at or after it.
-fn resolve_keys(decoded: &mut Decoded) -> Vec<Vec<LooseStack>> {
-    let references = std::mem::take(&mut decoded.rows.key_references);
-    let mut definitions: FxHashMap<u64, Vec<_>> = FxHashMap::default();
-    for row in std::mem::take(&mut decoded.rows.key_definitions) {
-        definitions.entry(row.key).or_default().push(row);
+/// Of each key of a cached stack, in time order.
+struct Definitions(FxHashMap<u64, Vec<KeyDefinitionRow>>);
+
+impl Definitions {
+    fn take(decoded: &mut Decoded) -> Self {
+        let mut by_key: FxHashMap<u64, Vec<_>> = FxHashMap::default();
+        for row in std::mem::take(&mut decoded.rows.key_definitions) {
+            by_key.entry(row.key).or_default().push(row);
+        }
+        Self(by_key)
     }
+
+    /// A reference means the first definition of its key at or after it.
+    #[inline]
+    fn find(&self, key: u64, time: i64) -> Option<Key<RawStack>> {
+        let rows = self.0.get(&key)?;
+        Some(rows.get(rows.partition_point(|row| row.time < time))?.stack)
+    }
+}
+
+/// Gives providers' events their cached stacks and their late user halves, as the records that the kernel's would have.
+/// Windows logs such a half in an event of its own, once it can walk it.
+fn join_split_stacks(decoded: &mut Decoded, definitions: &Definitions) -> Vec<LooseStack> {
+    let (mut joined, mut first_halves) = (Vec::new(), FxHashMap::default());
+    for SplitStack { time, tid, cpu, match_id, key, frames } in std::mem::take(&mut decoded.rows.split_stacks) {
+        let cached = definitions.find(key, time).filter(|_| key != 0);
+        if key != 0 {
+            let code = if cached.is_some() { Code::StackKeyResolved } else { Code::StackKeyUnresolved };
+            decoded.rows.diagnostics.count(code, 1);
+        }
+        let user_half = cached.or(frames).filter(|&stack| decoded.stacks[stack].part == StackPart::User);
+        match user_half.and_then(|stack| Some((first_halves.remove(&(tid, match_id))?, stack))) {
+            Some((event_time, stack)) => joined.push(LooseStack { event_time, time, tid, cpu, stack }),
+            None => {
+                first_halves.extend((match_id != 0).then_some(((tid, match_id), time)));
+                joined.extend(cached.map(|stack| LooseStack { event_time: time, time, tid, cpu, stack }));
+            }
+        }
+    }
+    joined
+}
+
+fn resolve_keys(decoded: &mut Decoded, definitions: &Definitions) -> Vec<Vec<LooseStack>> {
+    let references = std::mem::take(&mut decoded.rows.key_references);
     let resolve = |&KeyReference { event_time, time, key, tid, cpu, is_user }: &KeyReference| {
-        let definitions = definitions.get(&key)?;
-        let stack = definitions.get(definitions.partition_point(|row| row.time < time))?.stack;
+        let stack = definitions.find(key, time)?;
         let is_of_its_kind = is_user != (decoded.stacks[stack].part == StackPart::Kernel);
         is_of_its_kind.then_some(LooseStack { event_time, time, tid, cpu, stack })
     };

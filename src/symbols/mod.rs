@@ -11,13 +11,14 @@ mod stored;
 #[cfg(test)]
 mod tests;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::model::Image;
+use crate::model::paths::file_name;
 pub use binary_id::{BinaryId, identify};
 use cache::Cache;
 use find::Finder;
@@ -67,7 +68,8 @@ pub struct ImageSymbols {
 /// What the search for one image's symbols came to.
 #[derive(Clone, Debug, Default)]
 pub struct SymbolReport {
-    /// The source used, or what was looked for, where, and why it was refused.
+    /// The source used, or what was looked for, where, and why it was refused. It goes into tables, which are passed on,
+    /// so it names none of the user's folders or servers.
     pub status: String,
     /// Whether any source gave names or function bounds.
     pub found: bool,
@@ -75,6 +77,27 @@ pub struct SymbolReport {
     pub is_from_binary_alone: bool,
     /// Files or servers that should have served and did not: a mismatch, a corrupt file, a failed download.
     pub problems: Vec<String>,
+    /// The same without the user's folders and servers.
+    pub shareable_problems: Vec<String>,
+}
+
+/// Something that went wrong, in words for the user and in words that may be passed on.
+#[derive(Clone, PartialEq)]
+struct Problem {
+    full: String,
+    shareable: String,
+}
+
+impl Problem {
+    /// `words` is given the file's path, or its name alone.
+    fn of_file(path: &Path, words: impl Fn(&str) -> String) -> Self {
+        Self { full: words(&path.to_string_lossy()), shareable: words(&name_of(path)) }
+    }
+}
+
+/// A zip made on Windows may unpack to files with backslashes in their names.
+fn name_of(path: &Path) -> String {
+    file_name(&path.to_string_lossy()).to_owned()
 }
 
 /// Resolves addresses in any number of images, from any number of threads.
@@ -119,7 +142,7 @@ impl Symbolizer {
 
     fn naming_archives(&self, mut found: ImageSymbols) -> ImageSymbols {
         for (folder, archive) in &self.unpacked {
-            for text in found.report.problems.iter_mut().chain([&mut found.report.status]) {
+            for text in &mut found.report.problems {
                 *text = text.replace(&*folder.to_string_lossy(), &archive.to_string_lossy());
             }
         }

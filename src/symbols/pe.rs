@@ -74,7 +74,7 @@ impl<'a> Pe<'a> {
         // The table of names begins with its own size, of four bytes.
         let end = strings + u64::from(u32_at(bytes, strings as usize).unwrap_or(4));
         let optional = headers.optional_header();
-        Ok(Self {
+        let mut file = Self {
             machine: match headers.file_header().machine.get(LE) {
                 pe::IMAGE_FILE_MACHINE_I386 => Machine::X86,
                 pe::IMAGE_FILE_MACHINE_AMD64 => Machine::X64,
@@ -90,7 +90,18 @@ impl<'a> Pe<'a> {
             is_cut_short: (1..bytes.len() as u64).contains(&table) && end > bytes.len() as u64,
             directories,
             bytes,
-        })
+        };
+        if file.machine == Machine::X64 && file.is_hybrid() {
+            file.machine = Machine::Other;
+        }
+        Ok(file)
+    }
+
+    /// An ARM64EC file calls itself x64, though most of its code is ARM64's. Only its table of hybrid code tells.
+    fn is_hybrid(&self) -> bool {
+        const TABLE_POINTER: std::ops::Range<usize> = 200..208;
+        let configuration = self.directory(pe::IMAGE_DIRECTORY_ENTRY_LOAD_CONFIG);
+        configuration.and_then(|(_, bytes)| bytes.get(TABLE_POINTER)).is_some_and(|pointer| pointer != [0; 8])
     }
 
     pub fn section(&self, name: &str) -> Option<&'a [u8]> {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::processes::END_BYTES;
 use super::{Columns, Described};
 use crate::analysis::counters::{self, Count, Counts};
 use crate::analysis::memory::{self, MemoryUse};
@@ -108,19 +109,22 @@ pub fn thread_counts(question: &Question) -> Result<Described> {
 }
 
 impl<K> Columns<'_, (K, MemoryUse)> {
-    fn memory_use(self) -> Result<Described> {
+    fn memory_use(self) -> Self {
         self.int("commits", "Calls that committed memory", |(_, sums)| sums.commits)
             .int("committed_bytes", "What they asked for, so a page can count twice", |(_, sums)| sums.committed)
             .int("freed_bytes", "What was freed of the memory that the trace saw committed", |(_, sums)| sums.freed)
             .int("peak_growth_bytes", "The most that it had grown since the scope began", |(_, sums)| sums.peak_growth)
             .int("growth_bytes", "How much it had grown at the end", |(_, sums)| sums.growth)
-            .finish()
     }
 }
 
 pub fn memory_by_process(question: &Question) -> Result<Described> {
     let rows = Vec::from_iter(memory::by_process(question.model, &question.scope)?);
-    Columns::of(&rows).process(question.model, |(process, _)| *process).memory_use()
+    Columns::of(&rows)
+        .process(question.model, |(process, _)| *process)
+        .memory_use()
+        .int("end_bytes", END_BYTES, |(process, _)| question.model.processes[(*process)?].end_bytes)
+        .finish()
 }
 
 pub fn memory_by_time(question: &Question) -> Result<Described> {
@@ -128,4 +132,5 @@ pub fn memory_by_time(question: &Question) -> Result<Described> {
     Columns::of(&rows)
         .int("start_ns", "When the step began; `--step` sets its length", |(start, _)| *start)
         .memory_use()
+        .finish()
 }

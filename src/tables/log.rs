@@ -39,10 +39,10 @@ impl<'r, R> Columns<'r, R> {
 }
 
 pub fn log_lines<'a>(question: &'a Question) -> Result<Pieces<'a>> {
-    let (model, undecoded) = (question.model, format!("{{\"{UNDECODED}\""));
-    let mut faults = vec![Code::UndescribedEvent, Code::MisfitEvent];
+    let (model, undecoded) = (question.model, format!("\"{UNDECODED}\":"));
+    let mut faults = vec![Code::UndescribedEvent, Code::MisfitEvent, Code::UndecodedBytes];
     faults.retain(|&code| model.diagnostics.has(code));
-    if !faults.is_empty() && lines(question)?.any(|line| line.event.text(FIELDS).starts_with(&undecoded)) {
+    if !faults.is_empty() && lines(question)?.any(|line| line.event.text(FIELDS).contains(&undecoded)) {
         question.noted(Noted { value: (), notes: faults.into_iter().map(Note::Fault).collect() });
     }
     if let Some(most) = question.params.most_rows {

@@ -13,6 +13,8 @@ use crate::events::{Source, status};
 use crate::model::{ImageId, ProcessId, ThreadId};
 use crate::session::Question;
 
+pub(super) const END_BYTES: &str = "All that it had committed when the recording ended, where Windows listed that";
+
 /// For each thread. `None` where the trace cannot tell, as for Idle, whose samples are dropped.
 fn cpu_times(question: &Question) -> Result<Vec<Option<i64>>> {
     let model = question.model;
@@ -63,6 +65,10 @@ pub fn processes(question: &Question) -> Result<Described> {
             process(id).exit_code.filter(|&code| status::is_failure(code)).and_then(status::name)
         })
         .duration(|(_, id)| process(id).life)
+        .maybe_text("service", "The Windows services that it ran, or else svchost's group of services", |(_, id)| {
+            nonempty(&process(id).service)
+        })
+        .int("end_bytes", END_BYTES, |(_, id)| process(id).end_bytes)
         .finish()
 }
 
@@ -137,7 +143,7 @@ pub fn modules(question: &Question) -> Result<Described> {
     let modules = &names.code.modules;
     let mut samples = vec![0; modules.images.len()];
     for weight in question.profile()?.weights {
-        if let Some(image) = weight.stack.and_then(|stack| names.code.innermost(stack).image()) {
+        if let Some(image) = weight.stack.and_then(|stack| modules.file_of(names.code.innermost(stack))) {
             samples[image] += weight.weight.samples;
         }
     }
@@ -146,7 +152,8 @@ pub fn modules(question: &Question) -> Result<Described> {
     for load in spaces.flat_map(|space| space.mappings()) {
         is_loaded[load.what] = true;
     }
-    let rows: Vec<ImageId> = (0..is_loaded.len()).map(ImageId::new).filter(|&id| is_loaded[id]).collect();
+    let rows: Vec<ImageId> =
+        (0..is_loaded.len()).map(ImageId::new).filter(|&id| is_loaded[id] || names.reports[id].is_some()).collect();
     let image = |id: &ImageId| &modules.images[*id];
     Columns::of(&rows)
         .int("module_id", "One build of one file", |id| *id)
@@ -160,7 +167,7 @@ pub fn modules(question: &Question) -> Result<Described> {
             names.reports[*id].as_ref().is_some_and(|report| report.found)
         })
         .maybe_text("symbol_problems", "Files or servers that should have served and did not, one a line", |id| {
-            Some(names.reports[*id].as_ref()?.problems.join("\n")).filter(|lines| !lines.is_empty())
+            Some(names.reports[*id].as_ref()?.shareable_problems.join("\n")).filter(|lines| !lines.is_empty())
         })
         .flag("is_kernel", "Whether it is the kernel or a driver", |id| modules.is_kernel[*id])
         .int("size", "Bytes of address space", |id| image(id).mapped_size)

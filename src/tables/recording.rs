@@ -1,7 +1,7 @@
 //! Tables about the recording and the query themselves.
 
 use super::{Columns, Described};
-use crate::diagnostics::Diagnostic;
+use crate::diagnostics::{Code, Diagnostic};
 use crate::error::{Error, Result};
 use crate::events::Source;
 use crate::session::Question;
@@ -49,14 +49,10 @@ pub fn params(question: &Question) -> Result<Described> {
 
 pub fn events(question: &Question) -> Result<Described> {
     Columns::of(&question.model.event_counts()?.iter().collect::<Vec<_>>())
-        .text("provider", "Its name if it is the kernel's or a recorder's, or else its GUID", |(label, _)| {
-            &label.provider
-        })
-        .text("event", "Its name likewise, or else its number", |(label, _)| &label.event)
+        .text("provider", "The provider's name, or else its GUID", |(label, _)| &label.provider)
+        .text("event", "The event's name, or else its number", |(label, _)| &label.event)
         .int("version", "The version of the event's layout", |(label, _)| label.version)
         .int("count", "Records in the whole trace", |(_, count)| **count)
-        .text("provider_name", "The provider's name as the trace gives it", |(label, _)| &label.provider_name)
-        .text("event_name", "The event's name as the trace gives it", |(label, _)| &label.event_name)
         .flag("is_application", "Whether `log` lists it", |(label, _)| label.is_applications)
         .finish()
 }
@@ -69,7 +65,11 @@ pub fn diagnostics(question: &Question) -> Result<Described> {
         .text("severity", "`warning` if figures may be affected, else `info`", |found| found.severity().name())
         .text("code", "A name that does not change", |found| found.code.name())
         .int("count", "How often it was met", |found| found.count)
-        .text("message", "What is wrong", |found| found.message())
+        .text("message", "What is wrong", |found| match found.code {
+            // Its detail names the user's folders. `modules` has it without them.
+            Code::SymbolProblem => found.code.message().to_owned(),
+            _ => found.message(),
+        })
         .text("advice", "What to do about it", |found| found.code.advice())
         .finish()
 }

@@ -68,7 +68,7 @@ pub fn region_field_totals<'a>(question: &'a Question) -> Result<Pieces<'a>> {
     let (count, has_regions) = (groups.count(), selected(question)?.next().is_some());
     if let Some(wanted) = wanted.filter(|_| has_regions && count == 0) {
         let fields = field_names(selected(question)?);
-        let known: Vec<String> = ["name".into(), "instance".into()].into_iter().chain(fields).take(30).collect();
+        let known: Vec<String> = ["name".into(), "instance".into()].into_iter().chain(fields).collect();
         return Err(Error::no_match(format!(
             "those regions have no field \"{wanted}\"; --by takes {}",
             known.join(", ")

@@ -66,7 +66,7 @@ pub fn frames(question: &Question) -> Result<Described> {
         .maybe_text("file", "The source file", |(_, (_, frame))| names.lines[frame.line].file.as_deref())
         .int("line", "The source line", |(_, (_, frame))| names.lines[frame.line].number)
         .text("address", "`module+0x…`", |(_, (_, frame))| names.code.address_label(frame.location))
-        .int("module_id", "Joins `modules`", |(_, (_, frame))| frame.location.image())
+        .int("module_id", "Joins `modules`", |(_, (_, frame))| names.code.modules.file_of(frame.location))
         .int("method_id", "Tells apart the .NET methods compiled at run time", |(_, (_, frame))| {
             if let Place::Method(method, _) = frame.location.place() { Some(method) } else { None }
         })

@@ -1,12 +1,15 @@
 //! Applications' own events: their fields, their regions, and .NET's pauses.
 
 mod baselines;
+mod dotnet;
 mod fields;
 mod pairing;
 mod real;
 mod runtimes;
 mod scoping;
+mod split_stacks;
 mod window_delays;
+mod windows;
 
 use serde_json::Value;
 

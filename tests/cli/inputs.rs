@@ -150,7 +150,7 @@ fn symbols_in_an_archive_are_used_wherever_they_lie_and_leave_nothing_behind() {
         );
         let modules = trace.rows(&["modules"]);
         let source = modules.one("module", "render.exe");
-        assert!(source.text("symbols").starts_with(&format!("PDB in {}", trace.path.display())), "{source:?}");
+        assert!(source.text("symbols").starts_with("PDB in render.pdb"), "{source:?}");
     }
 }
 

@@ -69,7 +69,9 @@ fn applications_events_are_listed_under_their_provider() {
     let mut trace = story(Options::default(), None);
     add_application_events(&mut trace, 50 * MS);
     let events = TraceFile::new(trace.finish(STORY_END)).rows(&["events"]);
-    let theirs = events.iter().filter(|row| row.text("provider").to_lowercase().contains("5a17e57e-0000-4000-8000"));
+    // One of the events carries its provider's name.
+    let theirs =
+        events.iter().filter(|row| row.text("provider") == "name" || row.text("provider").starts_with("5a17e57e"));
     assert_eq!(theirs.map(|row| row.integer("count")).sum::<i64>(), 5, "{events:#?}");
 }
 

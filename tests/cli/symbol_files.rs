@@ -68,7 +68,9 @@ fn a_copied_build_tree_names_both_formats_with_or_without_image_ids() {
         put(&tree, "obj/x86/render.pdb", &fixture("variants/x86/render.pdb"));
         put(&tree, "codec.dll", &fixture("variants/x86/codec.dll"));
         put(&tree, "plugins/Codec.dll", &fixture("mixed/codec.dll"));
-        let rows = trace.rows(&["hotspots", "--symbols", &tree, "--strict"]);
+        // Without its ids, render.exe has nothing but a size to be known by.
+        assert_eq!(trace.run(&["hotspots", "--symbols", &tree, "--strict"]).code, Some(if image_ids { 0 } else { 3 }));
+        let rows = trace.rows(&["hotspots", "--symbols", &tree]);
         assert_eq!(functions(&rows), [RENDER_FUNCTION, CODEC_FUNCTION]);
     }
 }
@@ -144,7 +146,7 @@ fn a_bad_file_costs_its_module_the_names_and_nothing_else() {
         assert!(output.stderr.contains(cause) && output.stderr.contains(name), "{output:#?}");
         assert_eq!(functions(&output.rows()), expected);
         let status = status(&trace, &folder, module);
-        assert!(status.contains(cause) && status.contains(&folder), "{status}");
+        assert!(status.contains(cause) && status.contains(name), "{status}");
         assert_eq!(trace.run(&["hotspots", "--symbols", &folder, "--strict"]).code, Some(3));
     }
 }
@@ -228,4 +230,26 @@ fn cut_stacks_are_a_warning_only_for_the_main_work() {
     assert!(!warnings(400).contains("tool.exe"));
     let warned = warnings(50);
     assert!(["tool.exe", "frame pointers", "192 frames"].iter().all(|words| warned.contains(words)), "{warned}");
+}
+
+#[test]
+fn names_from_a_binary_that_only_its_size_matches_are_not_passed_as_certain() {
+    let (trace, symbols) = (TraceFile::sample("pascal.etl"), crate::support::programs("pascal"));
+    trace.run(&["hotspots", "--symbols", &symbols, "--strict"]).warned(&["primes", "name and size alone"]);
+    let export = trace.scratch("export");
+    trace.run(&["export", &export, "--symbols", &symbols]).success();
+    crate::support::run([&export, "hotspots", "--strict"]).warned(&["name and size alone"]);
+}
+
+#[test]
+fn symbols_are_found_however_many_files_the_traces_folder_has() {
+    let trace = trace();
+    let folder = trace.folder.path();
+    fs::create_dir(folder.join("logs")).unwrap();
+    for number in 0..20_001 {
+        fs::write(folder.join(format!("logs/{number}")), b"").unwrap();
+    }
+    put(folder, "out/render.pdb", &fixture("mixed/render.pdb"));
+    let rows = Output::of(command().arg(folder).args(["hotspots", "--format", "json"])).rows();
+    assert!(rows.texts("function").contains(&RENDER_FUNCTION), "{rows:?}");
 }

@@ -85,12 +85,19 @@ fn pdb_path() -> String {
     format!("/symbols/{}", pdb_in_store())
 }
 
-fn query(trace: &TraceFile, name: &str, symbols: &str) -> Command {
+/// The binary with its trace, and with no proxy.
+fn shielded(trace: &TraceFile) -> Command {
     let mut command = command();
     for proxy in ["all_proxy", "http_proxy", "https_proxy", "no_proxy"] {
         command.env_remove(proxy).env_remove(proxy.to_uppercase());
     }
-    command.arg(&trace.path).args([name, "--format", "json", "--symbols", symbols]);
+    command.arg(&trace.path);
+    command
+}
+
+fn query(trace: &TraceFile, name: &str, symbols: &str) -> Command {
+    let mut command = shielded(trace);
+    command.args([name, "--format", "json", "--symbols", symbols]);
     command
 }
 
@@ -152,7 +159,7 @@ fn a_redirect_is_followed_without_the_password() {
     assert!(server.take_requests()[0].contains("Basic dXNlcjpzZWNyZXQ="));
     assert!(!blobs.take_requests()[0].contains("Basic"));
     let modules = Output::of(&mut query(&trace, "modules", &format!("srv*{}*{url}", trace.scratch("cache")))).success();
-    assert!(modules.stdout.contains("127.0.0.1") && !modules.stdout.contains("secret"), "{modules:#?}");
+    assert!(modules.stdout.contains("a symbol server") && !modules.stdout.contains("secret"), "{modules:#?}");
 }
 
 #[test]
@@ -258,7 +265,7 @@ fn assert_survived(cause: &str, fault: impl Fn(&mut TcpStream) + Send + Sync + '
     put(&trace.folder, "codec.dll", &fixture("mixed/codec.dll"));
     let patience = if cause == "timeout" { "2" } else { "60" };
     let output = Output::of(through_cache(&trace, &server.url).env("ETL_ANALYZE_SYMBOL_TIMEOUT", patience));
-    assert!(output.stderr.contains(cause) && output.stderr.contains(&server.url), "{output:#?}");
+    assert!(output.stderr.contains(cause) && output.stderr.contains("http://127.0.0.1:"), "{output:#?}");
     assert_eq!(functions(&output.rows()), ["[render.exe]", "transform_block"]);
     assert_eq!(stored(trace.scratch("cache")), [""; 0]);
     is_mended.store(true, Ordering::SeqCst);
@@ -385,4 +392,26 @@ fn an_open_trace_tries_a_failed_download_again() {
     assert!(is_named());
     server.take_requests();
     assert!(is_named() && server.take_requests().is_empty());
+}
+
+#[test]
+fn no_table_names_the_users_folders_or_the_servers_url() {
+    let (trace, server) = (trace(), Server::new(|_, stream| send(stream, "500 Broken", b"")));
+    let (folder, url) = (trace.scratch("PRIVATE-folder"), format!("{}/PRIVATE-token", server.url));
+    put(&folder, "PRIVATE-below/codec.dll", &fixture("mixed/codec.dll"));
+    put(&folder, "PRIVATE-below/render.pdb", b"no PDB");
+    let symbols = format!("{folder};srv*{}*{url}", trace.scratch("PRIVATE-cache"));
+    let export = trace.scratch("export");
+    let output = Output::of(query(&trace, "hotspots", &symbols).arg("--strict")).warned(&["PRIVATE-below"]);
+    assert!(!output.stderr.contains("PRIVATE-token"), "{}", output.stderr);
+
+    let mut command = shielded(&trace);
+    Output::of(command.args(["export", &export, "--format", "csv", "--symbols", &symbols])).success();
+    let text = |name: &str| fs::read_to_string(Path::new(&export).join(name)).unwrap();
+    assert!(
+        text("modules.csv").contains("DWARF in codec.dll") && text("modules.csv").contains("render.pdb: not a PDB")
+    );
+    for name in stored(&export) {
+        assert!(!text(&name).contains("PRIVATE") && !text(&name).contains("127.0.0.1"), "{name}: {}", text(&name));
+    }
 }

@@ -60,6 +60,9 @@ fn one_file_of_a_recording_tells_of_the_others_beside_it() {
     add_application_events(&mut application, MS);
     let parts = folder(&[("run.kernel.etl", &clean()), ("run.etl", &application.finish(SECOND)), ("run.2.etl", &user)]);
     let on = |name: &str| run([&parts.scratch(name), "hotspots", "--strict"]);
+    // However many older traces lie there too.
+    let older = moved(clean(), &[header::TIMESTAMP, header::START_TIME, header::END_TIME], -600 * SECOND as i64);
+    (0..300).for_each(|number| fs::write(parts.scratch(&format!("older{number}.etl")), &older).unwrap());
     on("run.etl").failure(1, &["part_missing", "run.2.etl, run.kernel.etl", "give that folder"]);
     on("run.kernel.etl").warned(&["part_missing", "run.2.etl, run.etl"]);
     fs::write(parts.scratch("merged.etl"), clean()).unwrap();

@@ -12,6 +12,7 @@ pub mod group {
     pub const THREAD: u8 = 0x05;
     pub const TCP: u8 = 0x06;
     pub const UDP: u8 = 0x08;
+    pub const CONFIG: u8 = 0x0B;
     pub const PERF_INFO: u8 = 0x0F;
     pub const IMAGE: u8 = 0x14;
     pub const STACK: u8 = 0x18;
@@ -215,6 +216,19 @@ impl<'a> At<'a> {
     pub fn enabled(self, masks: [u32; 2]) -> Self {
         let payload = self.payload().u32(masks[0]).u32(masks[1]).zeros(24).u32(70);
         self.kernel(Header::System, (group::HEADER, 5, 2), payload)
+    }
+
+    /// One line of the list of services that Windows adds as a logger stops. A stopped one has pid 0.
+    pub fn service(self, pid: u32, name: &str) -> Self {
+        let state = if pid == 0 { 1 } else { 4 };
+        let payload = self.payload().u32(pid).u32(state).u32(7).wstr(name).wstr("Its long name").wstr("svchost.exe");
+        self.kernel(Header::System, (group::CONFIG, 15, 3), payload.wstr("").wstr(""))
+    }
+
+    /// One range in the list of private memory that Windows adds as a logger stops.
+    pub fn committed_range(self, pid: u32, base: u64, size: u64, committed: u64) -> Self {
+        let payload = self.payload().pointer(base).pointer(size).u32(pid).u32(0x2000).pointer(committed);
+        self.kernel(Header::PerfInfo, (group::MEMORY, 129, 2), payload)
     }
 
     pub fn mark(self, text: &str) -> Self {

@@ -40,7 +40,7 @@ pub mod in_type {
     pub const OUT_TYPE_FOLLOWS: u8 = 0x80;
 }
 
-const DOTNET: [u8; 16] = guid(0xe13c0d23_ccbc_4e12_931b_d9cc2eee27e4);
+pub const DOTNET: [u8; 16] = guid(0xe13c0d23_ccbc_4e12_931b_d9cc2eee27e4);
 const SCRIPT: [u8; 16] = guid(0x57277741_3638_4a4b_bdba_0ac6e45da56c);
 pub const WIN32K: [u8; 16] = guid(0x8c416c79_d49b_4f01_a467_e56d3aa8234c);
 pub const WIN32K_OF_WINDOWS_7: [u8; 16] = guid(0xe7ef96be_969f_414f_97d7_3ddb7b558ccc);
@@ -62,6 +62,11 @@ pub struct Logged {
     pub field_types: Vec<u8>,
     pub payload: Vec<u8>,
     pub stack: Vec<u64>,
+    /// What stands for a cached stack, and what the halves of a split one share.
+    pub stack_key: u64,
+    pub stack_match_id: u64,
+    /// Whether the payload is one string.
+    pub is_text: bool,
 }
 
 fn bytes() -> Payload {
@@ -84,6 +89,17 @@ impl Logged {
     /// An event that is described elsewhere, if at all.
     pub fn numbered(provider: [u8; 16], id: u16, opcode: u8, payload: Payload) -> Self {
         Self { provider, id, opcode, payload: payload.bytes, ..Self::default() }
+    }
+
+    /// As from `EventWriteString`.
+    pub fn string(provider: [u8; 16], text: &str) -> Self {
+        Self { is_text: true, ..Self::numbered(provider, 0, INFO, bytes().wstr(text)) }
+    }
+
+    /// The event in which Windows logs the user half of an earlier event's stack.
+    pub fn late_user_half(stack_match_id: u64, stack: Vec<u64>) -> Self {
+        let provider = guid(0xb675ec37_bdb6_4648_bc92_f3fdc74d3ca2);
+        Self { stack, stack_match_id, ..Self::numbered(provider, 18, 24, bytes()) }
     }
 
     /// `types` is what follows the field's name in the schema.
@@ -143,8 +159,22 @@ impl Logged {
         Self { version: 2, stack, ..Self::numbered(DOTNET, 10, 11, amount.pointer(0x7000).wstr(type_name).u32(0)) }
     }
 
+    /// One that .NET 10 drew at random, at `offset` bytes into the object.
+    pub fn random_allocation(type_name: &str, size: u64, offset: u64) -> Self {
+        let object = bytes().u32(0).u16(1).pointer(0x7000).wstr(type_name).pointer(0x9000);
+        Self::numbered(DOTNET, 303, INFO, object.u64(size).u64(offset))
+    }
+
+    pub fn assembly_loaded(module: u64, path: &str) -> Self {
+        Self::dotnet(152, 33, bytes().u64(module).u64(0x6000).u32(8).u32(0).wstr(path).wstr(""))
+    }
+
     pub fn method_compiled(start: u64, size: u32, type_name: &str, method: &str) -> Self {
-        let code = bytes().u64(start ^ 0x10_0000).u64(0x7000).u64(start).u32(size).u32(0x0600_0001).u32(8);
+        Self::method_of(0x7000, start, size, type_name, method)
+    }
+
+    pub fn method_of(module: u64, start: u64, size: u32, type_name: &str, method: &str) -> Self {
+        let code = bytes().u64(start ^ 0x10_0000).u64(module).u64(start).u32(size).u32(0x0600_0001).u32(8);
         Self::dotnet(143, 37, code.wstr(type_name).wstr(method).wstr("void  ()"))
     }
 
@@ -248,22 +278,28 @@ pub fn map_info(provider: [u8; 16], name: &str, is_bits: bool, entries: &[(u32, 
 
 impl At<'_> {
     pub fn log(self, event: &Logged) -> Self {
+        const FLAGS_AT: usize = 4;
+        const STRING_ONLY: u8 = 4;
         const TASK_AT: usize = 46;
         const ACTIVITY_AT: usize = 64;
         const SCHEMA_ITEM: u16 = 11;
         const TRAITS_ITEM: u16 = 12;
         let stack_item = if self.pointer_size == 8 { 6 } else { 5 };
         let (traits, schema) = (sized(bytes().str(&event.provider_name)), event.schema());
-        let stack = self.payload().u64(0).pointers(&event.stack).bytes;
+        let stack = self.payload().u64(event.stack_match_id).pointers(&event.stack).bytes;
+        let stack_key = bytes().u64(event.stack_match_id).u64(event.stack_key).bytes;
         let mut items: Vec<(u16, &[u8])> = Vec::new();
         if !event.name.is_empty() {
             items.extend([(TRAITS_ITEM, &traits[..]), (SCHEMA_ITEM, &schema[..])]);
         }
-        if !event.stack.is_empty() {
+        if event.stack_key != 0 {
+            items.push((stack_item + 12, &stack_key));
+        } else if !event.stack.is_empty() || event.stack_match_id != 0 {
             items.push((stack_item, &stack));
         }
         let key = (event.id, event.opcode, event.version);
         let mut record = self.event_record(event.provider, key, &items, bytes().bytes(&event.payload));
+        record[FLAGS_AT] |= if event.is_text { STRING_ONLY } else { 0 };
         record[TASK_AT..][..2].copy_from_slice(&event.task.to_le_bytes());
         record[ACTIVITY_AT..][..16].copy_from_slice(&event.activity.to_le_bytes());
         self.raw(record)

@@ -28,16 +28,24 @@ const ANCHORS: [(WaitReason, usize); 6] = [
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Layout {
     step: i64,
-    /// How far out of step the stub of `NtWaitForMultipleObjects` is.
-    last_shift: i64,
+    /// The call whose stub is not of the usual size, and how far that moves those after it.
+    odd_call: usize,
+    shift: i64,
 }
 
-const X64: Layout = Layout { step: 32, last_shift: -16 };
-const WOW64: Layout = Layout { step: 16, last_shift: 32 };
+const X64: Layout = Layout { step: 32, odd_call: QUERY_SYSTEM_TIME, shift: -16 };
+const WOW64: Layout = Layout { step: 16, odd_call: QUERY_INFORMATION_PROCESS, shift: 32 };
+/// No trace has confirmed it, so it names nothing. It keeps chance from fitting [`X64`] to such a file.
+const ARM64: Layout = Layout { step: 16, odd_call: 0, shift: 0 };
 
 impl Layout {
+    /// Those that the ntdll at `path` may have.
+    fn candidates(path: &str) -> &'static [Self] {
+        if path.to_ascii_lowercase().contains(r"\syswow64\") { &[WOW64] } else { &[X64, ARM64] }
+    }
+
     fn distance(self, number: usize) -> i64 {
-        number as i64 * self.step + if number > QUERY_SYSTEM_TIME { self.last_shift } else { 0 }
+        number as i64 * self.step + if number > self.odd_call { self.shift } else { 0 }
     }
 }
 
@@ -77,7 +85,7 @@ impl SystemCalls {
         let mut calls = Self { by_place: code.modules.system_calls.clone(), roles };
         if calls.by_place.is_empty() && model.info.os_build >= FIRST_BUILD {
             for (image, stubs) in calls.stubs(code, timelines) {
-                let named = name_stubs(&stubs).into_iter();
+                let named = name_stubs(&code.modules.images[image].path, &stubs).into_iter();
                 calls.by_place.extend(named.map(|(offset, name)| ((image, offset), name.to_owned())));
             }
         }
@@ -133,22 +141,22 @@ impl SystemCalls {
 }
 
 /// The layout and the place of call 0 on which the most known calls agree, if two do and nothing else does as well.
-fn first_stub(stubs: &BTreeMap<u32, Stub>) -> Option<(Layout, i64)> {
+fn first_stub(path: &str, stubs: &BTreeMap<u32, Stub>) -> Option<(Layout, i64)> {
     let mut votes: BTreeMap<(Layout, i64), usize> = BTreeMap::new();
     for (&offset, stub) in stubs {
         for &(_, number) in ANCHORS.iter().filter(|(reason, _)| stub.reasons.contains(reason)) {
-            for layout in [X64, WOW64] {
+            for &layout in Layout::candidates(path) {
                 *votes.entry((layout, i64::from(offset) - layout.distance(number))).or_default() += 1;
             }
         }
     }
     let most = votes.values().copied().max().filter(|&most| most >= 2)?;
     let mut best = votes.into_iter().filter(|&(_, count)| count == most).map(|(start, _)| start);
-    best.next().filter(|_| best.next().is_none())
+    best.next().filter(|&(layout, _)| layout != ARM64 && best.next().is_none())
 }
 
-fn name_stubs(stubs: &BTreeMap<u32, Stub>) -> Vec<(u32, &'static str)> {
-    let Some((layout, first)) = first_stub(stubs) else { return Vec::new() };
+fn name_stubs(path: &str, stubs: &BTreeMap<u32, Stub>) -> Vec<(u32, &'static str)> {
+    let Some((layout, first)) = first_stub(path, stubs) else { return Vec::new() };
     let name = |(&offset, stub): (&u32, &Stub)| {
         let distance = i64::from(offset) - first;
         let name = match (0..NAMES.len()).find(|&number| layout.distance(number) == distance) {
@@ -189,8 +197,12 @@ mod tests {
     use super::*;
 
     fn named(waits: &[(u32, WaitReason)]) -> Vec<(u32, &'static str)> {
+        named_in(r"C:\Windows\System32\ntdll.dll", waits)
+    }
+
+    fn named_in(path: &str, waits: &[(u32, WaitReason)]) -> Vec<(u32, &'static str)> {
         let stub = |&(offset, reason)| (offset, Stub { reasons: [reason].into(), has_outside_caller: true });
-        name_stubs(&waits.iter().map(stub).collect())
+        name_stubs(path, &waits.iter().map(stub).collect())
     }
 
     #[test]
@@ -201,5 +213,28 @@ mod tests {
         assert_eq!(named(&[wait, sleep, read, between]), expected);
         assert_eq!(named(&[sleep, read]), []);
         assert_eq!(named(&[(0x1094, WaitReason::USER_REQUEST), sleep, read]), []);
+    }
+
+    /// The first three are where build 10586 has them.
+    #[test]
+    fn the_long_stub_of_wow64_moves_all_that_follow_it() {
+        let (single, queue) = ((486_172, WaitReason::USER_REQUEST), (486_252, WaitReason::WR_QUEUE));
+        let multiple = (487_596, WaitReason::USER_REQUEST);
+        // 0x30 stubs after the first, one of which is three times as long.
+        let sleep = (486_172 + 0x32 * 16, WaitReason::DELAY_EXECUTION);
+        let names = named_in(r"C:\Windows\SysWOW64\ntdll.dll", &[single, queue, sleep, multiple]);
+        let expected =
+            ["NtWaitForSingleObject", "NtRemoveIoCompletion", "NtDelayExecution", "NtWaitForMultipleObjects"];
+        assert_eq!(Vec::from_iter(names.into_iter().map(|(_, name)| name)), expected);
+    }
+
+    #[test]
+    fn the_even_stubs_of_arm64_are_not_named() {
+        let at = |number: u32, reason| (0x1004 + 16 * number, reason);
+        let (single, queue) = (at(0x04, WaitReason::USER_REQUEST), at(0x09, WaitReason::WR_QUEUE));
+        let (sleep, multiple) = (at(0x34, WaitReason::DELAY_EXECUTION), at(0x5B, WaitReason::USER_REQUEST));
+        assert_eq!(named(&[single, queue, sleep, multiple]), []);
+        // This one lies where a sleep would on x64.
+        assert_eq!(named(&[single, queue, at(0x64, WaitReason::DELAY_EXECUTION)]), []);
     }
 }

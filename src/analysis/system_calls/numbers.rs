@@ -6,9 +6,9 @@ pub const FIRST_BUILD: u32 = 10586;
 pub const WAIT_FOR_SINGLE_OBJECT: usize = 0x04;
 pub const REMOVE_IO_COMPLETION: usize = 0x09;
 pub const REPLY_WAIT_RECEIVE_PORT: usize = 0x0B;
+pub const QUERY_INFORMATION_PROCESS: usize = 0x19;
 pub const REQUEST_WAIT_REPLY_PORT: usize = 0x22;
 pub const DELAY_EXECUTION: usize = 0x34;
-/// Its stub is not of the usual size, so the last call is out of step.
 pub const QUERY_SYSTEM_TIME: usize = 0x5A;
 pub const WAIT_FOR_MULTIPLE_OBJECTS: usize = 0x5B;
 

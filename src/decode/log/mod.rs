@@ -16,7 +16,6 @@ pub use survey::Survey;
 
 use super::{Needs, Rows};
 use crate::diagnostics::Code;
-use crate::etl::EventKey;
 use crate::events::Source;
 use crate::events::described::{Catalog, EventGlob, EventType, Meaning, Role, manifest};
 
@@ -38,7 +37,6 @@ pub struct RegionName {
 /// What is to be done with the events of one meaning.
 pub struct Kind {
     pub meaning: Meaning,
-    pub key: EventKey,
     pub version: u16,
     pub count: u64,
     is_listed: bool,
@@ -71,7 +69,7 @@ impl Log {
         let catalog = rows.survey.catalog(&request.manifests, &mut rows.diagnostics);
         let mut log = Self::of_types(&rows.survey, &catalog);
         log.find_regions();
-        for kind in log.kinds.iter().filter(|kind| kind.meaning.is_undescribed) {
+        for kind in log.kinds.iter().filter(|kind| kind.meaning.layout.is_none()) {
             rows.diagnostics.add(Code::UndescribedEvent, kind.count, || format!("such as {}'s", kind.meaning.provider));
         }
         if !log.kinds.is_empty() {
@@ -91,8 +89,8 @@ impl Log {
         let mut places = FxHashMap::default();
         for (&event, seen) in types {
             let place = *places.entry(catalog.representative(event)).or_insert_with(|| {
-                let (meaning, EventType { key, version, .. }) = (catalog.meaning(event, &seen.schema), event);
-                log.kinds.push(Kind { meaning, key, version, count: 0, is_listed: false, edge: None });
+                let (meaning, version) = (catalog.meaning(event, &seen.schema), event.version);
+                log.kinds.push(Kind { meaning, version, count: 0, is_listed: false, edge: None });
                 log.kinds.len() - 1
             });
             log.kinds[place].count += seen.count;
@@ -102,18 +100,18 @@ impl Log {
     }
 
     fn find_regions(&mut self) {
+        let ends = self.kinds.iter().enumerate().filter_map(|(place, Kind { meaning, .. })| {
+            meaning.region.as_ref().map(|(task, role)| (place, meaning.provider.as_str(), task.as_str(), *role))
+        });
+        let known: FxHashSet<_> = ends.clone().map(|(_, provider, task, role)| (provider, task, role)).collect();
         let mut by_name: BTreeMap<RegionName, Vec<(usize, Role)>> = BTreeMap::new();
-        for (place, Kind { meaning, .. }) in self.kinds.iter().enumerate() {
-            if let Some((name, role)) = meaning.region.clone() {
-                by_name.entry(RegionName { provider: meaning.provider.clone(), name }).or_default().push((place, role));
-            }
+        for (place, provider, task, role) in ends {
+            // An EventSource gives a stop a task of its own, such as `LoadStop`, unless it is numbered after its start.
+            let has_both = [Role::Start, Role::Stop].iter().all(|&role| known.contains(&(provider, task, role)));
+            let name = if has_both { task } else { role.stem(task) };
+            by_name.entry(RegionName { provider: provider.into(), name: name.into() }).or_default().push((place, role));
         }
         for (name, ends) in by_name {
-            let has = |role| ends.iter().any(|&(_, its_role)| its_role == role);
-            let is_promised = ends.iter().any(|&(place, _)| self.kinds[place].meaning.expects_partner);
-            if !(is_promised || has(Role::Start) && has(Role::Stop)) {
-                continue;
-            }
             let shared = self.shared_fields(&ends);
             for (place, role) in ends {
                 let kind = &mut self.kinds[place];

@@ -145,8 +145,11 @@ impl Reader<'_> {
     fn fields(&mut self, record: &Record, Kind { meaning, .. }: &Kind) -> Text {
         self.json.clear();
         let written = meaning.layout.as_ref().map(|it| described::write_fields(it, record.fields(), &mut self.json));
-        if written == Some(None) {
-            self.diagnostics.add(Code::MisfitEvent, 1, || format!("such as {}/{}", meaning.provider, meaning.event));
+        let example = || format!("such as {}/{}", meaning.provider, meaning.event);
+        match written {
+            Some(Some(left_over)) => self.diagnostics.add(Code::UndecodedBytes, left_over as u64, example),
+            Some(None) => self.diagnostics.add(Code::MisfitEvent, 1, example),
+            None => {}
         }
         if written.flatten().is_none() {
             described::write_bytes(record.payload, &mut self.json);

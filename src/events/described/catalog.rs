@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::layout::{Layout, START, STOP, ValueMap, step_name};
+use super::layout::{Layout, START, STOP, ValueMap, step_name, without_step};
 use super::{manifest, merged, providers, runtime, tracelogging};
 use crate::etl::{EventExtras, EventKey, Guid, Record};
-use crate::events::provider::{CLR_RUNDOWN, CLR_RUNTIME};
 
 /// What all events with one layout have in common. Two processes may hold different versions of one provider.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -18,6 +17,8 @@ pub struct EventType {
     pub pid: u32,
     /// A hash of the schema that the event itself carries.
     pub carried: u64,
+    /// Whether its payload is one string, as from `EventWriteString`.
+    pub is_text: bool,
 }
 
 impl EventType {
@@ -25,7 +26,7 @@ impl EventType {
     pub fn of(record: &Record, extras: &EventExtras) -> Self {
         let carried = if extras.schema.is_empty() { 0 } else { xxhash_rust::xxh3::xxh3_64(extras.schema) };
         let pid = record.origin.map_or(0, |origin| origin.pid);
-        Self { key: record.key, version: record.version, task: extras.task, pid, carried }
+        Self { key: record.key, version: record.version, task: extras.task, pid, carried, is_text: extras.is_text }
     }
 }
 
@@ -35,24 +36,34 @@ pub enum Role {
     Stop,
 }
 
+impl Role {
+    fn of(opcode: u8) -> Option<Self> {
+        match opcode {
+            START => Some(Self::Start),
+            STOP => Some(Self::Stop),
+            _ => None,
+        }
+    }
+
+    /// `Load` for a stop whose task is `LoadStop`.
+    pub fn stem(self, task: &str) -> &str {
+        without_step(task, if self == Self::Start { START } else { STOP })
+    }
+}
+
 pub struct Meaning {
     pub provider: String,
     pub event: String,
+    /// Without one, its payload is shown as bytes.
     pub layout: Option<Layout>,
     /// The name of the region that it starts or stops.
     pub region: Option<(String, Role)>,
-    /// Whether its description promises the other end, so that it makes a region even if that was never logged.
-    pub expects_partner: bool,
-    /// Whether its payload is shown as bytes for want of a layout.
-    pub is_undescribed: bool,
 }
 
 struct Manifest {
     name: String,
     /// By id and version.
     layouts: FxHashMap<(u16, u16), Layout>,
-    /// Each task with each of its opcodes.
-    steps: FxHashSet<(String, u8)>,
 }
 
 #[derive(Default)]
@@ -70,12 +81,8 @@ pub struct Catalog {
 
 impl Manifest {
     fn of(provider: &manifest::Provider) -> Self {
-        let events = provider.events.iter();
-        Self {
-            name: provider.name.clone(),
-            layouts: events.clone().map(|event| ((event.id, event.version), event.layout.clone())).collect(),
-            steps: events.map(|event| (event.layout.task.clone(), event.opcode)).collect(),
-        }
+        let layouts = provider.events.iter().map(|event| ((event.id, event.version), event.layout.clone()));
+        Self { name: provider.name.clone(), layouts: layouts.collect() }
     }
 }
 
@@ -132,17 +139,19 @@ impl Catalog {
         described.map(String::as_str).or(providers::name_of(provider)).map_or(provider.to_string(), str::to_owned)
     }
 
-    /// With whether the same description has the other end of its region.
-    fn layout(&self, event: EventType, provider: Guid, id: u16, opcode: u8) -> Option<(Layout, bool)> {
-        let in_manifest = |manifest: &Manifest| {
-            let layout = manifest.layouts.get(&(id, event.version))?;
-            let other_end = if opcode == START { STOP } else { START };
-            Some((layout.clone(), manifest.steps.contains(&(layout.task.clone(), other_end))))
-        };
-        self.manifests(provider, event.pid).find_map(in_manifest).or_else(|| {
-            let known = runtime::layout(provider, id, event.version);
-            Some((known.or(self.merged.get(&(provider, event.version, id)))?.clone(), false))
-        })
+    fn described(&self, provider: Guid, pid: u32, id: u16, version: u16) -> Option<&Layout> {
+        let in_manifest = self.manifests(provider, pid).find_map(|manifest| manifest.layouts.get(&(id, version)));
+        in_manifest.or(self.merged.get(&(provider, version, id)))
+    }
+
+    /// The task and step of a runtime's event. Its describers each have their own names, which may end in the version,
+    /// so one of them names all versions.
+    fn runtime_name(&self, provider: Guid, id: u16) -> Option<(String, String)> {
+        let versions = || 0..=u16::from(u8::MAX);
+        let layout = (runtime::newest_layout(provider, id))
+            .or_else(|| versions().find_map(|version| self.merged.get(&(provider, version, id))))
+            .or_else(|| versions().find_map(|version| self.described(provider, u32::MAX, id, version)))?;
+        Some((runtime::without_version(&layout.task).to_owned(), layout.step.clone()))
     }
 
     /// One type for all that have the same meaning. The process matters only if it logged a manifest of its own.
@@ -160,57 +169,61 @@ impl Catalog {
 
     /// `schema` is the one that such an event carries, if any.
     pub fn meaning(&self, event: EventType, schema: &[u8]) -> Meaning {
-        let (provider, number, opcode, found) = match event.key {
-            EventKey::Manifest { provider, id, opcode } if !schema.is_empty() => (
-                provider,
-                format!("id {id}"),
-                opcode,
-                tracelogging::layout(schema, opcode).map(|layout| (layout, true)),
-            ),
+        let (provider, number, opcode, layout) = match event.key {
+            EventKey::Manifest { provider, .. } if event.is_text => {
+                (provider, String::new(), 0, Some(Layout::of_text()))
+            }
+            // V8 carries a schema with each event, in which it has another name than Chakra's manifest gives it.
+            EventKey::Manifest { provider, id, opcode } if runtime::newest_layout(provider, id).is_some() => {
+                return self.runtime_meaning(event, provider, id, opcode);
+            }
+            EventKey::Manifest { provider, id, opcode } if !schema.is_empty() => {
+                (provider, format!("id {id}"), opcode, tracelogging::layout(schema, opcode))
+            }
             EventKey::Manifest { provider, id: manifest::CHUNK_ID, .. } => {
-                (provider, String::new(), 0, Some((manifest::Chunk::layout(), false)))
+                (provider, String::new(), 0, Some(manifest::Chunk::layout()))
+            }
+            EventKey::Manifest { provider, id, opcode } if runtime::PROVIDERS.contains(&provider) => {
+                return self.runtime_meaning(event, provider, id, opcode);
             }
             EventKey::Manifest { provider, id, opcode } => {
-                (provider, format!("id {id}"), opcode, self.layout(event, provider, id, opcode))
+                (provider, format!("id {id}"), opcode, self.described(provider, event.pid, id, event.version).cloned())
             }
             EventKey::Classic { provider, opcode } => {
                 let layout = self.merged.get(&(provider, event.version, opcode.into()));
-                (provider, format!("opcode {opcode}"), opcode, layout.map(|layout| (layout.clone(), false)))
+                (provider, format!("opcode {opcode}"), opcode, layout.cloned())
             }
             key => {
                 let (provider, event) = crate::events::names::describe(key);
-                return Meaning {
-                    provider,
-                    event,
-                    layout: None,
-                    region: None,
-                    expects_partner: false,
-                    is_undescribed: true,
-                };
+                return Meaning { provider, event, layout: None, region: None };
             }
         };
-        let (layout, expects_partner) = found.map_or((None, false), |(layout, expects)| (Some(layout), expects));
+        let name = self.provider_name(provider, event.pid);
         let named = layout.as_ref().filter(|layout| !layout.task.is_empty());
         let task = named.map_or_else(|| format!("task {}", event.task), |layout| layout.task.clone());
         let role = match opcode {
-            // The runtime calls many things a start. Its collections have a report of their own.
-            _ if [CLR_RUNTIME, CLR_RUNDOWN].contains(&provider) && task != "Contention" => None,
+            _ if providers::is_of_tracer(&name) => None,
             // One process logs the start of a process or thread, and another may log its end.
             _ if provider == providers::KERNEL_PROCESS => None,
             // Without a task, nothing says which stop belongs to which start.
             _ if named.is_none() && event.task == 0 && matches!(event.key, EventKey::Manifest { .. }) => None,
-            START => Some(Role::Start),
-            STOP => Some(Role::Stop),
-            _ => None,
+            _ => Role::of(opcode),
         };
         let unnamed = || role.and(step_name(opcode)).map_or(number.clone(), |step| format!("{number}/{step}"));
+        let event = named.map_or_else(unnamed, Layout::name);
+        Meaning { provider: name, event, region: role.map(|role| (task, role)), layout }
+    }
+
+    fn runtime_meaning(&self, event: EventType, provider: Guid, id: u16, opcode: u8) -> Meaning {
+        let described = self.described(provider, event.pid, id, event.version);
+        let (task, step) = self.runtime_name(provider, id).unwrap_or_else(|| (format!("id {id}"), String::new()));
+        // A runtime calls many things a start. Its collections have a table of their own.
+        let role = Role::of(opcode).filter(|_| ["Contention", "WaitHandleWait"].contains(&task.as_str()));
         Meaning {
             provider: self.provider_name(provider, event.pid),
-            event: named.map_or_else(unnamed, Layout::name),
+            event: if step.is_empty() { task.clone() } else { format!("{task}/{step}") },
             region: role.map(|role| (task, role)),
-            expects_partner,
-            is_undescribed: layout.is_none(),
-            layout,
+            layout: runtime::layout(provider, id, event.version, described),
         }
     }
 }

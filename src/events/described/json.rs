@@ -11,22 +11,26 @@ use crate::etl::Fields;
 const FREE_TEXT: usize = 4 << 10;
 const TEXT_FOR_EACH_BYTE: usize = 128;
 
-/// Appends to `out`. `None`, with nothing appended, if the payload does not fit the layout.
-pub fn write_fields(layout: &Layout, payload: Fields, out: &mut String) -> Option<()> {
+/// Appends to `out`, and gives how many bytes were left over. `None`, with nothing appended, if the payload does not
+/// fit the layout.
+pub fn write_fields(layout: &Layout, payload: Fields, out: &mut String) -> Option<usize> {
     let start = out.len();
     let limit = start + FREE_TEXT + TEXT_FOR_EACH_BYTE * payload.rest().len();
-    let written = Writer { payload, out, limit, numbers: Vec::new() }.object(
-        &layout.fields,
-        layout.may_end_early,
-        layout.derived,
-    );
+    let mut writer = Writer { payload, out, limit, numbers: Vec::new() };
+    let written = writer.object(&layout.fields, layout.may_end_early, layout.derived);
+    let rest = if layout.ignores_rest { &[] } else { writer.payload.rest() };
     if written.is_none() {
         out.truncate(start);
+    } else if !rest.is_empty() {
+        // The rest becomes the object's last field.
+        out.pop();
+        let comma = if layout.fields.is_empty() { "" } else { "," };
+        add(out, format_args!(r#"{comma}"{UNDECODED}":"{}"}}"#, Hex(rest)));
     }
-    written
+    written.map(|()| rest.len())
 }
 
-/// The one field of a payload that cannot be read.
+/// The field for a payload that cannot be read, or for what is left of one.
 pub const UNDECODED: &str = "undecoded_bytes";
 
 /// For a payload that cannot be read as fields.
@@ -65,6 +69,10 @@ impl<'a> Writer<'a, '_> {
         for (place, field) in fields.iter().enumerate() {
             if may_end_early && place > 0 && self.payload.rest().is_empty() {
                 break;
+            }
+            if let Shape::Padding { narrow, wide } = field.shape {
+                self.payload.skip(if self.payload.pointer_size() == 8 { wide } else { narrow }.into())?;
+                continue;
             }
             self.out.push_str(if place == 0 { "" } else { "," });
             self.text(&field.name);
@@ -119,6 +127,7 @@ impl<'a> Writer<'a, '_> {
         let scalar = match shape {
             Shape::Struct(fields) => return self.object(fields, false, &[]).map(|()| None),
             Shape::Value(scalar) => scalar,
+            Shape::Padding { .. } => return None,
         };
         let length = match &scalar.length {
             Some(length) => Some(self.size(length)?),

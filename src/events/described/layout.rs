@@ -27,6 +27,8 @@ pub struct Layout {
     pub fields: Arc<[Field]>,
     /// Whether it stands for several versions, of which the older lack the last fields.
     pub may_end_early: bool,
+    /// Whether the payload goes on with something that is left out on purpose.
+    pub ignores_rest: bool,
     /// What follows the fields and is in no payload.
     pub derived: &'static [Derived],
 }
@@ -73,6 +75,11 @@ pub struct Field {
 pub enum Shape {
     Value(Scalar),
     Struct(Vec<Field>),
+    /// The bytes that a compiler leaves between two members, where pointers have 32 bits and where they have 64.
+    Padding {
+        narrow: u8,
+        wide: u8,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -117,7 +124,9 @@ pub struct ValueMap {
 
 /// Windows pads some names with a space.
 pub fn tidy_name(name: &str) -> String {
-    name.trim().chars().take(MAX_NAME).collect()
+    let mut characters = name.trim().chars();
+    let start: String = characters.by_ref().take(MAX_NAME).collect();
+    if characters.next().is_some() { start + "…" } else { start }
 }
 
 /// The opcodes that mean the same for every provider.
@@ -185,6 +194,11 @@ impl ValueMap {
 }
 
 impl Field {
+    pub fn plain(name: &str, in_type: InType) -> Self {
+        let shape = Shape::Value(Scalar { in_type, style: Style::Plain, length: None, map: None });
+        Self { name: name.into(), shape, count: None }
+    }
+
     /// Whether its value is likely to tell one piece of work from another, as a name or an id does and a size does not.
     fn may_identify(&self) -> bool {
         let Shape::Value(scalar) = &self.shape else { return false };
@@ -197,6 +211,12 @@ impl Field {
 }
 
 impl Layout {
+    /// Of an event that is only a string.
+    pub fn of_text() -> Self {
+        let fields = [Field::plain("Message", InType::WIDE_TEXT)].into();
+        Self { task: "EventWriteString".into(), fields, ..Self::default() }
+    }
+
     pub fn name(&self) -> String {
         if self.step.is_empty() { self.task.clone() } else { format!("{}/{}", self.task, self.step) }
     }
@@ -225,7 +245,7 @@ impl Layout {
     #[inline]
     pub fn identity(&self, mut payload: Fields, mut mask: u64) -> Identity {
         let mut identity = Identity::default();
-        for (_, scalar) in self.leading_scalars() {
+        for (field, scalar) in self.leading_scalars() {
             if mask == 0 {
                 break;
             }
@@ -234,9 +254,10 @@ impl Layout {
             if mask & 1 != 0 {
                 let mut hasher = FxHasher::with_seed(1);
                 value.hash_into(&mut hasher);
-                let hash = hasher.finish();
+                // With its name, so that two fields that swap their values give another sum.
+                let hash = xxhash_rust::xxh3::xxh3_64_with_seed(field.name.as_bytes(), hasher.finish());
                 let sum = if scalar.in_type.is_text() { &mut identity.texts } else { &mut identity.ids };
-                *sum = sum.wrapping_add((hash ^ hash >> 32) as u32).max(1);
+                *sum = sum.wrapping_add(hash as u32).max(1);
             }
             mask >>= 1;
         }

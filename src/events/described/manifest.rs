@@ -37,12 +37,9 @@ impl<'a> Chunk<'a> {
     /// Without the text, which `log` would only be flooded by.
     pub fn layout() -> Layout {
         let bytes = ["Format", "MajorVersion", "MinorVersion", "Magic"].map(|name| (name, InType::U8));
-        let field = |(name, in_type): (&str, InType)| {
-            let shape = Shape::Value(Scalar { in_type, style: Style::Plain, length: None, map: None });
-            Field { name: name.into(), shape, count: None }
-        };
         let fields = bytes.into_iter().chain([("TotalChunks", InType::U16), ("ChunkNumber", InType::U16)]);
-        Layout { task: "ManifestData".into(), fields: fields.map(field).collect(), ..Layout::default() }
+        let fields = fields.map(|(name, in_type)| Field::plain(name, in_type)).collect();
+        Layout { task: "ManifestData".into(), fields, ignores_rest: true, ..Layout::default() }
     }
 
     pub fn parse(payload: &'a [u8]) -> Option<Self> {

@@ -1,7 +1,7 @@
 //! Windows' common providers, so that they have names in a trace that does not describe them.
 
 use crate::etl::Guid;
-use crate::events::provider::{CLR_RUNDOWN, CLR_RUNTIME, SCRIPT, WIN32K, WIN32K_OF_WINDOWS_7};
+use crate::events::provider::{CLR_RUNDOWN, CLR_RUNTIME, EVENT_TRACING, SCRIPT, WIN32K, WIN32K_OF_WINDOWS_7};
 
 pub const KERNEL_PROCESS: Guid = Guid(0x22fb2cd6_0e7b_422b_a0c7_2fad1fd0e716);
 
@@ -20,7 +20,7 @@ pub const WELL_KNOWN: &[(&str, Guid)] = &[
     ("Microsoft-Windows-Kernel-Processor-Power", Guid(0x0f67e49f_fe51_4e9f_b490_6f2948cc6027)),
     ("Microsoft-Windows-Kernel-PnP", Guid(0x9c205a39_1250_487d_abd7_e831c6290539)),
     ("Microsoft-Windows-Kernel-General", Guid(0xa68ca8b7_004f_d7b6_a698_07e2de0f1f5d)),
-    ("Microsoft-Windows-Kernel-EventTracing", Guid(0xb675ec37_bdb6_4648_bc92_f3fdc74d3ca2)),
+    ("Microsoft-Windows-Kernel-EventTracing", EVENT_TRACING),
     ("Microsoft-Windows-Win32k", WIN32K),
     ("Microsoft-Windows-Win32k", WIN32K_OF_WINDOWS_7),
     ("Microsoft-Windows-Dwm-Core", Guid(0x9e9bba3c_2e38_40cb_99f4_9e8281425164)),
@@ -43,7 +43,20 @@ pub const WELL_KNOWN: &[(&str, Guid)] = &[
     ("Microsoft-Antimalware-Engine", Guid(0x0a002690_3839_4e3a_b3b6_96d8df868d99)),
     ("System.Threading.Tasks.TplEventSource", Guid(0x2e5dba47_a3d2_4d16_8ee0_6671ffdcd7b5)),
     ("System.Diagnostics.Eventing.FrameworkEventSource", Guid(0x8e9f5090_2d75_4d03_8a81_e5afbf85daf1)),
+    ("PerfView", PERFVIEW),
+    ("Microsoft-VisualStudio-DiagnosticsHub", VISUAL_STUDIO),
 ];
+
+const PERFVIEW: Guid = Guid(0xa8a71ac1_040f_54a2_07ca_00a89b5ab761);
+const VISUAL_STUDIO: Guid = Guid(0x9e5f9046_43c6_4f62_ba13_7b19896253ff);
+
+/// Those whose events are about the recording, and not about what was recorded.
+const OF_TRACERS: [Guid; 4] = [PERFVIEW, VISUAL_STUDIO, EVENT_TRACING, CLR_RUNDOWN];
+
+/// Such a provider's events are listed, but make no regions and are never what a trace is about.
+pub fn is_of_tracer(name: &str) -> bool {
+    OF_TRACERS.iter().any(|&provider| name_of(provider) == Some(name))
+}
 
 pub fn name_of(provider: Guid) -> Option<&'static str> {
     WELL_KNOWN.iter().find(|&&(_, guid)| guid == provider).map(|&(name, _)| name)

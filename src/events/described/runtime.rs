@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use rustc_hash::FxHashMap;
 
-use super::layout::{Derived, Field, Layout, Number, Scalar, Shape, Size, Style, ValueMap};
+use super::layout::{Derived, Field, Layout, Number, Scalar, Shape, Size, Style, ValueMap, with_distinct_names};
 use super::value::InType;
 use crate::etl::Guid;
 use crate::events::provider::{CLR_RUNDOWN, CLR_RUNTIME, SCRIPT};
@@ -30,15 +30,32 @@ fn sum(numbers: &[Number], prefix: &str) -> u64 {
     named.fold(0, |sum, number| number.value.saturating_add(sum))
 }
 
-pub fn layout(provider: Guid, id: u16, version: u16) -> Option<&'static Layout> {
-    let is_runtime = [CLR_RUNTIME, CLR_RUNDOWN, SCRIPT].contains(&provider);
-    let (oldest, layout) = is_runtime.then(|| LAYOUTS.get(&(provider, id)))??;
-    (version >= *oldest).then_some(layout)
+pub const PROVIDERS: [Guid; 3] = [CLR_RUNTIME, CLR_RUNDOWN, SCRIPT];
+
+pub fn newest_layout(provider: Guid, id: u16) -> Option<&'static Layout> {
+    LAYOUTS.get(&(provider, id)).map(|(_, layout)| layout)
+}
+
+/// Ours comes before what the trace has `described`, since the runtime's own manifest leaves out arrays. That only adds
+/// the fields of a version that is newer than ours.
+pub fn layout(provider: Guid, id: u16, version: u16, described: Option<&Layout>) -> Option<Layout> {
+    let Some((_, known)) = LAYOUTS.get(&(provider, id)).filter(|(oldest, _)| version >= *oldest) else {
+        return described.cloned();
+    };
+    let added = described.and_then(|layout| layout.fields.get(known.fields.len()..)).filter(|_| !known.ignores_rest);
+    let fields = known.fields.iter().chain(added.unwrap_or_default()).cloned().collect();
+    Some(Layout { fields: with_distinct_names(fields).into(), ..known.clone() })
+}
+
+/// `GCStart` for `GCStart_V2`.
+pub fn without_version(name: &str) -> &str {
+    name.rsplit_once("_V").filter(|(_, digits)| digits.parse::<u8>().is_ok()).map_or(name, |(stem, _)| stem)
 }
 
 fn parse(text: &str) -> Option<Layouts> {
     let (mut layouts, mut maps, mut provider) = (Layouts::default(), Maps::default(), CLR_RUNTIME);
     for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        let (line, ignores_rest) = line.strip_suffix(" ...").map_or((line, false), |line| (line, true));
         let mut words = line.split(' ');
         match (words.next()?, words.next()?) {
             ("provider", "runtime") => provider = CLR_RUNTIME,
@@ -54,10 +71,10 @@ fn parse(text: &str) -> Option<Layouts> {
                 let fields: Arc<[Field]> = fields(&mut words, &maps)?.into();
                 for (id, name) in ids.split(',').zip(names.split(',')) {
                     let (id, oldest) = id.split_once('@').unwrap_or((id, "0"));
-                    let (task, step) = name.split_once('/')?;
+                    let (task, step) = name.split_once('/').unwrap_or((name, ""));
                     let derived = if name == "GC/HeapStats" { HEAP_TOTALS } else { &[] };
                     let (task, step, fields) = (task.into(), step.into(), fields.clone());
-                    let layout = Layout { task, step, fields, may_end_early: true, derived };
+                    let layout = Layout { task, step, fields, may_end_early: true, ignores_rest, derived };
                     layouts.insert((provider, id.parse().ok()?), (oldest.parse().ok()?, layout));
                 }
             }
@@ -78,6 +95,10 @@ fn fields<'a>(words: &mut impl Iterator<Item = &'a str>, maps: &Maps) -> Option<
         };
         let shape = match type_name {
             "{" => Shape::Struct(fields(words, maps)?),
+            _ if name == "padding" => {
+                let (narrow, wide) = type_name.split_once('/')?;
+                Shape::Padding { narrow: narrow.parse().ok()?, wide: wide.parse().ok()? }
+            }
             _ => {
                 let length = count.take_if(|_| type_name == "bytes");
                 Shape::Value(Scalar { in_type: in_type(type_name)?, style: Style::Plain, length, map })
@@ -98,6 +119,7 @@ fn in_type(name: &str) -> Option<InType> {
         "hex" => InType::HEX64,
         "size" => InType::SIZE,
         "text" => InType::WIDE_TEXT,
+        "ansi" => InType::TEXT,
         "bytes" => InType::BINARY,
         other => InType::named(other)?,
     })
@@ -107,6 +129,6 @@ fn in_type(name: &str) -> Option<InType> {
 mod tests {
     #[test]
     fn the_list_is_read_to_its_last_line() {
-        assert_eq!(super::layout(super::SCRIPT, 42, 0).unwrap().name(), "Source/Unload");
+        assert_eq!(super::newest_layout(super::SCRIPT, 42).unwrap().name(), "Source/Unload");
     }
 }

@@ -1,8 +1,8 @@
 //! The processor's counters: sampled every so many events, or read at each context switch.
 
 use crate::etl::Record;
+use crate::events::about::About;
 use crate::events::schema::{Family, Field, Kind, Owner, STACK_ID, Timing};
-use crate::events::source::About;
 use crate::events::stack::code_address;
 
 pub const SAMPLE: u8 = 47;

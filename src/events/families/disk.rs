@@ -1,9 +1,9 @@
 //! Disk requests, each logged when it completes.
 
 use crate::etl::Record;
+use crate::events::about::{About, KernelFlag, Profile};
 use crate::events::provider::DISK as GROUP;
 use crate::events::schema::{Began, Event, Family, Field, KernelEvent, Kind, Owner, Request, Timing};
-use crate::events::source::{About, KernelFlag, Profile};
 
 const READ: u8 = 10;
 const WRITE: u8 = 11;

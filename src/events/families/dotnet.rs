@@ -1,8 +1,8 @@
 //! .NET's collector: its pauses, and the allocations that it samples.
 
 use crate::etl::{Record, WideStr};
+use crate::events::about::About;
 use crate::events::schema::{Family, Field, Kind, Owner, STACK_ID, Timing};
-use crate::events::source::About;
 
 const HOW: &str = "`etl-analyze record --provider dotnet -o trace.etl -- COMMAND` or `PerfView collect`";
 const HOW_TO_SAMPLE: &str =
@@ -47,8 +47,12 @@ const COLLECTION_START: u16 = 1;
 const RESTART_END: u16 = 3;
 const SUSPEND_START: u16 = 9;
 pub const ALLOCATION_TICK: u16 = 10;
+/// `AllocationSampled`, from .NET 10 on.
+pub const RANDOM_ALLOCATION: u16 = 303;
 /// The runtime's own stack, for the event that the thread logged last.
 pub const STACK_WALK: u16 = 82;
+
+const ADDRESS_SPACE: u64 = 1 << 48;
 
 const FOR_COLLECTION: u16 = 1;
 const FOR_PREPARATION: u16 = 6;
@@ -113,7 +117,6 @@ pub fn reason_text(reason: u32) -> String {
 
 /// The bytes since the last tick, and the type if this version names one.
 pub fn allocation<'a>(record: &Record<'a>) -> Option<(u64, WideStr<'a>)> {
-    const ADDRESS_SPACE: u64 = 1 << 48;
     let mut fields = record.fields();
     let short_amount = fields.u32()?;
     match record.version {
@@ -123,6 +126,18 @@ pub fn allocation<'a>(record: &Record<'a>) -> Option<(u64, WideStr<'a>)> {
             Some((bytes, fields.skip_pointers(1)?.wide_str()))
         }
     }
+}
+
+/// The bytes that such a sample stands for, and its type.
+///
+/// Each byte is drawn with the same small chance, but an object at most once. So a sample stands for the mean distance
+/// between two, and for the rest of its object, in which no other could fall.
+pub fn random_allocation<'a>(record: &Record<'a>) -> Option<(u64, WideStr<'a>)> {
+    const MEAN_DISTANCE: u64 = 100 << 10;
+    let mut fields = record.fields();
+    let type_name = fields.skip(6)?.skip_pointers(1)?.wide_str();
+    let (size, drawn_offset) = (fields.skip_pointers(1)?.u64().filter(|&size| size < ADDRESS_SPACE)?, fields.u64()?);
+    Some((MEAN_DISTANCE + size.saturating_sub(drawn_offset), type_name))
 }
 
 /// The addresses of a [`STACK_WALK`].

@@ -1,9 +1,9 @@
 //! File names, file operations and their ends.
 
 use crate::etl::{Record, WideStr};
+use crate::events::about::{About, KernelFlag, Profile};
 use crate::events::opcode::{FILE_CREATE, FILE_NAME};
 use crate::events::schema::{Family, Field, Kind, Owner, Request, Timing};
-use crate::events::source::{About, KernelFlag, Profile};
 
 pub const UNKNOWN_FILE: &str = "[unknown file]";
 

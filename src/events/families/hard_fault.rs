@@ -1,9 +1,9 @@
 //! Page faults that had to read the disk, each logged at its end.
 
 use crate::etl::Record;
+use crate::events::about::{About, KernelFlag, Profile};
 use crate::events::provider::MEMORY;
 use crate::events::schema::{Began, Event, Family, Field, KernelEvent, Kind, Owner, Request, Timing};
-use crate::events::source::{About, KernelFlag, Profile};
 
 pub const SOURCE: About = About {
     name: "hard_faults",

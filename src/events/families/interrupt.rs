@@ -1,13 +1,13 @@
 //! Deferred procedure calls and interrupt service routines, each logged at its end.
 
 use crate::etl::Record;
+use crate::events::about::{About, KernelFlag, Profile};
 use crate::events::provider::PERF_INFO;
 use crate::events::schema::{Began, Event, Family, Field, KernelEvent, Kind, Owner, Timing};
-use crate::events::source::{About, KernelFlag, Profile};
 use crate::events::stack::code_address;
 
 const ISR_MSI: u8 = 50;
-const ISR: u8 = 67;
+pub const ISR: u8 = 67;
 
 pub const SOURCE: About = About {
     name: "interrupts",
@@ -22,7 +22,7 @@ pub const SOURCE: About = About {
     on_request: None,
     family: Some(&Family {
         table: "interrupts",
-        description: "Each DPC and ISR, on the whole machine",
+        description: "Each DPC and ISR, on the whole machine, except those that took the samples",
         events: &[
             KernelEvent::new(PERF_INFO, ISR_MSI, "ISR-MSI"),
             KernelEvent::new(PERF_INFO, 66, "ThreadedDPC"),
@@ -41,6 +41,15 @@ pub const SOURCE: About = About {
 const KIND: Field = Field::new(0, "kind", Kind::Word(&["dpc", "isr"]), "dpc or isr");
 const CPU: Field = Field::new(1, "cpu", Kind::Cpu, "The CPU");
 const MODULE: Field = Field::new(2, "module", Kind::Driver, "The driver");
+
+/// Whether an ISR is the one that takes a sample, by the timer or by a counter. No device gets a vector so high.
+#[inline]
+pub fn is_profilers(record: &Record) -> bool {
+    const TIMER_VECTOR: u16 = 0xfd;
+    const COUNTER_VECTOR: u16 = 0xfe;
+    let vector = || record.fields().skip(8)?.skip_pointers(1)?.skip(1)?.u16();
+    matches!(vector(), Some(TIMER_VECTOR | COUNTER_VECTOR))
+}
 
 fn parse(record: &Record, event: KernelEvent) -> Option<Event> {
     let mut fields = record.fields();

@@ -1,7 +1,7 @@
 //! Applications' own events, and the regions between their starts and stops.
 
+use crate::events::about::About;
 use crate::events::schema::{Family, Field, Kind, Owner, STACK_ID, Timing};
-use crate::events::source::About;
 use crate::text::named_enum;
 
 const HOW: &str = "`etl-analyze record --provider NAME -o trace.etl -- COMMAND`";

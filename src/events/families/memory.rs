@@ -1,13 +1,15 @@
 //! VirtualAlloc and VirtualFree.
 
 use crate::etl::Record;
+use crate::events::about::{About, KernelFlag, Profile};
 use crate::events::provider::MEMORY;
 use crate::events::schema::{Family, Field, Kind, Owner, STACK_ID, Timing};
-use crate::events::source::{About, KernelFlag, Profile};
 use crate::text::named_enum;
 
 pub const ALLOCATE: u8 = 98;
 pub const FREE: u8 = 99;
+/// One for each range of private memory, as a logger stops.
+pub const END_RUNDOWN: u8 = 129;
 
 pub const SOURCE: About = About {
     name: "memory",
@@ -52,6 +54,9 @@ pub const OWNER: Field =
     Field::new(4, "owner_process_id", Kind::Process, "Whose memory it is, which is not always the caller's");
 pub const STACK: Field = STACK_ID.at(5);
 
+/// No address space is larger.
+const MOST_BYTES: u64 = 1 << 48;
+
 named_enum!(Operation { Reserve "reserve", Commit "commit", Decommit "decommit", Release "release" });
 
 #[derive(Clone, Copy, Debug)]
@@ -74,12 +79,15 @@ impl MemoryEvent {
             (0x1000, Operation::Commit),
             (RESERVE, Operation::Reserve),
         ];
-        /// No address space is larger.
-        const MOST_BYTES: u64 = 1 << 48;
         let mut fields = record.fields();
         let (base, bytes) = (fields.pointer()?, fields.pointer().filter(|&bytes| bytes <= MOST_BYTES)?);
         let (pid, flags) = (fields.u32()?, fields.u32()?);
         let operation = FLAGS.iter().find(|(flag, _)| flags & flag != 0).map(|(_, operation)| *operation);
         Some(Self { base, bytes, pid, operation, reserves: flags & RESERVE != 0 })
     }
+}
+
+/// How much of an [`END_RUNDOWN`]'s range is committed. `None` where the payload ends before that.
+pub fn committed_bytes(record: &Record) -> Option<u64> {
+    record.fields().skip_pointers(2)?.skip(8)?.pointer().filter(|&bytes| bytes <= MOST_BYTES)
 }

@@ -3,9 +3,9 @@
 use std::net::{IpAddr, SocketAddr};
 
 use crate::etl::Record;
+use crate::events::about::{About, KernelFlag, Profile};
 use crate::events::provider::{TCP, UDP};
 use crate::events::schema::{Began, Event, Family, Field, KernelEvent, Kind, Owner, Timing};
-use crate::events::source::{About, KernelFlag, Profile};
 
 const SEND: u8 = 10;
 const RECEIVE: u8 = 11;

@@ -1,8 +1,8 @@
 //! Times for which a window was frozen, as the window manager logs them once its thread takes messages again.
 
 use crate::etl::Record;
+use crate::events::about::About;
 use crate::events::schema::{Family, Field, Kind, Owner, Timing};
-use crate::events::source::About;
 use crate::text::named_enum;
 
 const HOW: &str = "`etl-analyze record --provider Microsoft-Windows-Win32k:0x40000 -o trace.etl -- COMMAND`";

@@ -6,11 +6,12 @@ use super::store::pdb_key;
 use crate::input::archive::UNNAMED_FOLDER;
 use crate::model::{Image, PdbId};
 use crate::symbols::file::{Refusal, map};
-use crate::symbols::pe::Pe;
+use crate::symbols::pe::{Machine, Pe};
 use crate::symbols::read::pdb;
 
 /// What a matching binary says about its symbols.
 pub struct Binary {
+    pub machine: Machine,
     pub pdb: Option<PdbId>,
     pub debug_link: Option<(String, u32)>,
     pub has_debug_info: bool,
@@ -40,6 +41,7 @@ pub fn check_binary(path: &Path, image: &Image) -> Result<Binary, Refusal> {
     }
     let has_debug_info = pe.has_dwarf() || pe.has_stabs();
     Ok(Binary {
+        machine: pe.machine,
         pdb: ids.into_iter().next(),
         debug_link: pe.debug_link(),
         has_debug_info,

@@ -15,10 +15,11 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use super::SymbolPaths;
 use super::file::{corrupt, map};
+use super::pe::Machine;
 use super::read::pdb;
-use crate::model::paths::file_name;
+use super::{Problem, SymbolPaths};
+use crate::model::paths::{file_name, is_in_windows_folder};
 use crate::model::{Image, PdbId};
 pub use filing::StoreFile;
 use identity::Binary;
@@ -35,7 +36,17 @@ pub struct Files {
     /// What was looked for in vain and where, what was refused, and any doubt about what was accepted.
     pub notes: Vec<String>,
     /// The refusals that deserve a warning.
-    pub problems: Vec<String>,
+    pub(super) problems: Vec<Problem>,
+    /// Why the names from these files may be wrong. They deserve a warning once the files have given one.
+    pub(super) doubts: Vec<Problem>,
+}
+
+impl Files {
+    fn doubt(&mut self, path: &Path, words: &str, deserves_warning: bool) {
+        let doubt = Problem::of_file(path, |file| format!("{file} {words}"));
+        self.notes.push(doubt.shareable.clone());
+        self.doubts.extend(deserves_warning.then_some(doubt));
+    }
 }
 
 /// A PDB's identity, and its binary's extension and folder.
@@ -123,18 +134,26 @@ impl Finder {
                 pdb = pdb_id(&binary).and_then(|id| find_pdb(&id, &binary));
             }
         }
-        if needs_bounds && binary.is_none() {
-            let doubt = "public symbols only and no binary, so a private function may take the name before it";
-            files.notes.push(doubt.to_owned());
+        // Windows' own PDBs have a public symbol for nearly every function.
+        let has_bounds =
+            binary.as_ref().is_some_and(|(_, binary)| matches!(binary.machine, Machine::X64 | Machine::Arm64));
+        if let Some((path, _)) = pdb.as_ref().filter(|_| needs_bounds && !has_bounds) {
+            let doubt = "has public symbols only and no unwind table bounds them, so a private function may take the \
+                         name before it";
+            files.doubt(path, doubt, !is_in_windows_folder(&image.path));
         }
         files.pdb = pdb.map(|(path, _)| path);
 
         let mut missing = Vec::new();
         if let Some((path, binary)) = &binary {
             if !identity::is_sure(image) {
+                let doubt = "is matched by name and size alone, and may be another build";
+                files.doubt(path, doubt, true);
+            }
+            if binary.machine == Machine::Other && files.pdb.is_none() {
                 files
                     .notes
-                    .push("matched by name and size alone, as the trace has no time stamp or checksum".to_owned());
+                    .push("its code is ARM64EC or for another CPU, which only debug information can name".into());
             }
             if let Some((name, crc)) = binary.debug_link.as_ref().filter(|_| !binary.has_debug_info) {
                 let wanted = Wanted {
@@ -192,9 +211,11 @@ impl Finder {
         }
         for (_, trail) in missing {
             for note in trail.notes {
-                if !files.notes.contains(&note.text) {
-                    files.problems.extend(note.is_problem.then(|| note.text.clone()));
-                    files.notes.push(note.text);
+                if !files.notes.contains(&note.problem.shareable) {
+                    files.notes.push(note.problem.shareable.clone());
+                }
+                if note.deserves_warning && !files.problems.contains(&note.problem) {
+                    files.problems.push(note.problem);
                 }
             }
         }
@@ -207,7 +228,9 @@ fn best_binary(mut copies: Vec<(PathBuf, Binary)>, image: &Image, trail: &mut Tr
         && let Some((other, _)) = others.iter().find(|(other, _)| !identity::have_same_code(first, other))
     {
         let (first, other) = (first.display(), other.display());
-        trail.problem(format!("{first} and {other} differ, and the trace cannot tell which ran: name only one"));
+        let words = |copies: String| format!("{copies} differ, and the trace cannot tell which ran: name only one");
+        let shareable = words(format!("two copies of {}", image.name));
+        trail.problem(Problem { full: words(format!("{first} and {other}")), shareable });
         return None;
     }
     copies.sort_by_key(|(_, binary)| !binary.has_debug_info);

@@ -120,7 +120,7 @@ mod tests {
 
     #[test]
     fn a_bare_srv_is_microsofts_server_and_no_other_form_is() {
-        let microsoft = Some("https://msdl.microsoft.com/download/symbols".to_owned());
+        let microsoft = Some("https://msdl.microsoft.com".to_owned());
         let kept = || vec![PathBuf::from("kept")];
         assert_eq!(parsed("SRV*"), [(vec![default_cache()], microsoft.clone())]);
         assert_eq!(parsed("cache*kept;srv*"), [(kept(), None), (kept(), microsoft)]);

@@ -11,8 +11,8 @@ use super::folders::Folders;
 use super::places::{self, Place};
 use super::{recorded, store};
 use crate::input::archive::UNNAMED_FOLDER;
-use crate::symbols::SymbolPaths;
 use crate::symbols::file::Refusal;
+use crate::symbols::{Problem, SymbolPaths};
 
 pub struct Wanted<'a> {
     pub name: &'a str,
@@ -39,13 +39,13 @@ pub struct Trail {
 
 #[derive(Clone)]
 pub struct Note {
-    pub text: String,
-    pub is_problem: bool,
+    pub(in crate::symbols) problem: Problem,
+    pub deserves_warning: bool,
 }
 
 impl Trail {
-    pub fn problem(&mut self, text: String) {
-        self.notes.push(Note { text, is_problem: true });
+    pub(super) fn problem(&mut self, problem: Problem) {
+        self.notes.push(Note { problem, deserves_warning: true });
     }
 }
 
@@ -116,15 +116,14 @@ impl Search {
 
     /// Where a search looks, to follow "looked for x".
     pub fn description(&self) -> String {
-        let mut names: Vec<String> = Vec::from_iter(cfg!(windows).then(|| "the recorded path".to_owned()));
+        let mut names = Vec::from_iter(cfg!(windows).then_some("the recorded path"));
         for place in &self.places {
             let name = match place {
-                Place::File(path) | Place::Tree(path) | Place::Folder(path) => path.display().to_string(),
-                Place::BesideTrace(_) => "the trace's folder".to_owned(),
-                Place::Stores { server: Some(server), .. } => server.label.clone(),
-                Place::Stores { stores, .. } => {
-                    Vec::from_iter(stores.iter().map(|store| store.display().to_string())).join(", ")
-                }
+                Place::File(_) | Place::Tree(_) => "--symbols",
+                Place::Folder(_) => "_NT_SYMBOL_PATH",
+                Place::BesideTrace(_) => "the trace's folder",
+                Place::Stores { server: Some(_), .. } => "a symbol server",
+                Place::Stores { .. } => "a symbol store",
             };
             if !names.contains(&name) {
                 names.push(name);
@@ -235,9 +234,10 @@ fn examine<T>(path: PathBuf, hope: Hope, check: Check<T>, trail: &mut Trail) -> 
     match check(&path) {
         Ok(learnt) => return Some((path, learnt)),
         Err(_) if hope == Hope::Slight => {}
-        Err(refusal) => trail
-            .notes
-            .push(Note { text: format!("{}: {refusal}", path.display()), is_problem: hope == Hope::Expected }),
+        Err(refusal) => {
+            let problem = Problem::of_file(&path, |file| format!("{file}: {refusal}"));
+            trail.notes.push(Note { problem, deserves_warning: hope == Hope::Expected });
+        }
     }
     None
 }

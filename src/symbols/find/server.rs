@@ -52,7 +52,7 @@ pub enum Reply {
 
 pub struct Server {
     url: String,
-    /// The URL without any password, since reports are passed around.
+    /// Its scheme and host alone, since reports are passed around, and a password or a token may stand in the rest.
     pub label: String,
     silences: AtomicUsize,
     /// The failure after which it is no longer asked.
@@ -63,8 +63,8 @@ impl Server {
     pub fn new(url: &str) -> Result<Self, String> {
         let url = url.trim_end_matches('/');
         let parsed: ureq::http::Uri = url.parse().map_err(|error| format!("not a URL ({error})"))?;
-        let credentials = parsed.authority().and_then(|authority| authority.as_str().rsplit_once('@'));
-        let label = credentials.map_or(url.to_owned(), |(secret, _)| url.replacen(&format!("{secret}@"), "", 1));
+        let host = parsed.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or_default();
+        let label = format!("{}://{host}", parsed.scheme_str().unwrap_or_default());
         Ok(Self { url: url.to_owned(), label, silences: AtomicUsize::new(0), given_up: Mutex::default() })
     }
 

@@ -22,6 +22,8 @@ pub struct Bounds<'a> {
 impl<'a> Bounds<'a> {
     pub fn new(pe: &'a Pe<'a>) -> Self {
         let mut exports = pe.exports();
+        // Where an export ends is found by reading its instructions.
+        exports.retain(|_| pe.machine != Machine::Other);
         exports.retain(|export| pe.section_at(export.rva).is_some_and(|section| section.is_code));
         exports.sort_unstable();
         exports.dedup_by_key(|export| export.rva);

@@ -22,7 +22,7 @@ use rustc_hash::FxHashSet;
 use super::file::{self, Refusal, contain_panics};
 use super::find::Files;
 use super::pe::Pe;
-use super::{ImageSymbols, Symbol, SymbolReport};
+use super::{ImageSymbols, Problem, Symbol, SymbolReport, name_of};
 use crate::model::Image;
 use bounds::Bounds;
 use coff::CoffSymbols;
@@ -55,7 +55,7 @@ pub struct Reading<'a> {
     pub found: Vec<Found>,
     /// The best first. Unless one is corrupt, they are the same whichever addresses are asked for.
     pub sources: Vec<SourceFile>,
-    pub problems: Vec<String>,
+    pub(super) problems: Vec<Problem>,
 }
 
 pub fn read<'a>(image: &Image, files: &Files, rvas: &'a [u32]) -> Reading<'a> {
@@ -100,8 +100,8 @@ fn parse<'a>(mapped: &'a Option<(&Path, Mmap)>) -> Option<(&'a Path, Pe<'a>)> {
 impl Reading<'_> {
     fn map<'p>(&mut self, path: &'p Option<PathBuf>) -> Option<(&'p Path, Mmap)> {
         let path = path.as_deref()?;
-        let bytes = file::map(path).map_err(|refusal| self.problems.push(format!("{}: {refusal}", path.display())));
-        Some((path, bytes.ok()?))
+        let note = |refusal| self.problems.push(Problem::of_file(path, |file| format!("{file}: {refusal}")));
+        Some((path, file::map(path).map_err(note).ok()?))
     }
 
     fn ask(&mut self, kind: &'static str, path: &Path, fill: impl FnOnce(&mut [Slot]) -> Result<(), Refusal>) {
@@ -121,13 +121,15 @@ impl Reading<'_> {
         }
         match outcome {
             Ok(()) => self.sources.push(source),
-            Err(refusal) => self.problems.push(format!("{} in {}: {refusal}", source.kind, source.path.display())),
+            Err(refusal) => self
+                .problems
+                .push(Problem::of_file(&source.path, |file| format!("{} in {file}: {refusal}", source.kind))),
         }
     }
 }
 
 /// `problems` are those of reading the files.
-pub fn report(files: &Files, sources: &[SourceFile], found: Vec<Found>, problems: Vec<String>) -> ImageSymbols {
+pub(super) fn report(files: &Files, sources: &[SourceFile], found: Vec<Found>, problems: Vec<Problem>) -> ImageSymbols {
     let named_by = |place: usize| found.iter().filter(|found| found.source == Some(place)).count();
     let mut sources: Vec<_> = sources.iter().enumerate().map(|(place, source)| (named_by(place), source)).collect();
     // A MinGW program built without -g still has its runtime's DWARF, which is not what names it.
@@ -136,16 +138,20 @@ pub fn report(files: &Files, sources: &[SourceFile], found: Vec<Found>, problems
         Some(((_, main), others)) => {
             let others = others.iter().filter(|(named, _)| *named > 0);
             let others: String = others.map(|(_, source)| format!(", then {}", source.kind)).collect();
-            format!("{} in {}{others}", main.kind, main.path.display())
+            format!("{} in {}{others}", main.kind, name_of(&main.path))
         }
         None => "none".to_owned(),
     }];
-    status.extend(files.notes.iter().chain(&problems).cloned());
+    status.extend(files.notes.iter().chain(problems.iter().map(|problem| &problem.shareable)).cloned());
+    let doubts = files.doubts.iter().filter(|_| found.iter().any(|found| found.source.is_some()));
+    let all = files.problems.iter().chain(&problems).chain(doubts);
+    let (problems, shareable_problems) = all.map(|it| (it.full.clone(), it.shareable.clone())).unzip();
     let report = SymbolReport {
         status: status.join("; "),
         found: !sources.is_empty(),
         is_from_binary_alone: sources.first().is_some_and(|(_, main)| main.is_binary_alone),
-        problems: [files.problems.clone(), problems].concat(),
+        problems,
+        shareable_problems,
     };
     ImageSymbols { symbols: found.into_iter().map(|found| found.symbols).collect(), report }
 }

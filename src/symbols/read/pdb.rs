@@ -3,7 +3,7 @@
 use std::io::Cursor;
 use std::sync::Arc;
 
-use pdb_addr2line::pdb::{MachineType, PDB};
+use pdb_addr2line::pdb::{MachineType, PDB, StreamIndex};
 use pdb_addr2line::{Context, ContextPdbData, TypeFormatterFlags};
 use rustc_hash::FxHashMap;
 
@@ -48,9 +48,21 @@ pub struct Header {
     pub is_stripped: bool,
 }
 
+/// The first stream ends with a few codes for the file's features.
+fn is_partial(pdb: &mut Pdb) -> bool {
+    const MOST_FEATURES: usize = 4;
+    let stream = pdb.raw_stream(StreamIndex(1)).ok().flatten();
+    stream.is_some_and(|stream| stream.as_slice().rchunks(4).take(MOST_FEATURES).any(|code| code == b"MINI"))
+}
+
 pub fn header(bytes: &[u8]) -> Result<Header, Refusal> {
     contain_panics(|| {
         let mut pdb = open(bytes)?;
+        if is_partial(&mut pdb) {
+            return Err(
+                "made by /DEBUG:FASTLINK, which leaves the names in the object files; link with /DEBUG:FULL".into()
+            );
+        }
         let information = pdb.pdb_information().map_err(corrupt)?;
         let debug = pdb.debug_information().map_err(corrupt)?;
         // Tools that edit a PDB raise the first stream's age; the debug stream keeps the linker's.

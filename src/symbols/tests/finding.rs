@@ -146,7 +146,7 @@ fn a_pdb_that_cannot_be_read_is_named_for_what_it_is() {
 fn a_miss_says_what_was_looked_for_and_where_but_is_no_problem() {
     let answer = Program::new("mixed/render.exe").resolve_in(&programs("pascal"));
     assert!(!answer.report.found && answer.report.problems.is_empty());
-    for words in [&format!("render.pdb ({}) and render.exe", render_key()), programs("pascal").to_str().unwrap()] {
+    for words in [&format!("render.pdb ({}) and render.exe", render_key()), "in --symbols"] {
         assert!(answer.report.status.contains(words), "{}", answer.report.status);
     }
 }
@@ -156,4 +156,53 @@ fn a_place_that_cannot_be_used_is_an_error() {
     for place in ["no/such/folder", "srv*ftp://127.0.0.1/symbols", "srv*http://127.0.0.1/symbols*cache"] {
         assert!(Symbolizer::new(given(place.as_ref())).is_err_and(|message| message.contains(place)));
     }
+}
+
+/// `fixture` with `old` replaced where it first occurs.
+fn patched(fixture: &str, old: &[u8], new: &[u8]) -> Vec<u8> {
+    let mut bytes = fs::read(programs(fixture)).unwrap();
+    let at = bytes.windows(old.len()).position(|window| window == old).unwrap();
+    bytes[at..][..new.len()].copy_from_slice(new);
+    bytes
+}
+
+#[test]
+fn a_fastlink_pdb_is_refused_by_name() {
+    const VC140: u32 = 20_140_508;
+    let folder = folder_with(&[]);
+    fs::write(folder.path().join("render.pdb"), patched("mixed/render.pdb", &VC140.to_le_bytes(), b"MINI")).unwrap();
+    assert_refused(&Program::new("mixed/render.exe").resolve_in(folder.path()), "/DEBUG:FULL");
+}
+
+#[test]
+fn arm64_code_in_a_file_that_calls_itself_x64_is_not_read_as_that() {
+    const LOAD_CONFIGURATION: usize = 24 + 112 + 10 * 8;
+    let mut bytes = patched("variants/arm64/render.exe", b"PE\0\0\x64\xaa", b"PE\0\0\x64\x86");
+    let header = bytes.windows(4).position(|window| window == b"PE\0\0").unwrap();
+    // Any bytes that are not zeros serve as one with a table of hybrid code.
+    bytes[header + LOAD_CONFIGURATION..][..8].copy_from_slice(&[0, 0x10, 0, 0, 208, 0, 0, 0]);
+    let folder = folder_with(&[]);
+    fs::write(folder.path().join("render.exe"), bytes).unwrap();
+    let answer = Program::new("variants/arm64/render.exe").resolve_in(folder.path());
+    assert!(answer.symbols.iter().all(Vec::is_empty));
+    assert!(answer.report.status.contains("ARM64EC"), "{}", answer.report.status);
+}
+
+#[test]
+fn public_symbols_without_bounds_are_a_problem_unless_they_are_windows_own() {
+    const DEBUG_STREAM: [u8; 8] = [0xff, 0xff, 0xff, 0xff, 0x77, 0x09, 0x31, 0x01];
+    const FLAGS_AT: usize = 56;
+    const STRIPPED: u8 = 2;
+    let mut pdb = fs::read(programs("variants/publics/render.pdb")).unwrap();
+    let header = pdb.windows(8).position(|window| window == DEBUG_STREAM).unwrap();
+    pdb[header + FLAGS_AT] |= STRIPPED;
+    let (folder, with_binary) = (folder_with(&[]), folder_with(&[("variants/publics/render.exe", "render.exe")]));
+    for folder in [&folder, &with_binary] {
+        fs::write(folder.path().join("render.pdb"), &pdb).unwrap();
+    }
+    let mut program = Program::new("variants/publics/render.exe");
+    assert!(program.resolve_in(folder.path()).report.problems.concat().contains("public symbols only"));
+    program.assert_named(&program.resolve_in(with_binary.path()));
+    program.image.path = r"C:\Windows\System32\render.exe".into();
+    assert!(program.resolve_in(folder.path()).report.problems.is_empty());
 }

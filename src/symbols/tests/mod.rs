@@ -68,7 +68,9 @@ impl Program {
     #[track_caller]
     fn assert_named(&self, answer: &ImageSymbols) {
         let expected = self.functions.iter().flat_map(|(range, name)| range.clone().map(move |rva| (rva, name)));
-        assert!(answer.report.found && answer.report.problems.is_empty(), "{}", answer.report.status);
+        // Free Pascal writes neither a time stamp nor a checksum.
+        let problems = answer.report.problems.iter().filter(|problem| !problem.contains("name and size alone"));
+        assert!(answer.report.found && problems.count() == 0, "{}", answer.report.status);
         assert_eq!(answer.symbols.len(), self.addresses().len());
         for ((rva, name), symbols) in expected.zip(&answer.symbols) {
             let outermost = symbols.last().map(|symbol| &*symbol.function);

@@ -106,12 +106,14 @@ impl Loader<'_> {
                 checksum: checksum.get(row),
                 pdb: guid.get(row).and_then(pdb),
             };
+            let problems: Vec<_> = problems.get(row).unwrap_or_default().lines().map(str::to_owned).collect();
             let report = SymbolReport {
                 // It only decides on advice to look for more symbols, which an export cannot take.
                 is_from_binary_alone: false,
                 status: status.get(row)?.to_owned(),
                 found: found.get(row)?,
-                problems: problems.get(row).unwrap_or_default().lines().map(str::to_owned).collect(),
+                shareable_problems: problems.clone(),
+                problems,
             };
             Some(((image, is_kernel.get(row)?), StoredImage { report, ..StoredImage::default() }))
         })?;
@@ -146,6 +148,7 @@ impl Loader<'_> {
     fn read_frames(&mut self, symbols: &mut [StoredImage]) -> Result<Frames> {
         let columns = "frame_id function module file line address module_id method_id offset is_return inline_depth";
         let table = self.table("frames", &format!("{columns} is_bounds_only system_call"))?;
+        let mut assemblies = FxHashMap::default();
         let system_call = table.if_present("system_call", TableFile::texts)?;
         let mut system_calls = FxHashMap::default();
         let is_bounds_only = table.if_present("is_bounds_only", TableFile::flags)?;
@@ -160,8 +163,8 @@ impl Loader<'_> {
         let (frames, numbers) = table.numbered("frame_id", |row| {
             let (name, is_return, depth) = (function.get(row)?, is_return.get(row)?, depth.get::<usize>(row)?);
             let place = match (image.get(row), method.get(row)) {
-                (Some(image), _) => Place::Image(self.image(image)?, offset.get(row)?),
-                (None, Some(method)) => Place::Method(MethodId::new(methods.get(method)?), offset.get(row)?),
+                (_, Some(method)) => Place::Method(MethodId::new(methods.get(method)?), offset.get(row)?),
+                (Some(image), None) => Place::Image(self.image(image)?, offset.get(row)?),
                 (None, None) => Place::Unknown(u64::from_str_radix(address.get(row)?.strip_prefix("0x")?, 16).ok()?),
             };
             if let (Place::Image(image, offset), Some(call)) = (place, system_call.and_then(|calls| calls.get(row))) {
@@ -190,6 +193,7 @@ impl Loader<'_> {
                 }
                 Place::Method(method, _) => {
                     name.clone_into(&mut method_names[method]);
+                    assemblies.extend(image.optional(row, |id| self.image(id))?.map(|image| (method, image)));
                     declarations.extend(
                         file.get(row).map(|file| (method, Declaration { file: file.into(), line: line.get(row) })),
                     );
@@ -200,6 +204,7 @@ impl Loader<'_> {
         })?;
         self.code.modules.methods = method_names;
         self.code.modules.declarations = declarations;
+        self.code.modules.assemblies = assemblies;
         self.code.modules.system_calls = system_calls;
         Ok(Frames { frames, numbers })
     }

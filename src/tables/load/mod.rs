@@ -161,26 +161,30 @@ impl Loader<'_> {
         self.model.marks = table.rows(|row| Some((time.time(row)?, mark.get(row)?.to_owned())))?;
 
         let table = self.table("events", "provider event version count provider_name event_name is_application")?;
-        let (provider, event) = (table.texts("provider")?, table.texts("event")?);
+        // An export that has both kinds of column has mostly GUIDs and numbers in the plain ones.
+        let names = |column: &str| match table.if_present(&format!("{column}_name"), TableFile::texts)? {
+            Some(names) => Ok(names),
+            None => table.texts(column),
+        };
+        let (provider, event) = (names("provider")?, names("event")?);
         let (version, count) = (table.ints("version")?, table.ints("count")?);
-        let provider_name = table.if_present("provider_name", TableFile::texts)?.unwrap_or(provider);
-        let event_name = table.if_present("event_name", TableFile::texts)?.unwrap_or(event);
         let is_application = table.if_present("is_application", TableFile::flags)?;
         let counts = table.rows(|row| {
             let label = EventLabel {
                 provider: provider.get(row)?.into(),
                 event: event.get(row)?.into(),
                 version: version.get(row)?,
-                provider_name: provider_name.get(row)?.into(),
-                event_name: event_name.get(row)?.into(),
                 is_applications: is_application.map_or(Some(false), |flags| flags.get(row))?,
             };
             Some((label, count.get(row)?))
         })?;
         let of_applications = counts.iter().filter(|(label, _)| label.is_applications);
-        self.model.providers =
-            busiest_providers(of_applications.map(|(it, count)| (it.provider_name.as_str(), *count)));
-        self.model.parts.event_counts = Some(counts.into_iter().collect());
+        self.model.providers = busiest_providers(of_applications.map(|(it, count)| (it.provider.as_str(), *count)));
+        let sums = self.model.parts.event_counts.get_or_insert_default();
+        for (label, count) in counts {
+            let sum = sums.entry(label).or_default();
+            *sum = sum.saturating_add(count);
+        }
 
         for stored in &manifest.diagnostics {
             match Code::ALL.iter().find(|code| code.name() == stored.code) {

@@ -2,9 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
+use super::file::TableFile;
 use super::{Loader, Manifest};
 use crate::error::{Error, Result};
-use crate::model::{Cut, Family, Process, ProcessId, Span, Thread, ThreadId, ToolId};
+use crate::model::{Cut, Family, Process, ProcessId, Span, Thread, ThreadId, ToolId, service_by_command_line};
 
 const OUTSIDE: &str = "[outside the export]";
 
@@ -21,30 +22,39 @@ impl Loader<'_> {
 
     fn read_processes(&mut self, manifest: &Manifest) -> Result<()> {
         let columns = "process_id process pid parent_process_id parent_pid start_ns end_ns started exit_ns exit_code \
-                       command_line is_32_bit";
+                       command_line is_32_bit service end_bytes";
         let table = self.table("processes", columns)?;
         let (id, parent, life) = (table.ints("process_id")?, table.ints("parent_process_id")?, table.spans()?);
         let (pid, parent_pid) = (table.ints("pid")?, table.ints("parent_pid")?);
         let (exit, exit_code) = (table.ints("exit_ns")?, table.ints("exit_code")?);
         let (name, command_line) = (table.texts("process")?, table.texts("command_line")?);
         let (started, is_32_bit) = (table.flags("started")?, table.flags("is_32_bit")?);
+        let service = table.if_present("service", TableFile::texts)?;
+        let end_bytes = table.if_present("end_bytes", TableFile::ints)?;
         let (mut rows, numbers) = table.numbered("process_id", |row| {
+            let command_line = command_line.get(row).unwrap_or_default();
+            let service = match service {
+                Some(stored) => stored.get(row).unwrap_or_default(),
+                None => service_by_command_line(name.get(row)?, command_line),
+            };
             let process = Process {
                 pid: pid.get(row),
-                command_line: command_line.get(row).unwrap_or_default().to_owned(),
+                command_line: command_line.to_owned(),
+                service: service.to_owned(),
+                end_bytes: end_bytes.and_then(|bytes| bytes.get(row)),
                 parent_pid: parent_pid.get(row),
                 life: life(row)?,
                 started: started.get(row)?,
                 exited_at: exit.time(row),
                 exit_code: exit_code.get(row),
                 is_32_bit: is_32_bit.get(row)?,
-                ..unknown_process()
+                ..Process::unknown(ToolId::new(0))
             };
             let ancestor = manifest.cut.as_ref().and_then(|cut| cut.ancestors.get(&id.get(row)?).copied());
             Some((name.get(row)?, ancestor.or(parent.get(row)), process))
         })?;
         if manifest.cut.is_some() {
-            rows.push((OUTSIDE, None, unknown_process()));
+            rows.push((OUTSIDE, None, Process::unknown(ToolId::new(0))));
         }
         let mut tools = FxHashMap::default();
         for (name, parent, process) in rows {
@@ -108,22 +118,6 @@ impl Loader<'_> {
         }
         self.threads = numbers;
         Ok(())
-    }
-}
-
-fn unknown_process() -> Process {
-    Process {
-        pid: None,
-        tool: ToolId::new(0),
-        command_line: String::new(),
-        parent_pid: None,
-        parent: None,
-        life: Span::default(),
-        started: false,
-        exited_at: None,
-        exit_code: None,
-        is_32_bit: false,
-        threads: Vec::new(),
     }
 }
 

@@ -98,7 +98,7 @@ fn counts_are_traceevents_by_name() {
         }
         let trace = real(&format!("perfview-{file}"));
         for row in trace.sql("SELECT * FROM events WHERE is_application").iter() {
-            let name = format!("{}/{}", row.text("provider_name"), row.text("event_name"));
+            let name = format!("{}/{}", row.text("provider"), row.text("event"));
             *ours.entry(key(name)).or_default() += row.integer("count");
         }
         ours.retain(|name, _| !CONSUMED.iter().any(|consumed| name.ends_with(consumed)));

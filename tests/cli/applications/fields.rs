@@ -158,8 +158,8 @@ fn windows_providers_have_names_and_are_not_called_applications() {
     let mut trace = Trace::new();
     trace.at(MS).log(&Logged::numbered(guid(0x22fb2cd6_0e7b_422b_a0c7_2fad1fd0e716), 1, INFO, bytes()));
     let file = finish(trace, 10);
-    let row = file.rows(&["events"]).one("provider_name", "Microsoft-Windows-Kernel-Process");
-    assert_eq!([row.text("provider"), row.text("event")], ["22fb2cd6-0e7b-422b-a0c7-2fad1fd0e716", "id 1"]);
+    let row = file.rows(&["events"]).one("provider", "Microsoft-Windows-Kernel-Process");
+    assert_eq!(row.text("event"), "id 1");
     let summary = file.run(&[]).success().stdout;
     assert_mentions(&summary, &["Microsoft-Windows-Kernel-Process"]);
     assert!(!summary.contains("application") && !file.run(&["hotspots"]).stderr.contains("application"), "{summary}");

@@ -3,7 +3,7 @@
 use crate::scenes::{HELPER, MAIN, app, assert_mentions, finish};
 use crate::support::TraceFile;
 use crate::synthetic::logged::{START, STOP};
-use crate::synthetic::{Logged, MS, Process};
+use crate::synthetic::{Logged, MS, Payload, Process, US, guid};
 
 fn start() -> Logged {
     Logged::traced("App", "Work", START)
@@ -120,4 +120,67 @@ fn regions_are_summed_by_a_field_and_the_top_rows_keep_their_order_through_ties(
         assert_eq!(Vec::from_iter(rows.iter().map(words)), expected[..top.min(expected.len())]);
     }
     assert_mentions(&trace.run(&["regions", "--by", "job", "--top", "2"]).success().stdout, &["4 more"]);
+}
+
+#[test]
+fn two_ids_that_swap_their_values_are_two_regions() {
+    let with = |event: Logged, from, to| event.number("fromId", from).number("toId", to);
+    let starts = [(10, MAIN, with(start(), 1, 2)), (20, MAIN, with(start(), 2, 1))];
+    let stops = [(30, MAIN, with(stop(), 1, 2)), (60, MAIN, with(stop(), 2, 1))];
+    assert_eq!(spans(starts.into_iter().chain(stops)), ["10-30", "20-60"]);
+}
+
+#[test]
+fn a_stop_finds_the_start_of_its_own_thread_under_any_number_of_others() {
+    let mut trace = app();
+    let with = |event: Logged| event.text("url", "/");
+    // This one shows that they can change threads.
+    trace.at(MS).by(HELPER).log(&with(start()));
+    trace.at(2 * MS).by(MAIN).log(&with(stop()));
+    trace.at(10 * MS).by(MAIN).log(&with(start()));
+    trace.at(50 * MS).by(MAIN).log(&with(stop()));
+    for number in 0..200 {
+        trace.at(20 * MS + number * US).by(HELPER).log(&with(start()));
+        trace.at(60 * MS + number * US).by(HELPER).log(&with(stop()));
+    }
+    let own = finish(trace, 100).sql(&format!("SELECT end_ns FROM regions WHERE tid = {MAIN}"));
+    assert_eq!(own.sum("end_ns"), (50 * MS) as f64);
+}
+
+#[test]
+fn ids_are_followed_when_the_first_thousands_to_start_are_the_last_to_stop() {
+    const COUNT: u64 = 10_000;
+    let mut trace = app();
+    for id in 0..COUNT {
+        trace.at(MS + id * US).by(MAIN).log(&start().number("jobId", id as u32));
+        trace.at(50 * MS - id * US).by(HELPER).log(&stop().number("jobId", id as u32));
+    }
+    finish(trace, 100).rows(&["regions"])[0].assert(&[("count", COUNT as f64), ("unmatched", 0.0), ("max_ms", 49.0)]);
+}
+
+/// As an EventSource writes it when a stop's id does not follow its start's.
+#[test]
+fn a_stop_with_a_task_of_its_own_ends_its_start_and_a_lone_end_is_counted() {
+    let provider = guid(0x1234_5678);
+    let xml = r#"<provider name="Build" guid="{00000000-0000-0000-0000-000012345678}"><events>
+        <event value="1" opcode="win:Start" task="Evaluate"/><event value="9" opcode="win:Stop" task="EvaluateStop"/>
+        <event value="2" opcode="win:Start" task="ColdStart"/><event value="3" opcode="win:Stop" task="ColdStart"/>
+        <event value="4" opcode="win:Stop" task="Orphan"/></events></provider>"#;
+    let manifest = Logged::manifest_chunks(provider, xml, 1000).into_iter().map(|chunk| (1, MAIN, chunk));
+    let events = [(10, 1, START), (15, 9, STOP), (20, 2, START), (27, 3, STOP), (30, 4, STOP)];
+    let events = events.map(|(time, id, opcode)| (time, MAIN, Logged::numbered(provider, id, opcode, Payload::new(8))));
+    let rows = trace_of(manifest.chain(events)).rows(&["regions"]);
+    rows.one("region", "Evaluate").assert(&[("total_ms", 5.0), ("unmatched", 0.0)]);
+    rows.one("region", "ColdStart").assert(&[("total_ms", 7.0), ("unmatched", 0.0)]);
+    rows.one("region", "Orphan").assert(&[("count", 0.0), ("unmatched", 1.0)]);
+}
+
+#[test]
+fn the_tracers_own_events_are_listed_but_are_no_regions_and_no_subject() {
+    let tracer = |opcode| Logged::traced("PerfView", "Tracing", opcode);
+    let events = [(1, 204, tracer(START)), (2, 204, tracer(0)), (99, 204, tracer(STOP))];
+    let file = trace_of(events.into_iter().chain([(10, MAIN, start()), (20, MAIN, stop())]));
+    assert_eq!(file.rows(&["regions"]).texts("region"), ["Work"]);
+    assert_eq!(file.rows(&["log", "PerfView"]).len(), 3);
+    assert!(!file.run(&[]).success().stdout.contains("PerfView"));
 }

@@ -12,6 +12,8 @@ fn msbuilds_targets_and_tasks_are_all_paired() {
     let regions = trace.rows(&["regions"]);
     regions.one("region", "Target").assert(&[("count", 393.0), ("unmatched", 0.0)]);
     regions.one("region", "ExecuteTask").assert(&[("unmatched", 0.0)]);
+    assert_near(regions.one("region", "Evaluate").assert(&[("count", 6.0)]).number("total_ms"), 743.0, 0.5);
+    assert!(regions.with("provider", "PerfView").is_empty());
     let crossing = "SELECT instance FROM regions WHERE region = 'Target' AND thread_id <> end_thread_id";
     // Four go from one thread to the other and one back, so the threads' own starts and stops differ by three.
     assert_eq!(trace.sql(crossing).len(), 5);

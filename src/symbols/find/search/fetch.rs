@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering;
 use tempfile::NamedTempFile;
 
 use super::{Check, Search, Trail, Wanted, is_pdb};
+use crate::symbols::Problem;
 use crate::symbols::file::{Refusal, contain_panics, corrupt};
 use crate::symbols::find::places::Place;
 use crate::symbols::find::server::{Reply, Server};
@@ -36,7 +37,10 @@ impl Search {
             let before = check(&unpacked_before).map(|learnt| (unpacked_before, learnt));
             match before.or_else(|_| admit(unpack(cache, &cabinet)?, cache)) {
                 Ok(found) => return Some(found),
-                Err(cause) => trail.problem(format!("{}: {cause}", cabinet.display())),
+                Err(cause) => trail.problem(Problem {
+                    full: format!("{}: {cause}", cabinet.display()),
+                    shareable: format!("{packed} could not be unpacked and used"),
+                }),
             }
         }
         for place in &self.places {
@@ -57,7 +61,9 @@ impl Search {
                 Ok(None) => {}
                 Err(cause) => {
                     self.has_failed_download.store(true, Ordering::Relaxed);
-                    trail.problem(format!("{}: {cause}", server.label));
+                    // A cause may name the cache or the URL.
+                    let shareable = format!("the download of {name} failed");
+                    trail.problem(Problem { full: format!("{}: {cause}", server.label), shareable });
                 }
             }
         }
