@@ -33,7 +33,7 @@ pub struct RecordArgs {
     #[arg(long, value_enum, default_value_t, group = "start")]
     profile: Profile,
 
-    /// Also log this provider's events: a name or GUID, or `dotnet` for .NET's method names and pauses. May be repeated
+    /// Also log this provider's events: a name or GUID, or `dotnet` for .NET's precompiled methods too. May be repeated
     ///
     /// NAME:KEYWORDS:LEVEL selects among its events, as in xperf. NAME:::stack gives each a call stack.
     #[arg(long = "provider", value_name = "NAME", group = "start")]

@@ -348,6 +348,9 @@ impl<'a> Batch<'a> {
             EventKey::Classic { provider: RECORDER, opcode: system::COMMAND_OPCODE } => {
                 self.rows.commands.push((time, system::command_pid(record)?));
             }
+            EventKey::Classic { provider: RECORDER, opcode: system::DELAYS_ENABLED_OPCODE } => {
+                self.rows.recorded.insert(Source::WindowDelays);
+            }
             EventKey::Classic { provider: MERGED_SCHEMAS, opcode } => {
                 self.rows.survey.add_merged(opcode, record.payload)
             }

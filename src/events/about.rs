@@ -37,10 +37,10 @@ impl About {
 pub enum Profile {
     /// Samples with stacks: hot functions only, at the least cost
     Cpu,
-    /// Also context switches, wake-ups, disk and file I/O
+    /// Also context switches, wake-ups, disk and file I/O, interrupts, frozen windows and .NET
     #[default]
     Waits,
-    /// Also interrupts and network
+    /// Also network
     Full,
     /// What `waits` has, and each commit and release of memory, with stacks
     Memory,

@@ -52,7 +52,7 @@ fn added_by_recorders(provider: Guid) -> Option<(&'static str, &'static str)> {
         MERGED_SCHEMAS => ("MetaData", "32=EventInfo 33=EventMapInfo"),
         MACHINE_RATING => ("WinSAT", "33=WinSPR 35=Metrics 37=SystemConfig"),
         PERF_TRACK => ("PerfTrack", "33=Scenario 34=Threshold"),
-        RECORDER => ("etl-analyze", "1=Command"),
+        RECORDER => ("etl-analyze", "1=Command 2=WindowDelaysEnabled"),
         _ => return None,
     })
 }

@@ -17,6 +17,9 @@ pub fn service<'a>(record: &Record<'a>) -> Option<(u32, WideStr<'a>)> {
     Some((fields.u32()?, fields.skip(8)?.wide_str()))
 }
 
+/// Also ours, and empty: Win32k was asked for windows' delays, so a trace without any had none.
+pub const DELAYS_ENABLED_OPCODE: u8 = 2;
+
 /// The first of the masks that say which kernel events were switched on.
 pub fn enable_flags(record: &Record) -> Option<u32> {
     record.fields().u32()

@@ -3,7 +3,7 @@
 use super::plan::{INTERVAL_UNITS_PER_SECOND, Plan};
 use super::providers::Provider;
 use super::wpr;
-use crate::events::{KernelFlag, Profile};
+use crate::events::KernelFlag;
 
 const XPERF_LARGEST_BUFFER_KB: u32 = 1024;
 const USUAL_INTERVAL: u32 = INTERVAL_UNITS_PER_SECOND / 1000;
@@ -122,9 +122,8 @@ fn with_wpr(plan: &Plan) -> Vec<String> {
         let steps = vec![format!("wpr -start {profile}{mode}"), work(plan), format!("wpr -stop {}", file_name(plan))];
         at_the_rate(plan, |interval| format!("wpr -setprofint {interval}"), steps)
     };
-    // Each profile of that file has .NET as `--provider dotnet` would.
-    let dotnet = Provider::dotnet(plan.profile == Profile::Memory);
-    if plan.counters.is_empty() && plan.providers.iter().all(|provider| *provider == dotnet) {
+    // That file's `Cpu` has .NET as well.
+    if plan.counters.is_empty() && plan.providers.iter().all(|provider| provider.is_default) {
         let title = "Or with WPR, which comes with Windows; the buffers are set in etl-analyze.wprp";
         return section(title, steps(&format!("etl-analyze.wprp!{:?}", plan.profile)));
     }

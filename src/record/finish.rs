@@ -4,13 +4,13 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fs, io};
 
-use super::Line;
 use super::control::Job;
 use super::machine::{Machine, TIMER, cannot, contained, failure};
 use super::merge::{Additions, Merged, Ring, merge};
 use super::plan::{MAIN_LOGGER, Plan, RUNDOWN_LOGGER};
 use super::session::{Recorder, Stage};
 use super::summary::summary;
+use super::{Line, Provider};
 use crate::error::{Error, Result};
 use crate::etl::EtlFile;
 use crate::text::quoted;
@@ -108,10 +108,13 @@ impl Recorder<'_> {
         started.inspect_err(|error| self.warn(error)).ok()
     }
 
-    /// A provider writes its rundown while it is being switched on.
+    /// A provider writes its rundown while it is being switched on, except V8, which must be asked.
     fn run_down_providers(&mut self, plan: &Plan, handle: u64) {
         for provider in plan.rundown_providers() {
-            let enable = |machine: &mut dyn Machine| machine.enable(handle, &provider, RUNDOWN_PATIENCE);
+            let enable = |machine: &mut dyn Machine| {
+                machine.enable(handle, &provider, RUNDOWN_PATIENCE)?;
+                if provider.is_script() { machine.capture_state(handle, &provider, RUNDOWN_PATIENCE) } else { Ok(()) }
+            };
             if let Err(error) = self.attempt(&format!("complete {}", provider.name), enable) {
                 self.warn(format_args!("{error}. Some names may be missing"));
             }
@@ -153,6 +156,7 @@ impl Recorder<'_> {
         let additions = Additions {
             marks: self.control.marks(),
             launch: job.launch,
+            has_window_delays: plan.providers.iter().any(Provider::logs_window_delays),
             counters: job.counters.clone(),
             rundown: EtlFile::open(&rundown).ok().filter(|_| plan.has_rundown_logger()),
             ring,

@@ -37,13 +37,15 @@ pub trait Machine {
     fn count_on_switches(&mut self, handle: u64, sources: &[u32]) -> io::Result<()>;
     /// Returns when each program that has the provider has acted on it, or fails with [`TIMED_OUT`].
     fn enable(&mut self, handle: u64, provider: &Provider, patience: Duration) -> io::Result<()>;
+    /// Asks a provider that is on to log what exists, and waits likewise.
+    fn capture_state(&mut self, handle: u64, provider: &Provider, patience: Duration) -> io::Result<()>;
     fn is_running(&mut self, logger: &str) -> io::Result<bool>;
     fn save_ring(&mut self, logger: &str, file: &Path) -> io::Result<()>;
     /// Succeeds if it is not running.
     fn stop(&mut self, logger: &str) -> io::Result<()>;
 
-    /// `None` unless a manifest of that name is installed.
-    fn registered_provider(&mut self, name: &str) -> io::Result<Option<Guid>>;
+    /// A `PROVIDER_ENUMERATION_INFO`, of those whose manifests are installed.
+    fn registered_providers(&mut self) -> io::Result<Vec<u8>>;
     /// A `TRACE_EVENT_INFO`, from an installed manifest.
     fn event_schema(&self, provider: Guid, id: u16, version: u8) -> Option<Vec<u8>>;
     /// The `EVENT_MAP_INFO` that such a schema names.
@@ -73,6 +75,8 @@ pub const ACCESS_DENIED: i32 = 5;
 pub const NOT_ENOUGH_MEMORY: i32 = 8;
 pub const DISK_FULL: i32 = 112;
 pub const CALL_NOT_IMPLEMENTED: i32 = 120;
+/// Another program holds the timer that takes samples.
+pub const BUSY: i32 = 170;
 pub const ALREADY_EXISTS: i32 = 183;
 pub const BAD_EXE_FORMAT: i32 = 193;
 pub const NOT_ALL_ASSIGNED: i32 = 1300;
@@ -92,6 +96,7 @@ pub fn cannot(action: &str, cause: &io::Error) -> Error {
         }
         Some(DISK_FULL) => ". Free some space, or give -o a file on another drive",
         Some(CALL_NOT_IMPLEMENTED) => ". This system has no kernel tracing: recording needs real Windows, not Wine",
+        Some(BUSY) => ". An antivirus or a profiler such as VTune may hold the timer that takes samples",
         Some(ALREADY_EXISTS) => ". Another user may be recording; if not, run `logman stop etl-analyze -ets`",
         Some(NOT_ENOUGH_MEMORY | NO_SYSTEM_RESOURCES) => {
             ". Ask for less memory, or stop another profiler: Windows runs only a few kernel loggers at once"

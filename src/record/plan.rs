@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::etl::Guid;
 use crate::events::families::counter;
 use crate::events::provider::PERF_INFO;
-use crate::events::{KernelFlag, Profile};
+use crate::events::{KernelFlag, Profile, Source};
 
 const KB: u64 = 1 << 10;
 const MB: u64 = 1 << 20;
@@ -63,6 +63,9 @@ pub struct Plan {
     pub counters: Vec<Counter>,
     /// Between samples, in 100 ns. `None` leaves the machine's as it is.
     pub interval: Option<u32>,
+    /// Set once Windows has refused them.
+    #[serde(default)]
+    pub lacks_samples: bool,
     pub is_ring: bool,
     pub buffer_kb: u32,
     pub buffers: u32,
@@ -105,6 +108,7 @@ impl Plan {
             providers,
             counters: options.counters,
             interval: options.rate.map(|rate| INTERVAL_UNITS_PER_SECOND / rate),
+            lacks_samples: false,
             is_ring: options.ring.is_some(),
             buffer_kb: (buffer_size / KB) as u32,
             buffers: buffers as u32,
@@ -120,15 +124,25 @@ impl Plan {
 
     pub fn flags(&self) -> Vec<KernelFlag> {
         let is_sampling_counters = self.counters.iter().any(|counter| counter.interval.is_some());
-        self.profile.flags().into_iter().chain(is_sampling_counters.then_some(COUNTER_SAMPLES)).collect()
+        let is_refused = |flag: &KernelFlag| self.lacks_samples && Source::Samples.is_enabled_by(flag.bits);
+        self.profile
+            .flags()
+            .into_iter()
+            .filter(|flag| !is_refused(flag))
+            .chain(is_sampling_counters.then_some(COUNTER_SAMPLES))
+            .collect()
     }
 
     /// Those to switch on once the recording has ended, so that they describe what it holds. An EventSource logs its
-    /// manifest only as it is switched on, and a ring will have overwritten that.
+    /// manifest only as it is switched on, and a ring will have overwritten that. JavaScript engines list their
+    /// functions.
     pub fn rundown_providers(&self) -> Vec<Provider> {
-        let rundown = |provider: &Provider| match provider.is_dotnet() {
-            true => Some(Provider::dotnet_rundown()),
-            false => self.is_ring.then(|| Provider { has_stacks: false, ..provider.clone() }),
+        let rundown = |provider: &Provider| match provider {
+            _ if provider.is_dotnet() => Some(provider.dotnet_rundown()),
+            _ if provider.is_script() || self.is_ring && !provider.is_default => {
+                Some(Provider { has_stacks: false, ..provider.clone() })
+            }
+            _ => None,
         };
         self.providers.iter().filter_map(rundown).collect()
     }
@@ -200,10 +214,14 @@ fn check_counters(options: &Options) -> Result<()> {
 
 fn providers(options: &Options) -> Result<Vec<Provider>> {
     let (mut providers, mut seen) = (options.providers.clone(), HashSet::new());
-    for provider in &mut providers {
+    for provider in &providers {
         if !seen.insert(provider.guid()) {
             return Err(Error::usage(format!("--provider names {} twice", provider.name)));
         }
+    }
+    let defaults = Provider::defaults().into_iter().filter(|_| options.profile != Profile::Cpu);
+    providers.extend(defaults.filter(|provider| !seen.contains(&provider.guid())));
+    for provider in &mut providers {
         // Stacks show which code made each allocation.
         provider.has_stacks |= provider.is_dotnet() && options.profile == Profile::Memory;
     }

@@ -5,22 +5,29 @@ use std::str::FromStr;
 use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
 use serde::{Deserialize, Serialize};
 
-use crate::etl::Guid;
+use crate::etl::{Fields, Guid};
 use crate::events::described::providers::WELL_KNOWN;
-use crate::events::provider::{CLR_RUNDOWN, CLR_RUNTIME};
+use crate::events::provider::{CLR_RUNDOWN, CLR_RUNTIME, SCRIPT, WIN32K};
 
 /// The most detailed level. .NET names its methods at no other.
 const VERBOSE: u8 = 5;
+const INFORMATIONAL: u8 = 4;
 const ALL_KEYWORDS: u64 = u64::MAX;
 
 // .NET's keywords.
 const COLLECTOR: u64 = 0x1;
 const MODULES: u64 = 0x8;
 const COMPILED_METHODS: u64 = 0x10;
+/// ReadyToRun methods are listed only with this. The .NET Framework then lists every method of every precompiled image,
+/// used or not, which is too slow for a default.
+const PRECOMPILED_METHODS: u64 = 0x20;
 /// Has a process list its methods as it exits.
 const LIST_ON_EXIT: u64 = 0x80;
 /// Has the rundown provider list the methods of every process.
 const LIST_NOW: u64 = 0x100;
+
+/// Win32k's keyword for the delays of windows, which are rare. Its others log every message.
+const UNRESPONSIVENESS: u64 = 0x4_0000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Provider {
@@ -33,6 +40,9 @@ pub struct Provider {
     pub keywords: u64,
     pub level: u8,
     pub has_stacks: bool,
+    /// Whether it comes with the profile. Nobody is then surprised if it logs nothing.
+    #[serde(default)]
+    pub is_default: bool,
 }
 
 impl Provider {
@@ -48,24 +58,40 @@ impl Provider {
         self.guid() == CLR_RUNTIME
     }
 
-    /// Its methods' names, its pauses and samples of its allocations.
-    pub fn dotnet(has_stacks: bool) -> Self {
-        Self { has_stacks, ..Self::named("dotnet", CLR_RUNTIME, COLLECTOR | MODULES | COMPILED_METHODS | LIST_ON_EXIT) }
+    pub fn is_script(&self) -> bool {
+        self.guid() == SCRIPT
     }
 
-    /// What lists the methods that .NET compiled before the recording began, or before what a ring holds.
-    pub fn dotnet_rundown() -> Self {
-        Self::named("the list of .NET methods", CLR_RUNDOWN, MODULES | COMPILED_METHODS | LIST_NOW)
+    pub fn logs_window_delays(&self) -> bool {
+        self.guid() == WIN32K && self.keywords & UNRESPONSIVENESS != 0 && self.level >= INFORMATIONAL
+    }
+
+    /// .NET's compiled methods, pauses and sampled allocations, and the delays of windows.
+    pub fn defaults() -> [Self; 2] {
+        let dotnet = Self::named("dotnet", CLR_RUNTIME, COLLECTOR | MODULES | COMPILED_METHODS | LIST_ON_EXIT);
+        let windows =
+            Self { level: INFORMATIONAL, ..Self::named("Microsoft-Windows-Win32k", WIN32K, UNRESPONSIVENESS) };
+        [dotnet, windows].map(|provider| Self { is_default: true, ..provider })
+    }
+
+    /// For .NET: what lists the methods from before the recording began, or from before what a ring holds.
+    pub fn dotnet_rundown(&self) -> Self {
+        let keywords = MODULES | COMPILED_METHODS | LIST_NOW | self.keywords & PRECOMPILED_METHODS;
+        Self::named("the list of .NET methods", CLR_RUNDOWN, keywords)
     }
 
     fn named(name: &str, guid: Guid, keywords: u64) -> Self {
-        Self { name: name.to_owned(), guid: guid.0, is_guessed: false, keywords, level: VERBOSE, has_stacks: false }
+        let (is_guessed, has_stacks, is_default) = (false, false, false);
+        Self { name: name.to_owned(), guid: guid.0, is_guessed, keywords, level: VERBOSE, has_stacks, is_default }
     }
 
     fn from_name(name: &str) -> Self {
         let well_known = WELL_KNOWN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|&(_, guid)| guid);
         match (name.strip_prefix('*'), Guid::parse(name).or(well_known)) {
-            _ if name.eq_ignore_ascii_case("dotnet") || well_known == Some(CLR_RUNTIME) => Self::dotnet(false),
+            _ if name.eq_ignore_ascii_case("dotnet") || well_known == Some(CLR_RUNTIME) => {
+                let [usual, _] = Self::defaults();
+                Self::named("dotnet", CLR_RUNTIME, usual.keywords | PRECOMPILED_METHODS)
+            }
             (Some(hashed), _) => Self::named(name, guid_of_name(hashed), ALL_KEYWORDS),
             (None, Some(guid)) => Self::named(name, guid, ALL_KEYWORDS),
             (None, None) => Self { is_guessed: true, ..Self::named(name, guid_of_name(name), ALL_KEYWORDS) },
@@ -104,6 +130,16 @@ impl FromStr for Provider {
             _ => Err("only `stack` may follow the level, as in NAME:0x10:4:stack or NAME:::stack"),
         }
     }
+}
+
+/// Looks for `name` in a `PROVIDER_ENUMERATION_INFO`.
+pub fn find_registered(list: &[u8], name: &str) -> Option<Guid> {
+    let mut fields = Fields::new(list);
+    let count = fields.u32()?;
+    fields.skip(4)?;
+    let mut entries = (0..count).map_while(|_| Some((Guid::from_disk(fields.array()?), fields.skip(4)?.u32()?)));
+    let name_at = |offset: u32| Fields::new(list.get(offset as usize..).unwrap_or_default()).wide_str().decode();
+    entries.find(|&(_, offset)| name_at(offset).eq_ignore_ascii_case(name)).map(|(guid, _)| guid)
 }
 
 /// The GUID that EventSource and TraceLogging make from a provider's name.

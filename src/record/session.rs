@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::Line;
 use super::Say;
 use super::control::{Control, Job};
-use super::machine::{Machine, cannot, contained, failure};
+use super::machine::{ACCESS_DENIED, Machine, cannot, contained, failure};
 use super::merge::Mark;
 use super::plan::{MAIN_LOGGER, Plan};
 use crate::error::{Error, Result};
@@ -82,7 +82,8 @@ impl Recorder<'_> {
             self.require_elevation()?;
             return self.finish_abandoned_job();
         }
-        let lines = self.control.outcome().filter(|_| was_running).ok_or_else(not_recording)?.map_err(failure)?;
+        let lines =
+            self.control.outcome().filter(|_| was_running).ok_or_else(|| self.not_recording())?.map_err(failure)?;
         for line in lines {
             (self.say)(line);
         }
@@ -96,9 +97,21 @@ impl Recorder<'_> {
             return Err(Error::usage(format!("--mark takes a text of 1 to {LONGEST_MARK} bytes")));
         }
         if !self.control.has_job() {
-            return Err(not_recording());
+            return Err(self.not_recording());
         }
         self.control.add_mark(&Mark { timestamp, text: text.to_owned() })
+    }
+
+    /// Only an administrator may look at a logger, but anyone is told if there is none.
+    fn not_recording(&mut self) -> Error {
+        let is_running = self.machine.is_running(MAIN_LOGGER);
+        if !is_running.unwrap_or_else(|cause| cause.raw_os_error() == Some(ACCESS_DENIED)) {
+            return failure("this user has no recording running; start one with `etl-analyze record -o FILE`");
+        }
+        failure(
+            "the recording belongs to another account, as an elevated shell's does under Administrator protection; \
+             run this in an administrator's shell",
+        )
     }
 
     pub(super) fn warn(&self, warning: impl std::fmt::Display) {
@@ -148,10 +161,6 @@ impl Recorder<'_> {
             self.machine.pause();
         }
     }
-}
-
-fn not_recording() -> Error {
-    failure("this user has no recording running; start one with `etl-analyze record -o FILE`")
 }
 
 /// Finds out now, and not after a day's recording, that the file cannot be saved.

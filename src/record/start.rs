@@ -1,15 +1,16 @@
 //! The order of calls that starts a recording. The command runs only once all else is ready.
 
 use std::ffi::OsStr;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::Line;
 use super::control::Job;
-use super::machine::{ALREADY_EXISTS, BAD_EXE_FORMAT, TIMED_OUT, TIMER, cannot, failure};
+use super::machine::{ALREADY_EXISTS, BAD_EXE_FORMAT, BUSY, TIMED_OUT, TIMER, cannot, failure};
 use super::merge::Launch;
 use super::session::{Recorder, Stage};
-use super::{counters, describe};
+use super::{Profile, counters, describe, providers};
 use crate::error::Result;
 
 const FOR_SCRIPTS: &str = "; for a script or a shell's own command, put `cmd /c` or `sh -c` first";
@@ -25,9 +26,13 @@ impl Recorder<'_> {
         self.control.set_job(job)?;
         self.set_rates(job)?;
 
-        let logger = job.plan.main_logger();
         *stage = Stage::Starting;
-        let handle = self.machine.start(&logger).map_err(|cause| {
+        let mut started = self.machine.start(&job.plan.main_logger());
+        if started.as_ref().is_err_and(|cause| self.gives_up_samples(job, cause)) {
+            started = self.machine.start(&job.plan.main_logger());
+        }
+        let logger = job.plan.main_logger();
+        let handle = started.map_err(|cause| {
             if cause.raw_os_error() == Some(ALREADY_EXISTS) {
                 *stage = Stage::NoLogger;
             }
@@ -35,13 +40,7 @@ impl Recorder<'_> {
         })?;
         self.machine.walk_stacks(handle, &logger).map_err(|cause| cannot("turn on call stacks", &cause))?;
         self.start_counters(job, handle)?;
-        for provider in &job.plan.providers {
-            match self.machine.enable(handle, provider, PATIENCE) {
-                // It is on all the same. Only some program was slow to say so.
-                Err(cause) if cause.raw_os_error() == Some(TIMED_OUT) => {}
-                enabled => enabled.map_err(|cause| cannot(&format!("turn on {}", provider.name), &cause))?,
-            }
-        }
+        self.start_providers(job, handle)?;
 
         let place = if job.plan.is_ring { format!(" to a ring of {} MB", job.plan.memory_mb()) } else { String::new() };
         (self.say)(Line::Progress(format!("Recording{place} until {}", describe::until(&job.plan))));
@@ -52,6 +51,33 @@ impl Recorder<'_> {
         Ok(())
     }
 
+    /// Drops the samples from the plan if their timer is taken and there is anything else to record.
+    fn gives_up_samples(&self, job: &mut Job, cause: &io::Error) -> bool {
+        let plan = &mut job.plan;
+        let gives_up = cause.raw_os_error() == Some(BUSY) && !plan.lacks_samples && plan.profile != Profile::Cpu;
+        if gives_up {
+            plan.lacks_samples = true;
+            self.warn(format_args!("{}. Recording all the rest", cannot("take CPU samples", cause)));
+        }
+        gives_up
+    }
+
+    /// The plan keeps those that are on.
+    fn start_providers(&mut self, job: &mut Job, handle: u64) -> Result<()> {
+        for provider in job.plan.providers.clone() {
+            // After a time-out it is on all the same. Only some program was slow to say so.
+            let failed = self.machine.enable(handle, &provider, PATIENCE).err();
+            let Some(cause) = failed.filter(|cause| cause.raw_os_error() != Some(TIMED_OUT)) else { continue };
+            let error = cannot(&format!("turn on {}", provider.name), &cause);
+            if !provider.is_default {
+                return Err(error);
+            }
+            self.warn(format_args!("{error}. Recording all the rest"));
+            job.plan.providers.retain(|other| *other != provider);
+        }
+        Ok(())
+    }
+
     fn find_program(&self, name: &OsStr) -> Result<PathBuf> {
         let not_found = || failure(format_args!("cannot find {} here or on PATH{FOR_SCRIPTS}", name.display()));
         self.machine.shell().find(name).ok_or_else(not_found)
@@ -59,8 +85,9 @@ impl Recorder<'_> {
 
     fn find_providers(&mut self, job: &mut Job) -> Result<()> {
         for provider in job.plan.providers.iter_mut().filter(|provider| provider.is_guessed) {
-            let found = self.machine.registered_provider(&provider.name);
-            if let Some(guid) = found.map_err(|cause| cannot("list Windows' providers", &cause))? {
+            let list =
+                self.machine.registered_providers().map_err(|cause| cannot("list Windows' providers", &cause))?;
+            if let Some(guid) = providers::find_registered(&list, &provider.name) {
                 provider.set_guid(guid);
             }
         }
@@ -84,12 +111,16 @@ impl Recorder<'_> {
         Ok(())
     }
 
-    fn set_rates(&mut self, job: &Job) -> Result<()> {
-        let of_counters = job.counters.iter().filter_map(|counter| Some((counter.source, counter.interval?)));
-        for (source, interval) in job.plan.interval.map(|interval| (TIMER, interval)).into_iter().chain(of_counters) {
-            self.machine
-                .set_sample_interval(source, interval)
-                .map_err(|cause| cannot("set the sample rate", &cause))?;
+    fn set_rates(&mut self, job: &mut Job) -> Result<()> {
+        let failed = |cause| cannot("set the sample rate", &cause);
+        if let Some(Err(cause)) = job.plan.interval.map(|interval| self.machine.set_sample_interval(TIMER, interval)) {
+            if !self.gives_up_samples(job, &cause) {
+                return Err(failed(cause));
+            }
+            job.interval_to_restore = None;
+        }
+        for (source, interval) in job.counters.iter().filter_map(|counter| Some((counter.source, counter.interval?))) {
+            self.machine.set_sample_interval(source, interval).map_err(failed)?;
         }
         let sampled = job.sampled_sources();
         if !sampled.is_empty() {

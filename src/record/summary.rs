@@ -20,6 +20,14 @@ pub fn summary(plan: &Plan, merged: &Merged) -> Vec<Line> {
             merged.events_lost, merged.buffers_lost
         ));
     }
+    if !merged.has_samples {
+        let cause = if plan.lacks_samples {
+            "another program held their timer"
+        } else {
+            "some virtual machines have no timer for them"
+        };
+        warnings.push(format!("Windows took no CPU samples, so there will be no hot functions: {cause}"));
+    }
     if merged.lacks_rundown {
         warnings.push("processes and modules that were there before the ring's start will have no names".to_owned());
     }
@@ -28,7 +36,9 @@ pub fn summary(plan: &Plan, merged: &Merged) -> Vec<Line> {
             "Windows lost part of the closing list of what was running, so some names will be missing".to_owned(),
         );
     }
-    for provider in plan.providers.iter().filter(|provider| !merged.providers.contains(&provider.guid())) {
+    for provider in
+        plan.providers.iter().filter(|provider| !provider.is_default && !merged.providers.contains(&provider.guid()))
+    {
         let advice = if provider.is_guessed { "; check the name, or give its GUID" } else { "" };
         warnings.push(format!("{} logged no events{advice}", provider.name));
     }

@@ -11,7 +11,6 @@ use crate::events::KernelFlag;
 #[template(path = "profile.wprp", escape = "html")]
 struct Profile<'a> {
     plan: &'a Plan,
-    mode: &'static str,
     flags: Vec<KernelFlag>,
     stacks: Vec<&'static str>,
     counted: Vec<&'a Counter>,
@@ -26,12 +25,11 @@ pub fn profile(plan: &Plan) -> String {
     let (counted, sampled) = plan.counters.iter().partition(|counter| counter.interval.is_none());
     let profile = Profile {
         plan,
-        mode: if plan.is_ring { "Memory" } else { "File" },
         flags: plan.flags(),
         stacks: plan.flags().iter().filter_map(stack).collect(),
         counted,
         sampled,
-        dotnet_rundown: plan.providers.iter().any(Provider::is_dotnet).then(Provider::dotnet_rundown),
+        dotnet_rundown: plan.providers.iter().find(|provider| provider.is_dotnet()).map(Provider::dotnet_rundown),
     };
     profile.to_string()
 }

@@ -27,10 +27,10 @@ fn a_dry_run_gives_the_same_for_xperf_and_wpr_and_touches_nothing() {
         &[
             "Stacks   samples, context switches, wake-ups",
             "xperf -on PROC_THREAD+LOADER+PROFILE+CSWITCH+DISPATCHER+DISK_IO+DISK_IO_INIT+FILENAME+FILE_IO_INIT\
-             +FILE_IO+HARD_FAULTS -stackwalk Profile+CSwitch+ReadyThread -BufferSize 1024 -MinBuffers 2000 \
-             -MaxBuffers 2000",
+             +FILE_IO+HARD_FAULTS+DPC+INTERRUPT -stackwalk Profile+CSwitch+ReadyThread -BufferSize 1024 \
+             -MinBuffers 2000 -MaxBuffers 2000",
             "make -j8 \"CC=my cc\"",
-            "xperf -d \"a b.etl\"",
+            "xperf -merge kernel.etl providers.etl described.etl \"a b.etl\"",
             "wpr -start etl-analyze.wprp!Waits -filemode",
             "wpr -stop \"a b.etl\"",
         ],
@@ -64,14 +64,15 @@ fn providers_and_counters_are_in_the_plan_and_in_a_profile_for_wpr() {
     let counters = ["--counters", "InstructionRetired,A&B,CacheMisses@65536", "--buffers", "2000"];
     let plan = dry_run(&[providers, counters].concat()).success().stdout;
     let (dotnet, mine) = ("e13c0d23-ccbc-4e12-931b-d9cc2eee27e4", "ce5fa4ea-ab00-5402-8b76-9f76ac858fb5");
+    let windows = "8c416c79-d49b-4f01-a467-e56d3aa8234c:0x40000:4";
     assert_lines(
         &plan,
         &[
             "Counter  InstructionRetired, read at each context switch",
             "Counter  CacheMisses, sampled once in 65536 events",
             "xperf -setprofint CacheMisses 65536",
-            &format!("xperf -start providers -on \"{dotnet}:0x99:5+{mine}:0x10:4:'stack'\" -f providers.etl"),
-            "xperf -start rundown -on a669021c-c450-4609-a035-5af59af4df18:0x118:5 -f described.etl",
+            &format!("xperf -start providers -on \"{dotnet}:0xb9:5+{mine}:0x10:4:'stack'+{windows}\" -f providers.etl"),
+            "xperf -start rundown -on a669021c-c450-4609-a035-5af59af4df18:0x138:5 -f described.etl",
             "xperf -merge kernel.etl providers.etl described.etl \"my trace.etl\"",
             "wpr -start plan.wprp!Plan -filemode",
         ],
@@ -89,11 +90,17 @@ fn providers_and_counters_are_in_the_plan_and_in_a_profile_for_wpr() {
     assert!(all("Keyword", "Value").contains(&"PmcProfile") && all("Stack", "Value").contains(&"PmcInterrupt"));
     assert_eq!(all("EventProvider", "Name")[..2], [dotnet, mine]);
     assert_eq!(all("EventProvider", "Id"), all("EventProviderId", "Value"));
+    // WPR's schema fixes the order, and it wants each profile for a file and for memory.
+    let elements = profile.root_element().first_element_child().unwrap().children().filter(|it| it.is_element());
+    let mut order = Vec::from_iter(elements.map(|it| it.tag_name().name()));
+    order.dedup();
+    assert_eq!(order.join(" "), "SystemCollector EventCollector SystemProvider HardwareCounter EventProvider Profile");
+    assert_eq!(all("Profile", "LoggingMode"), ["File", "Memory"]);
 }
 
 #[test]
 fn memory_and_dotnet_need_no_profile_but_the_usual_one() {
-    let plan = dry_run(&["--profile", "memory", "--provider", "dotnet"]).success().stdout;
+    let plan = dry_run(&["--profile", "memory"]).success().stdout;
     assert!(plan.contains("+VIRT_ALLOC -stackwalk Profile+CSwitch+ReadyThread+VirtualAlloc "), "{plan}");
     assert!(plan.contains(":0x99:5:'stack'") && plan.contains("wpr -start etl-analyze.wprp!Memory"), "{plan}");
     roxmltree::Document::parse(include_str!("../../etl-analyze.wprp")).unwrap();

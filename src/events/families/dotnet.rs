@@ -4,9 +4,8 @@ use crate::etl::{Record, WideStr};
 use crate::events::about::About;
 use crate::events::schema::{Family, Field, Kind, Owner, STACK_ID, Timing};
 
-const HOW: &str = "`etl-analyze record --provider dotnet -o trace.etl -- COMMAND` or `PerfView collect`";
-const HOW_TO_SAMPLE: &str =
-    "`etl-analyze record --profile memory --provider dotnet -o trace.etl -- COMMAND` or `PerfView collect`";
+const HOW: &str = "`etl-analyze record -o trace.etl -- COMMAND` or `PerfView collect`";
+const HOW_TO_SAMPLE: &str = "`etl-analyze record --profile memory -o trace.etl -- COMMAND` or `PerfView collect`";
 
 pub const PAUSES: About = About::on_request("gc", ".NET's collections", HOW, &PAUSE_FAMILY);
 pub const ALLOCATIONS: About =

@@ -13,7 +13,7 @@ pub const SOURCE: About = About {
     name: "interrupts",
     description: "interrupts",
     xperf: "DPC+INTERRUPT",
-    profile: Profile::Full,
+    profile: Profile::Waits,
     flags: &[
         KernelFlag::new(0x20, "DPC", "DPC"),
         KernelFlag::new(0x40, "INTERRUPT", "Interrupt").listed_as("interrupts"),

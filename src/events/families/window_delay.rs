@@ -5,7 +5,7 @@ use crate::events::about::About;
 use crate::events::schema::{Family, Field, Kind, Owner, Timing};
 use crate::text::named_enum;
 
-const HOW: &str = "`etl-analyze record --provider Microsoft-Windows-Win32k:0x40000 -o trace.etl -- COMMAND`";
+const HOW: &str = "`etl-analyze record -o trace.etl -- COMMAND`";
 
 pub const SOURCE: About = About::on_request("window_delays", "windows' delays", HOW, &FAMILY);
 

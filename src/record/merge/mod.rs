@@ -24,7 +24,8 @@ use crate::events::described::manifest;
 use crate::events::opcode;
 use crate::events::process::ProcessEvent;
 use crate::events::provider::{self, CLR_RUNDOWN, IMAGE, PERF_INFO, PROCESS};
-use crate::events::system::COMMAND_OPCODE;
+use crate::events::sample;
+use crate::events::system::{COMMAND_OPCODE, DELAYS_ENABLED_OPCODE};
 use header::{Header, overwrite, timestamp_offset};
 use images::Images;
 use opcode::{END, END_RUNDOWN, IMAGE_LOAD, START, START_RUNDOWN};
@@ -55,6 +56,8 @@ pub struct Additions {
     pub marks: Vec<Mark>,
     pub launch: Option<Launch>,
     pub counters: Vec<MachineCounter>,
+    /// Whether they were switched on, which Windows does not say.
+    pub has_window_delays: bool,
     /// From a second logger, which ran while a ring was being saved, or after the recording.
     pub rundown: Option<EtlFile>,
     pub ring: Option<Ring>,
@@ -66,6 +69,7 @@ pub struct Merged {
     pub events_lost: u32,
     pub buffers_lost: u32,
     pub marks_dropped: usize,
+    pub has_samples: bool,
     pub lacks_rundown: bool,
     pub is_rundown_incomplete: bool,
     /// Those that logged anything.
@@ -75,7 +79,7 @@ pub struct Merged {
 }
 
 pub fn merge(raw: EtlFile, additions: Additions, machine: &dyn Machine, path: &Path) -> Result<Merged> {
-    let Additions { mut marks, launch, counters, rundown, ring } = additions;
+    let Additions { mut marks, launch, counters, has_window_delays, rundown, ring } = additions;
     let failed = |cause| Error::file(path, cause);
     let mut header = Header::read(&raw)?;
     let mut buffers = raw.buffers.get(1..).unwrap_or_default().to_vec();
@@ -88,6 +92,7 @@ pub fn merge(raw: EtlFile, additions: Additions, machine: &dyn Machine, path: &P
     let mut timed = machine_records::paths(machine, start);
     timed.extend(ring.as_ref().and_then(|ring| ring.interval).map(|interval| machine_records::timer(interval, start)));
     timed.extend(machine_records::counters(&counters, start));
+    timed.extend(has_window_delays.then(|| Added::new(provider::RECORDER, DELAYS_ENABLED_OPCODE, start, Vec::new())));
     marks.retain(|mark| span.contains(&mark.timestamp));
     marks.sort_by_key(|mark| mark.timestamp);
     for mark in &marks {
@@ -97,8 +102,14 @@ pub fn merge(raw: EtlFile, additions: Additions, machine: &dyn Machine, path: &P
 
     let file = File::create(path).map_err(failed)?;
     let output = Output::new(file, &header, raw.header.buffer_size, timed).map_err(failed)?;
-    let mut copier =
-        Copier { output, images: Images::new(&raw, machine), schemas: Schemas::new(machine), launch, path };
+    let mut copier = Copier {
+        output,
+        images: Images::new(&raw, machine),
+        schemas: Schemas::new(machine),
+        launch,
+        has_samples: false,
+        path,
+    };
     let mut damaged = u32::from([Code::FileTruncated, Code::CorruptBuffer].iter().any(|&it| raw.diagnostics.has(it)));
     let mut space = BufferSpace::default();
     for buffer in &buffers {
@@ -136,6 +147,7 @@ pub fn merge(raw: EtlFile, additions: Additions, machine: &dyn Machine, path: &P
         events_lost,
         buffers_lost,
         marks_dropped: mark_count - marks.partition_point(|mark| mark.timestamp <= end),
+        has_samples: copier.has_samples,
         lacks_rundown: ring.is_some() && listed.is_empty(),
         is_rundown_incomplete: rundown
             .is_some_and(|file| [Code::EventsLost, Code::BuffersLost].iter().any(|&code| file.diagnostics.has(code))),
@@ -151,16 +163,19 @@ struct Copier<'a> {
     schemas: Schemas<'a>,
     /// Until the command's process has been met.
     launch: Option<Launch>,
+    has_samples: bool,
     path: &'a Path,
 }
 
 impl Copier<'_> {
-    /// Moves .NET's list of methods and EventSources' manifests to the recording's end.
+    /// Moves the runtimes' lists of methods and EventSources' manifests to the recording's end.
     fn copy_descriptions(&mut self, rundown: &EtlFile) -> Result<()> {
         let (end, mut space) = (self.output.latest(), BufferSpace::default());
         for buffer in &rundown.buffers {
             each_record(rundown, buffer, &mut space, |record, bytes| match record.key {
-                EventKey::Manifest { provider, id, .. } if provider == CLR_RUNDOWN || id == manifest::CHUNK_ID => {
+                EventKey::Manifest { provider, id, .. }
+                    if matches!(provider, CLR_RUNDOWN | provider::SCRIPT) || id == manifest::CHUNK_ID =>
+                {
                     let mut bytes = bytes.to_vec();
                     overwrite(&mut bytes, timestamp_offset(record), &end.to_le_bytes());
                     self.output.push(0, end, &[], &bytes).map_err(|cause| Error::file(self.path, cause))
@@ -186,6 +201,7 @@ impl Copier<'_> {
                     Added::new(provider::RECORDER, COMMAND_OPCODE, record.timestamp, launch.pid.to_le_bytes().into())
                 }));
             }
+            EventKey::Kernel { group: PERF_INFO, opcode: sample::SAMPLE } => self.has_samples = true,
             EventKey::Manifest { provider, id, .. } => notes = self.schemas.of(record, provider, id),
             _ => {}
         }

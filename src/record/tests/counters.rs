@@ -17,8 +17,8 @@ fn counters_are_read_or_sampled_and_named_in_the_trace() {
     let state = machine.state.borrow();
     assert_eq!((&state.counted[..], &state.sampled[..]), (&[25, 19][..], &[10][..]));
     let before = ["list_counters", "sample_interval", "set_sample_interval", "choose_sampled_counters"];
-    let after = ["start", "walk_stacks", "count_on_switches", "log_counter_samples", "launch"];
-    assert_eq!(state.calls[2..11], [&before[..], &after].concat());
+    let after = ["start", "walk_stacks", "count_on_switches", "log_counter_samples", "enable", "enable", "launch"];
+    assert_eq!(state.calls[2..13], [&before[..], &after].concat());
     let stacks = state.started[0].flags.iter().filter_map(|flag| flag.stack);
     assert!(stacks.map(|stack| (stack.group, stack.opcode)).any(|event| event == (PERF_INFO, 47)));
 

@@ -34,6 +34,13 @@ fn the_wpr_profiles_record_what_ours_do() {
         assert_eq!(values("<Keyword "), Vec::from_iter(flags.iter().map(|flag| flag.wpr)));
         flags.retain(|flag| flag.stack.is_some());
         assert_eq!(values("<Stack "), Vec::from_iter(flags.iter().map(|flag| flag.wpr)));
+        let collectors = file.split_once(&format!("Id=\"{profile:?}.Verbose.File\"")).unwrap().1;
+        let collectors = collectors.split_once("</Profile>").unwrap().0;
+        assert_eq!(collectors.contains("WindowDelays"), profile != Profile::Cpu);
         assert!(["File", "Memory"].iter().all(|mode| file.contains(&format!("Id=\"{profile:?}.Verbose.{mode}\""))));
+    }
+    for provider in crate::record::Provider::defaults() {
+        let element = file.split_once(&format!("Name=\"{}\" Level=\"{}\"", provider.guid(), provider.level)).unwrap().1;
+        assert!(element.split_once("</EventProvider>").unwrap().0.contains(&format!("\"{:#x}\"", provider.keywords)));
     }
 }

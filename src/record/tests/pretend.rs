@@ -15,7 +15,7 @@ use super::synthetic::{self, Image, MS, Payload, Process, Thread, Trace};
 use crate::error::Result;
 use crate::etl::Guid;
 use crate::record::control::Control;
-use crate::record::machine::{ALREADY_EXISTS, Machine, TIMER};
+use crate::record::machine::{ALREADY_EXISTS, BUSY, Machine, TIMER};
 use crate::record::plan::{Logger, MAIN_LOGGER};
 use crate::record::program::Shell;
 use crate::record::{Options, Plan, Provider, Recorder};
@@ -74,6 +74,7 @@ pub struct State {
     pub counter_intervals: BTreeMap<u32, u32>,
     /// It hides the processor's counters.
     pub is_virtual: bool,
+    pub is_timer_taken: bool,
     pub sampled: Vec<u32>,
     pub counted: Vec<u32>,
     /// By handle.
@@ -246,6 +247,9 @@ impl Machine for Pretend {
             if state.loggers.contains_key(logger.name) {
                 return Err(io::Error::from_raw_os_error(ALREADY_EXISTS));
             }
+            if state.is_timer_taken && logger.flags.iter().any(|flag| flag.xperf == "PROFILE") {
+                return Err(io::Error::from_raw_os_error(BUSY));
+            }
             if let Some(file) = &logger.file {
                 fs::write(file, "")?;
             }
@@ -279,6 +283,10 @@ impl Machine for Pretend {
         })
     }
 
+    fn capture_state(&mut self, _: u64, _: &Provider, _: Duration) -> io::Result<()> {
+        self.call("capture_state", |_| Ok(()))
+    }
+
     fn is_running(&mut self, logger: &str) -> io::Result<bool> {
         self.call("is_running", |state| Ok(state.loggers.contains_key(logger)))
     }
@@ -297,8 +305,12 @@ impl Machine for Pretend {
         })
     }
 
-    fn registered_provider(&mut self, name: &str) -> io::Result<Option<Guid>> {
-        self.call("registered_provider", |_| Ok((name == "Contoso-Driver").then_some(REGISTERED)))
+    /// Ours is the last.
+    fn registered_providers(&mut self) -> io::Result<Vec<u8>> {
+        const NAMES_AT: u32 = 8 + 2 * 24;
+        let first = Payload::new(8).u32(2).u32(0).bytes(&synthetic::guid(1)).u32(0).u32(NAMES_AT);
+        let both = first.bytes(&synthetic::guid(REGISTERED.0)).u32(0).u32(NAMES_AT + 4);
+        self.call("registered_providers", |_| Ok(both.wstr("A").wstr("Contoso-Driver").bytes))
     }
 
     fn event_schema(&self, provider: Guid, id: u16, version: u8) -> Option<Vec<u8>> {

@@ -27,7 +27,10 @@ fn the_command_runs_only_once_all_is_ready_and_its_status_is_passed_on() {
     machine.during_pause(1, |machine| assert_eq!(machine.state.borrow().interval, 2500));
     assert_eq!(machine.record(machine.options()).unwrap(), 7);
     let first = ["allow_profiling", "catch_interrupts", "sample_interval", "set_sample_interval", "start"];
-    assert_eq!(machine.state.borrow().calls[..7], [&first[..], &["walk_stacks", "launch"]].concat());
+    assert_eq!(
+        machine.state.borrow().calls[..9],
+        [&first[..], &["walk_stacks", "enable", "enable", "launch"]].concat()
+    );
     assert!(machine.is_as_found());
     assert_eq!(machine.files_written(), ["trace.etl"]);
     assert_eq!(samples(&machine), 2 * 79);
@@ -39,7 +42,9 @@ fn whichever_call_fails_or_panics_the_machine_is_left_as_found_and_the_recording
     for ring in [None, RING] {
         let options = |machine: &Pretend| Options {
             ring,
-            providers: ["dotnet", "Contoso-Driver"].map(|name| name.parse().unwrap()).into(),
+            providers: ["dotnet", "Microsoft-Windows-Win32k", "Contoso-Driver"]
+                .map(|name| name.parse().unwrap())
+                .into(),
             counters: ["TotalCycles", "CacheMisses@65536"].map(|name| name.parse().unwrap()).into(),
             ..machine.options()
         };
@@ -255,4 +260,37 @@ fn lost_events_are_reported_with_what_to_change() {
     machine.state.borrow_mut().main_trace = run_of_render(lossy).finish(100 * MS);
     machine.record(Options { buffers: Some(100), ..machine.options() }).unwrap();
     assert!(machine.said().contains("lost 1234 events and 5 buffers") && machine.said().contains("--buffers 200"));
+}
+
+#[test]
+fn all_but_the_samples_is_recorded_while_another_program_holds_their_timer() {
+    use super::pretend::unmerged;
+    use super::synthetic::{MS, Process, Trace};
+    for (is_timer_taken, broken_call, words) in [
+        (true, None, "another program held"),
+        (true, Some(("set_sample_interval", Fault::Error(170))), "VTune"),
+        (false, None, "virtual machines"),
+    ] {
+        let (machine, mut trace) = (Pretend::new(), Trace::with(unmerged()));
+        trace.existing(Process::new(100, "viewer.exe"), &[101], &[]);
+        let mut state = machine.state.borrow_mut();
+        (state.is_timer_taken, state.broken_call, state.main_trace) = (is_timer_taken, broken_call, trace.finish(MS));
+        drop(state);
+        assert_eq!(machine.record(machine.options()).unwrap(), 7);
+        assert!(machine.said().contains("took no CPU samples") && machine.said().contains(words), "{}", machine.said());
+        assert!(machine.output().exists() && machine.is_as_found());
+    }
+    let machine = Pretend::new();
+    machine.state.borrow_mut().is_timer_taken = true;
+    let only_samples = Options { profile: crate::record::Profile::Cpu, ..machine.options() };
+    assert!(machine.record(only_samples).unwrap_err().to_string().contains("antivirus"));
+}
+
+#[test]
+fn a_recording_of_another_account_is_not_denied_to_exist() {
+    let machine = Pretend::new();
+    machine.state.borrow_mut().broken_call = Some(("is_running", Fault::Error(5)));
+    for error in [machine.in_a_shell(|shell| shell.stop()), machine.in_a_shell(|shell| shell.mark("here"))] {
+        assert!(error.unwrap_err().to_string().contains("Administrator protection"));
+    }
 }

@@ -13,6 +13,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::Duration;
 
+use windows_sys::Win32::System::Diagnostics::Etw::{
+    EVENT_CONTROL_CODE_CAPTURE_STATE, EVENT_CONTROL_CODE_ENABLE_PROVIDER,
+};
+
 use super::machine::Machine;
 use super::plan::Logger;
 use super::program::Shell;
@@ -71,7 +75,11 @@ impl Machine for Windows {
     }
 
     fn enable(&mut self, handle: u64, provider: &Provider, patience: Duration) -> io::Result<()> {
-        providers::enable(handle, provider, patience)
+        providers::control(handle, EVENT_CONTROL_CODE_ENABLE_PROVIDER, provider, patience)
+    }
+
+    fn capture_state(&mut self, handle: u64, provider: &Provider, patience: Duration) -> io::Result<()> {
+        providers::control(handle, EVENT_CONTROL_CODE_CAPTURE_STATE, provider, patience)
     }
 
     fn is_running(&mut self, logger: &str) -> io::Result<bool> {
@@ -86,8 +94,8 @@ impl Machine for Windows {
         logger::stop(logger)
     }
 
-    fn registered_provider(&mut self, name: &str) -> io::Result<Option<Guid>> {
-        providers::registered(name)
+    fn registered_providers(&mut self) -> io::Result<Vec<u8>> {
+        providers::registered()
     }
 
     fn event_schema(&self, provider: Guid, id: u16, version: u8) -> Option<Vec<u8>> {

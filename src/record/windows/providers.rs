@@ -3,12 +3,11 @@
 use std::io;
 use std::time::Duration;
 
-use ferrisetw::native::PlaError;
 use windows_sys::Win32::Foundation::{ERROR_INSUFFICIENT_BUFFER, ERROR_SUCCESS};
 use windows_sys::Win32::System::Diagnostics::Etw::{
-    CONTROLTRACE_HANDLE, ENABLE_TRACE_PARAMETERS, ENABLE_TRACE_PARAMETERS_VERSION_2,
-    EVENT_CONTROL_CODE_ENABLE_PROVIDER, EVENT_DESCRIPTOR, EVENT_ENABLE_PROPERTY_STACK_TRACE, EVENT_RECORD,
-    EnableTraceEx2, TdhGetEventMapInformation, TdhGetManifestEventInformation,
+    CONTROLTRACE_HANDLE, ENABLE_TRACE_PARAMETERS, ENABLE_TRACE_PARAMETERS_VERSION_2, EVENT_DESCRIPTOR,
+    EVENT_ENABLE_PROPERTY_STACK_TRACE, EVENT_RECORD, EnableTraceEx2, TdhEnumerateProviders, TdhGetEventMapInformation,
+    TdhGetManifestEventInformation,
 };
 use windows_sys::core::GUID;
 
@@ -17,15 +16,15 @@ use super::wide;
 use crate::etl::Guid;
 use crate::record::providers::Provider;
 
-pub fn registered(name: &str) -> io::Result<Option<Guid>> {
-    match ferrisetw::provider::Provider::by_name(name) {
-        Ok(found) => Ok(Some(Guid(found.build().guid().to_u128()))),
-        Err(PlaError::NotFound) => Ok(None),
-        Err(PlaError::ComError(error)) => Err(io::Error::other(error.to_string())),
-    }
+/// ferrisetw's search by name never finds the last one.
+pub fn registered() -> io::Result<Vec<u8>> {
+    // SAFETY: Windows writes no more than `size` says.
+    let list = reply(|buffer, size| unsafe { TdhEnumerateProviders(buffer.cast(), size) });
+    list.ok_or_else(|| io::Error::other("Windows gave no list"))
 }
 
-pub fn enable(handle: u64, provider: &Provider, patience: Duration) -> io::Result<()> {
+/// `code` is one of `EVENT_CONTROL_CODE_…`.
+pub fn control(handle: u64, code: u32, provider: &Provider, patience: Duration) -> io::Result<()> {
     const NO_REQUIRED_KEYWORDS: u64 = 0;
     let parameters = ENABLE_TRACE_PARAMETERS {
         Version: ENABLE_TRACE_PARAMETERS_VERSION_2,
@@ -37,7 +36,7 @@ pub fn enable(handle: u64, provider: &Provider, patience: Duration) -> io::Resul
         EnableTraceEx2(
             CONTROLTRACE_HANDLE { Value: handle },
             &GUID::from_u128(provider.guid().0),
-            EVENT_CONTROL_CODE_ENABLE_PROVIDER,
+            code,
             provider.level,
             provider.keywords,
             NO_REQUIRED_KEYWORDS,

@@ -80,10 +80,13 @@ fn check_reports(trace: &TraceFile, scope: &[&str]) {
     let rows = |query: &[&str]| trace.rows(&[query, scope].concat());
     let shell = rows(&["breakdown"]).one("tool", "powershell.exe");
     assert!(shell.number("cpu_ms") > 1800.0 && shell.number("wait_ms") > 800.0, "{shell:?}");
-    // Samples and context switches are independent clocks.
-    let sampled = rows(&["hotspots", "--by", "tool"]).one("tool", "powershell.exe").number("self_ms");
-    assert_near(sampled, shell.number("cpu_ms"), 0.3 * shell.number("cpu_ms"));
-    assert!(rows(&["hotspots", "--by", "module"]).one("module", "ntdll.dll").number("total_pct") > 50.0, "stacks");
+    // Some virtual machines take no samples.
+    if trace.sql("SELECT recorded FROM trace")[0].text("recorded").split(',').any(|source| source == "samples") {
+        // Samples and context switches are independent clocks.
+        let sampled = rows(&["hotspots", "--by", "tool"]).one("tool", "powershell.exe").number("self_ms");
+        assert_near(sampled, shell.number("cpu_ms"), 0.3 * shell.number("cpu_ms"));
+        assert!(rows(&["hotspots", "--by", "module"]).one("module", "ntdll.dll").number("total_pct") > 50.0, "stacks");
+    }
     assert!(rows(&["waits", "--include-idle", "--by", "waker"]).len() > 1);
     let files = rows(&["files"]);
     let written = files.iter().find(|row| row.text("path").ends_with(r"\written.bin")).expect("the file written");
@@ -115,7 +118,8 @@ fn compare_with_windows(trace: &TraceFile) {
         ("ImageID", "RSDS", 0xb3e675d7_2554_4f18_830b_2762732560de, 36),
     ] {
         let count = ours.with("provider", provider).with("event", event).sum("count") as i64;
-        assert_eq!(Some(&count), theirs.get(&(guid, opcode)), "{provider} {event}");
+        assert_eq!(count, theirs.get(&(guid, opcode)).copied().unwrap_or(0), "{provider} {event}");
+        assert!(count > 0 || event == "Sample", "no {provider} {event}");
     }
 }
 
