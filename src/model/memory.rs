@@ -110,7 +110,7 @@ impl Census {
     /// Only the last rundown counts. Each begins again at a process's lowest range.
     pub(super) fn sum_committed_memory(&mut self, rows: &[CommittedRow]) {
         let mut first_bases: FxHashMap<ProcessId, u64> = FxHashMap::default();
-        for row in rows {
+        for row in rows.iter().filter(|row| row.pid != 0) {
             let Some(id) = self.pids.at(row.pid, row.time) else { continue };
             let (base, sum) = (*row.bases.start(), self.processes[id].end_bytes.get_or_insert(0));
             if first_bases.get(&id).is_none_or(|&first| base <= first) {

@@ -71,7 +71,7 @@ fn a_weight_is_refused_where_it_would_be_ignored() {
     trace.run(&["waits", "--weight", "commit"]).failure(2, &["is for profiles"]);
     trace.run(&["hotspots", "--weight", "commit", "--time", "wait"]).failure(2, &["--time"]);
     trace.run(&["hotspots", "--weight", "commit", "--by", "type"]).failure(2, &["only --weight alloc"]);
-    trace.run(&["hotspots", "--weight", "alloc"]).failure(1, &["it has CacheMisses, commit", "--provider dotnet"]);
+    trace.run(&["hotspots", "--weight", "alloc"]).failure(1, &["it has CacheMisses, commit", "--profile memory"]);
     trace.run(&["export", &trace.scratch("export"), "--weight", "commit"]).failure(2, &["no --weight"]);
     let own = trace.run(&["sql", "SELECT sum(self_ns) AS n FROM function_weights", "--weight", "commit"]).success();
     assert!(own.stdout.contains("419,430,400") && own.stdout.contains("With --weight"), "{own:#?}");
