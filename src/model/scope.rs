@@ -324,7 +324,7 @@ pub fn stacks_through(model: &Model, images: &[bool]) -> Result<Vec<bool>> {
     let code = model.code(Needs::MODULES)?;
     let passes = |locations: &mut Vec<Location>, index| {
         code.read_stack(StackId::new(index), locations);
-        locations.iter().filter_map(|location| location.image()).any(|image| images[image.index()])
+        locations.iter().filter_map(|&location| code.modules.file_of(location)).any(|image| images[image.index()])
     };
     Ok((0..code.stacks.len()).into_par_iter().map_init(Vec::new, passes).collect())
 }
