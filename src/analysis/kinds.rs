@@ -41,6 +41,13 @@ named_enum!(Evidence {
     Pause "pause",
 });
 
+impl Evidence {
+    /// Whether the wait was seen to end with a request that the disk served.
+    pub fn is_of_the_disk(self) -> bool {
+        matches!(self, Self::DiskRequest | Self::HardFault)
+    }
+}
+
 named_enum!(
     /// What a wait meant to its thread.
     Purpose {

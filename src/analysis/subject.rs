@@ -134,7 +134,7 @@ pub fn trees(facts: &Facts, window: Span) -> Result<Vec<Tree>> {
 
 /// The program that did the most work in `window`. `None` if nothing was busy.
 fn busiest(facts: &Facts, window: Span) -> Result<Option<ProcessId>> {
-    Ok(programs(facts, window)?.first().map(|program| program.named))
+    Ok(programs(facts, window)?.first().filter(|program| program.cpu > 0).map(|program| program.named))
 }
 
 /// Those that were run, and the older ones that were busy; the busiest first. One that only served another is none.

@@ -6,7 +6,7 @@
 use polars_core::frame::DataFrame;
 
 use super::{Options, Query, Row, Trace, rows};
-use crate::analysis::ledger::{self, CHECKS, Role};
+use crate::analysis::ledger::{self, Account, CHECKS, Role};
 use crate::analysis::{ALLOC, COMMIT, Measure};
 use crate::decode::Needs;
 use crate::error::Result;
@@ -59,7 +59,7 @@ impl Summary {
         let problems = rows(&all).filter(|row| is_problem(*row)).count();
         let shown = problems.min(MOST_PROBLEMS);
         let is_worth_a_line = |row: &Row| match has_time(model) {
-            true => row.number("cost_pct") >= LEAST_FACT_PCT,
+            true => row.number("cost_pct") >= LEAST_FACT_PCT && (problems == 0 || row.text("kind") != "idle"),
             false => row.text("kind") != "unexplained" || row.text("subject") == "shutdown",
         };
         let facts = (0..).zip(rows(&all)).skip(problems).filter(|(_, row)| is_worth_a_line(row));
@@ -202,10 +202,45 @@ fn about(question: &Question) -> Result<Vec<(&'static str, String)>> {
     let is_narrow = !scope.is_whole_machine() || scope.window != crate::model::Span::ALWAYS;
     let lines = [
         ("Trace", trace),
+        ("Program", question.ledger()?.accounts.first().and_then(|it| program(question, it)).unwrap_or_default()),
+        ("Logged", if has_time(model) { String::new() } else { providers(model) }),
         ("Missing", missing),
         ("Scope", if is_narrow { scope.description.clone() } else { String::new() }),
     ];
     Ok(lines.into_iter().filter(|(_, line)| !line.is_empty()).collect())
+}
+
+/// How long the selected or busiest program took, and how many CPUs it used.
+fn program(question: &Question, account: &Account) -> Option<String> {
+    let (model, subject) = (question.model, &account.subject);
+    let span = subject.episodes.first().filter(|_| has_time(model))?.span;
+    let verb = match subject.role {
+        Role::Run if !subject.is_stuck => "lived",
+        Role::Run | Role::Work { .. } => "was seen for",
+        _ => return None,
+    };
+    let selected = span.clip(question.scope.window)?;
+    let times = model.process_cpu_times(selected).ok()?;
+    let cores = subject.members.iter().map(|&id| times[id]).sum::<i64>() as f64 / selected.length() as f64;
+    let (name, cpus) = (model.process_label(model.threads[subject.victim].process), model.info.cpus);
+    let with = match subject.members.len() {
+        ..=1 => String::new(),
+        count => format!(" ({} processes)", grouped(count as f64, 0)),
+    };
+    let part = if selected == span {
+        String::new()
+    } else {
+        format!(" in the {} selected", duration(to_ms(selected.length())))
+    };
+    Some(format!("{name}{with} {verb} {}, and used {cores:.1} of {cpus} CPUs{part}", duration(to_ms(span.length()))))
+}
+
+fn providers(model: &Model) -> String {
+    const MOST_NAMED: usize = 6;
+    in_words(
+        model.providers.iter().map(|(name, count)| format!("{name} ({})", grouped(*count as f64, 0))).collect(),
+        MOST_NAMED,
+    )
 }
 
 fn windows_name(info: &TraceInfo) -> String {

@@ -94,17 +94,17 @@ fn disk_and_files_name_the_big_library_and_the_path_searches() {
 }
 
 #[test]
-fn the_summary_names_the_serial_step_its_file_the_cores_and_the_antivirus() {
+fn the_summary_names_the_slow_read_the_serial_step_and_the_cores() {
     let summary = TraceFile::sample("build.etl").run(&[]).success().stdout;
     let (start, end) = TRUTH.span(&TRUTH.tree("make.exe"));
     let cores = format!("{:.1} of 8", TRUTH.cpu_ms(&TRUTH.tree("make.exe")) / to_ms(end - start));
-    assert_mentions(&summary, &[&cores, "ld.exe", "libbig.a", "antivirus", "etl-analyze"]);
+    assert_mentions(&summary, &[&cores, "ld.exe", "libbig.a", "ran alone", "etl-analyze"]);
 }
 
 #[test]
-fn a_report_states_its_scope_and_what_is_large_outside_it() {
+fn a_report_states_its_scope() {
     let report = TraceFile::sample("build.etl").run(&["breakdown", "--process", "make"]).success().stdout;
-    assert_mentions(&report, &["make.exe", "MsMpEng.exe"]);
+    assert_mentions(&report, &["make.exe (4020) and 76 descendants"]);
 }
 
 #[test]

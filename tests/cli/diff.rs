@@ -109,8 +109,9 @@ fn the_sample_runs_differ_as_scripted() {
     assert_near(number_after(&text, "Slower by "), slow - fast, 0.5);
     assert_near(number_after(&text, "compute +"), 2400.0, 5.0);
     assert_near(number_after(&text, "I/O +"), 320.0, 1.0);
-    assert_has(&text, "Largest cause: 2,400 ms more computing in sub_10c0 (viewer.exe). Then: 320 ms more waiting");
-    assert_has(&text, r"mostly on C:\Windows\Fonts\fallback.ttc");
+    assert_near(number_after(&text, "Largest cause: "), 2400.0, 5.0);
+    assert_has(&text, "more computing in sub_10c0 [compute: viewer.exe]. Then: 320 ms more waiting");
+    assert_has(&text, r"for the disk on C:\Windows\Fonts\fallback.ttc");
 
     let rows = runs.rows(&["--symbols", &folder]);
     let columns = "function module before_ms after_ms delta_ms delta_pct share_pct significant";

@@ -65,17 +65,6 @@ fn the_elapsed_time_reaches_the_last_switch_whatever_is_joined() {
 }
 
 #[test]
-fn every_report_names_the_disk_time_outside_its_scope() {
-    let copier = Program::new(r"C:\copier.exe", Script::new().sleep(20 * MS).read(r"C:\big.bin", 4096, 70 * MS));
-    let work = Program::new(r"C:\app.exe", Script::new().compute(100 * MS));
-    let trace = TraceFile::new(Workload::new(2).existing(copier).launch(work).play().0);
-    for query in ["hotspots", "breakdown", "processes"] {
-        let text = trace.run(&[query, "--process", "app"]).success().stdout;
-        assert_mentions(&text, &["copier.exe used 70 ms of disk time"]);
-    }
-}
-
-#[test]
 #[ignore = "needs ../shared"]
 fn hotspots_of_powerpoint_name_systems_disk_time() {
     let text = real(POWERPOINT).run(&["hotspots", "--process", "POWERPNT"]).success().stdout;

@@ -175,7 +175,10 @@ fn busy_cpus_are_true_and_never_exceed_the_machines() {
 fn the_critical_path_adds_up_to_the_elapsed_time() {
     for run in runs() {
         let tools = run.rows(&["critical-path"]);
-        assert_near(tools.sum("path_ms"), to_ms(run.truth.elapsed(ROOT)), 0.001);
+        // It ends with the root, or with a child that outlives it only just or does most of the work.
+        let (start, root_end) = run.truth.span(&run.truth.processes_named(ROOT));
+        let mut ends = run.tree.iter().map(|&process| run.truth.span(&[process]).1).filter(|&end| end >= root_end);
+        assert!(ends.any(|end| (tools.sum("path_ms") - to_ms(end - start)).abs() < 0.001), "{tools:?}");
         let steps = run.rows(&["critical-path", "--by", "step"]);
         assert_near(steps.sum("path_ms"), tools.sum("path_ms"), 0.001);
         assert!(steps.is_sorted_by_key(|step| step.number("start_ms")));

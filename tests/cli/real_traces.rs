@@ -112,8 +112,7 @@ fn processes_and_samples_equal_microsofts() {
         let baseline =
             String::from_utf8_lossy(&std::fs::read(shared(&format!("{stem}.baseline.txt"))).unwrap()).into_owned();
         let trace = real(name);
-        let samples = trace
-            .sql("SELECT time_ns, pid, tid, cpu, address FROM samples JOIN threads USING (thread_id) ORDER BY time_ns");
+        let samples = trace.sql("SELECT time_ns, pid, tid, cpu, address FROM samples ORDER BY time_ns");
         let count =
             baseline.lines().find_map(|line| line.strip_prefix("COUNT Windows Kernel/PerfInfo/Sample:")).unwrap();
         assert_eq!(samples.len() as f64, number(count.trim()));

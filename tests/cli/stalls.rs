@@ -46,7 +46,7 @@ fn the_packet_programs_waits_name_the_waker_and_its_summary_the_stall() {
     assert_mentions(&format!("{:?}", wakers[0]), &["logger"]);
     let stall = samples::packets().play().1.thread_named("receiver").longest("lock");
     wakers[0].assert(&[("count", 1.0), ("total_ms", to_ms(stall.len()))]);
-    assert_mentions(&file.run(&[]).success().stdout, &["packetd.exe", "stalls"]);
+    assert_mentions(&file.run(&[]).success().stdout, &["packetd.exe lost", "receiver", "logger", "packets.log"]);
 }
 
 #[test]
@@ -144,10 +144,7 @@ fn a_narrow_window_does_not_shorten_a_life_or_a_stall_in_the_summary() {
     let stall = to_ms(truth.thread_named("receiver").longest("lock").len());
     let summary = file.run(&window).success().stdout.replace("\n  ", " ").replace(',', "");
     let life = to_ms(truth.elapsed("packetd.exe"));
-    assert_mentions(
-        &summary,
-        &[&format!("lived {life:.0} ms"), "50 ms selected", &format!("stopped for {stall:.0} ms")],
-    );
+    assert_mentions(&summary, &[&format!("lived {life:.0} ms"), "50 ms selected", &format!("for up to {stall:.0} ms")]);
     let stalls = file.rows(&[&["stalls"], &window[..]].concat());
     stalls.one("thread", "receiver").assert(&[("duration_ms", 50.0), ("unclipped_ms", stall)]);
 }

@@ -1,7 +1,7 @@
 //! Whom a wait was for: the thread that ended it, or else the one that the trace points to.
 
 use crate::analysis::wakers::{is_join, was_busy};
-use crate::analysis::{Evidence, Purpose, WaitKind, Waits};
+use crate::analysis::{Purpose, WaitKind, Waits};
 use crate::events::{Source, WaitReason};
 use crate::model::{MS, Span, Spell, ThreadId, ThreadState};
 use crate::text::named_enum;
@@ -50,7 +50,7 @@ impl Waits<'_> {
         let model = self.schedule.model;
         let cause = self.schedule.cause(thread, wait);
         // Whichever thread completes a request only brings the news from the disk.
-        if matches!(cause.evidence, Evidence::DiskRequest | Evidence::HardFault) {
+        if cause.evidence.is_of_the_disk() {
             return None;
         }
         let Some(waker) = wait.waker.or(cause.exited) else { return self.inferred_edge(thread, wait) };

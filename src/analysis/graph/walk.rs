@@ -174,6 +174,7 @@ impl<'a> Walk<'a> {
             _ if spell.span.end < self.now => self.stay(spell.span.end, None),
             ThreadState::Waiting => self.pass_wait(spell),
             // Nothing says that the waker was at work there.
+            ThreadState::Unknown if self.detours.last().is_some_and(|it| it.wants_only_work) => self.return_to_waiter(),
             ThreadState::Unknown => self.stay_while_awaited(spell),
             ThreadState::Running | ThreadState::Ready => self.stay(spell.span.start, Some(spell)),
         }
@@ -294,13 +295,14 @@ impl<'a> Walk<'a> {
         let (reach, Edge { waker, via, is_inferred, .. }) = (self.reach(wait, edge), edge);
         let outer = self.detours.last().copied();
         let is_urgent = !is_idle && !matches!(via, Via::Child | Via::Join | Via::Poll);
+        let is_for_a_device = via == Via::File || self.waits.schedule.model.process_of(waker).is_system();
         let (waiter, index) = (self.thread, wait.index as u32);
         let mut link = Link { outer: outer.map(|it| it.link), waiter, wait: index, waker, via, is_inferred, is_urgent };
         let mut detour = Detour {
             link: LinkId::new(self.path.links.len()),
             since,
             reach,
-            wants_only_work: is_idle || via == Via::File || outer.is_some_and(|it| it.wants_only_work),
+            wants_only_work: is_idle || is_for_a_device || outer.is_some_and(|it| it.wants_only_work),
         };
         // A lock's time goes to its holder, and not to the neighbour in the queue who hands it on.
         if via == Via::Lock

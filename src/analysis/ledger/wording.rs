@@ -242,10 +242,11 @@ fn opening(case: &Case, share: &Share) -> String {
             format!("The {} beat of {thread} broke {how_often}, for up to {longest}, while ", length(period))
         }
         Role::Worker => format!("Work that takes {program} {usual} took up to {longest}, while "),
-        Role::Region => format!(
-            "The region {}, which takes {usual}, took up to {longest}, while ",
-            subject.region.as_deref().unwrap_or_default()
-        ),
+        Role::Region => {
+            let slowest = subject.region.as_deref().unwrap_or_default();
+            let others = if subject.episodes.len() > 1 { "Regions such as" } else { "The region" };
+            format!("{others} {slowest} took {longest} in place of the usual {usual}, while ")
+        }
     }
 }
 

@@ -114,7 +114,11 @@ impl<'a> Finder<'a> {
         }
         let rhythm = Rhythm::new(self.waits, thread, &long);
         let suspects = long.iter().map(|candidate| self.suspect(thread, candidate, &rhythm));
-        suspects.filter(|suspect| self.is_stall(suspect, &rhythm)).filter_map(|suspect| self.stall(&suspect)).collect()
+        let stall = |suspect: Suspect| {
+            let usual = suspect.usual.or_else(|| rhythm.usual_idle_wait(suspect.candidate));
+            self.stall(&Suspect { usual, ..suspect })
+        };
+        suspects.filter(|suspect| self.is_stall(suspect, &rhythm)).filter_map(stall).collect()
     }
 
     /// A wait on a queue or for a message breaks no rhythm, as work comes when it comes.

@@ -68,6 +68,7 @@ pub struct Rhythm {
     by_place: FxHashMap<(usize, u64), Place>,
     /// For running, ready and waiting. Waits for work are left out: they say nothing of how long others should take.
     by_state: [Middle; 3],
+    for_work: Middle,
     /// A delay shorter than this is lost in the thread's round of waiting and working.
     pub least_felt: i64,
 }
@@ -98,7 +99,7 @@ impl Rhythm {
     pub fn new(waits: Waits, thread: ThreadId, subjects: &[Candidate]) -> Self {
         let kept = |subject: &Candidate| (subject.key(), Place { visits: 0, lengths: Some(Vec::new()) });
         let mut by_place: FxHashMap<_, Place> = subjects.iter().map(kept).collect();
-        let mut by_state = <[Vec<i64>; 3]>::default();
+        let (mut by_state, mut for_work) = <([Vec<i64>; 3], Vec<i64>)>::default();
         // `ended` covers every candidate but the last.
         let (mut ended, mut last) = (None::<Span>, None);
         visit_candidates(waits, thread, |candidate| {
@@ -107,9 +108,9 @@ impl Rhythm {
             if let Some(lengths) = &mut place.lengths {
                 lengths.push(candidate.span.length());
             }
-            if !candidate.is_for_work {
-                by_state[candidate.first.state as usize].push(candidate.span.length());
-            }
+            let alike =
+                if candidate.is_for_work { &mut for_work } else { &mut by_state[candidate.first.state as usize] };
+            alike.push(candidate.span.length());
             if let Some(before) = last.replace(candidate.span) {
                 ended = Some(ended.map_or(before, |ended| ended.hull(before)));
             }
@@ -121,7 +122,7 @@ impl Rhythm {
         let rounds = waits.map(|(_, place)| place.visits).max().unwrap_or(1);
         let life = ended.map_or(i64::MAX, Span::length);
         let least_felt = if rounds >= ENOUGH_VISITS { NOTICEABLE.min(life / rounds as i64 / 2) } else { NOTICEABLE };
-        Self { by_place, by_state: by_state.map(Middle::of), least_felt }
+        Self { by_place, by_state: by_state.map(Middle::of), for_work: Middle::of(for_work), least_felt }
     }
 
     /// Whether the thread has run often enough to have habits. A tool that starts, works and exits has none.
@@ -142,6 +143,12 @@ impl Rhythm {
         let own = self.by_state[candidate.first.state as usize];
         // A few long waits in a thread's whole routine do not make one another usual.
         own.of_others.filter(|_| own.count >= ENOUGH_VISITS || !self.has_routine())
+    }
+
+    /// What is told as usual of a wait that has no like.
+    pub fn usual_idle_wait(&self, candidate: &Candidate) -> Option<i64> {
+        let applies = candidate.first.state == ThreadState::Waiting && self.for_work.count >= ENOUGH_VISITS;
+        self.for_work.median.filter(|_| applies)
     }
 
     /// What a wait is set beside where it has no like.

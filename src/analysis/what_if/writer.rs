@@ -3,8 +3,8 @@
 use super::calls::Calls;
 use super::links::Cast;
 use super::plan::{How, Op, Resource, Spend, Tag};
+use crate::analysis::State;
 use crate::analysis::graph::{Beat, Blocker, Cpus, Disks, Link, SYSTEM_TICK, Via, is_on_a_tick};
-use crate::analysis::{Evidence, State};
 use crate::model::{Span, Spell, ThreadId};
 
 pub struct Writer<'a> {
@@ -70,9 +70,7 @@ impl Writer<'_> {
         match state {
             State::Compute if !is_replayed_elsewhere => self.spend(How::Cpu, part.length(), by, spell, tag),
             State::Ready if !is_replayed_elsewhere => {}
-            State::Io
-                if matches!(waits.schedule.cause(by, spell).evidence, Evidence::DiskRequest | Evidence::HardFault) =>
-            {
+            State::Io if waits.schedule.cause(by, spell).evidence.is_of_the_disk() => {
                 self.write_request(by, spell, part, tag);
             }
             State::Wait if by == self.thread && part.end == spell.span.end && waits.has_timed_out(by, spell) => {

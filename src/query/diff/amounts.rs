@@ -10,6 +10,7 @@ use super::pair::{Pair, on_both};
 use super::{counts, idleness, threads, weights, wording};
 use crate::analysis::{Params, TimeKind};
 use crate::error::{Error, ErrorKind, Result};
+use crate::events::Source;
 use crate::model::paths::file_name;
 use crate::query::weighed::weighed_name;
 use crate::query::{Header, Query, built_ins};
@@ -275,7 +276,10 @@ pub fn changes(pair: &Pair, query: &Query, measure: &Measure) -> Result<Changes>
     };
     let are_whole_threads = keys.iter().all(|key| ["process", "thread", "tool"].contains(&key.as_str()));
     let totals = pair.questions.iter().all(is_cpu_time).then(|| Totals::of(&pair.questions, are_whole_threads));
-    let judged = intervals.judge(&rows.iter().map(|row| row.amounts).collect::<Vec<_>>(), totals);
+    // Only switches show that no samples of a function are missing.
+    let is_checked = are_whole_threads || pair.questions.iter().all(|it| it.model.has(Source::Switches));
+    let judged =
+        intervals.judge(&rows.iter().map(|row| row.amounts).collect::<Vec<_>>(), totals.filter(|_| is_checked));
     for (row, is_significant) in rows.iter_mut().zip(judged) {
         row.is_significant = is_significant;
     }

@@ -6,10 +6,14 @@ use polars_core::frame::DataFrame;
 
 use super::pair::{Pair, on_both};
 use crate::analysis::StateTimes;
+use crate::analysis::graph::Via;
 use crate::analysis::ledger::{Account, Check, Finding, Role};
 use crate::error::Result;
 use crate::session::Question;
 use crate::tables::Columns;
+
+/// The same code is one or the other, by what else runs beside it.
+const COMPUTING: [&str; 2] = ["compute", "serial"];
 
 /// One kind and culprit, on both sides. Times are in nanoseconds, and the mean for one region.
 pub struct Cause {
@@ -17,6 +21,8 @@ pub struct Cause {
     pub culprit: Option<String>,
     pub times: [f64; 2],
     pub is_problem: [bool; 2],
+    /// On the side where it took longer.
+    pub via: Option<Via>,
     /// The change at each function, module or file.
     places: BTreeMap<String, f64>,
 }
@@ -30,6 +36,16 @@ impl Cause {
     pub fn place(&self) -> Option<&str> {
         let shares = self.places.iter().map(|(place, delta)| (delta / self.delta(), place.as_str()));
         shares.filter(|(share, _)| *share > 0.5).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, place)| place)
+    }
+
+    pub fn is_computing(&self) -> bool {
+        COMPUTING.contains(&self.check.kind)
+    }
+
+    fn absorb(&mut self, other: Self) {
+        self.times = [0, 1].map(|side| self.times[side] + other.times[side]);
+        self.is_problem = [0, 1].map(|side| self.is_problem[side] || other.is_problem[side]);
+        other.places.into_iter().for_each(|(place, delta)| *self.places.entry(place).or_default() += delta);
     }
 
     fn change(&self) -> &'static str {
@@ -71,11 +87,21 @@ pub fn changed(pair: &Pair) -> Result<Vec<Cause>> {
         let regions = question.scope.region_count() as f64;
         for finding in findings {
             let (check, culprit) = (finding.check, finding.culprit.clone());
-            let new = || Cause { check, culprit, times: [0.0; 2], is_problem: [false; 2], places: BTreeMap::new() };
+            let new = || Cause {
+                check,
+                culprit,
+                times: [0.0; 2],
+                is_problem: [false; 2],
+                via: None,
+                places: BTreeMap::new(),
+            };
             let cause =
                 causes.entry((check.kind, finding.culprit.as_deref().map(str::to_lowercase))).or_insert_with(new);
             cause.times[side] += finding.time as f64 / regions;
             cause.is_problem[side] |= finding.is_problem;
+            if cause.times[side] > cause.times[1 - side] {
+                cause.via = finding.via;
+            }
             for (place, time) in &finding.places {
                 *cause.places.entry(place.clone()).or_default() += sign * *time as f64 / regions;
             }
@@ -83,7 +109,18 @@ pub fn changed(pair: &Pair) -> Result<Vec<Cause>> {
     }
     let mut causes = Vec::from_iter(causes.into_values());
     causes.sort_by(|a, b| b.delta().abs().total_cmp(&a.delta().abs()));
-    Ok(causes)
+    // Time that only went from one kind of computing to the other is no change.
+    let mut netted: Vec<Cause> = Vec::new();
+    for cause in causes {
+        let is_opposite =
+            |it: &&mut Cause| it.is_computing() && it.culprit == cause.culprit && it.delta() * cause.delta() < 0.0;
+        match cause.is_computing().then(|| netted.iter_mut().find(is_opposite)).flatten() {
+            Some(larger) => larger.absorb(cause),
+            None => netted.push(cause),
+        }
+    }
+    netted.sort_by(|a, b| b.delta().abs().total_cmp(&a.delta().abs()));
+    Ok(netted)
 }
 
 /// Each row repeats the verdict, so that one table holds all of it.

@@ -60,7 +60,7 @@ impl Diff {
         if let (Gated::Headline, Some(elapsed)) = (gated, self.elapsed) {
             self.report.notes.push("--fail-above is on the elapsed time.".into());
             let limit = Total::of_time("elapsed time", elapsed.map(|time| time as f64)).limit_reached(limit)?;
-            return Ok(limit.map(|limit| format!("{} The limit on the elapsed time is {limit}.", self.headline)));
+            return Ok(limit.map(|limit| format!("{} For the elapsed time, the limit is {limit}.", self.headline)));
         }
         let what = self
             .totals

@@ -3,10 +3,12 @@
 use super::causes::{self, Cause};
 use super::pair::{Pair, on_both};
 use super::{counts, elapsed, wording};
+use crate::analysis::graph::Via;
+use crate::analysis::ledger::Check;
 use crate::analysis::{State, StateTimes};
 use crate::error::Result;
 use crate::events::Source;
-use crate::model::{MS, Span, US};
+use crate::model::{MS, Span, ThreadId, US};
 use crate::session::Question;
 use crate::text::{duration, grouped};
 
@@ -48,7 +50,7 @@ pub fn verdict(pair: &Pair, causes: &[Cause]) -> Result<Vec<String>> {
     let told = causes.iter().filter(pulls_along).take(MOST_CAUSES).filter(|cause| cause.delta().abs() >= top / 10.0);
     let first = if change.is_some() { "Largest cause" } else { "Main change" };
     for (index, cause) in told.clone().enumerate() {
-        lines.push(format!("{}: {}.", if index == 0 { first } else { "Then" }, describe(cause)));
+        lines.push(format!("{}: {}.", if index == 0 { first } else { "Then" }, describe(pair, cause)?));
     }
     let rest = change
         .map(|change| change - told.map(Cause::delta).sum::<f64>())
@@ -58,7 +60,7 @@ pub fn verdict(pair: &Pair, causes: &[Cause]) -> Result<Vec<String>> {
     if !both_have(Source::Samples) && !both_have(Source::Switches) {
         lines.push("Functions are not compared by time: that takes CPU samples in both traces.".into());
     } else if top == 0.0 {
-        lines.push("No one change stands out.".into());
+        lines.push("No change in any one cause stands out.".into());
     }
     if !both_have(Source::Switches) {
         lines.push("Waiting is not compared: that takes context switches in both traces.".into());
@@ -114,14 +116,40 @@ fn split_line(before: StateTimes, after: StateTimes, least: i64) -> Option<Strin
     (before != after).then(|| format!("Of that: {}.", Vec::from_iter(parts.into_iter().filter_map(part)).join(", ")))
 }
 
-fn describe(cause: &Cause) -> String {
+fn describe(pair: &Pair, cause: &Cause) -> Result<String> {
     let (size, way) = (duration(cause.delta().abs() / 1e6), if cause.delta() > 0.0 { "more" } else { "less" });
-    let place = cause.place().map(|place| format!(" {} {place}", if place.contains('\\') { "on" } else { "in" }));
+    let place = cause.place().filter(|&place| Some(place) != cause.culprit.as_deref());
+    let place = place.map(|place| format!(" {} {place}", if place.contains('\\') { "on" } else { "in" }));
+    let via = cause.via.filter(|via| matches!(via, Via::Lock | Via::Message | Via::Rpc | Via::Pipe));
+    let via = via.filter(|via| via.name() != cause.check.kind).map(|via| format!(", by way of a {}", via.name()));
     let culprit = cause.culprit.as_ref().map(|culprit| format!(": {culprit}")).unwrap_or_default();
     let novelty = match cause.times.map(|time| time > 0.0) {
         [false, _] => "; there was none before",
         [_, false] => "; there is none after",
         _ => "",
     };
-    format!("{size} {way} {}{} [{}{culprit}]{novelty}", cause.check.title, place.unwrap_or_default(), cause.check.kind)
+    let remark = match cause.is_computing() && is_only_overlap(pair, cause)? {
+        true if cause.delta() > 0.0 => "; the work has not grown, but less of it runs side by side",
+        true => "; the work has not shrunk, but more of it runs side by side",
+        false => novelty,
+    };
+    let (Check { title, kind, .. }, [place, via]) = (cause.check, [place, via].map(Option::unwrap_or_default));
+    Ok(format!("{size} {way} {title}{place}{via} [{kind}{culprit}]{remark}"))
+}
+
+/// Whether the culprit's CPU time changed by less than a quarter of what its time on the path did.
+fn is_only_overlap(pair: &Pair, cause: &Cause) -> Result<bool> {
+    let cpu = |side: usize| {
+        let Question { model, scope, .. } = &pair.questions[side];
+        let is_culprit = |id: &ThreadId| {
+            let name = model.process_name(model.threads[*id].process);
+            cause.culprit.as_ref().is_some_and(|culprit| culprit.eq_ignore_ascii_case(name))
+        };
+        let times = model.cpu_times(scope.window)?;
+        Ok(model.thread_ids().filter(is_culprit).map(|id| times[id]).sum::<i64>())
+    };
+    let is_whole_run =
+        |it: &Question| it.scope.regions.is_none() && it.model.has(Source::Switches) && elapsed::span(it).is_some();
+    let [before, after] = on_both(cpu)?;
+    Ok(pair.questions.iter().all(is_whole_run) && ((after - before) as f64 / cause.delta()) < 0.25)
 }

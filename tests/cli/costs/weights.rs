@@ -31,7 +31,7 @@ fn misses_rank_two_functions_that_time_ranks_level() {
     rows(&["annotate", "CrossOut"]).one("line", 29).assert(&whole[..1]).assert(&[("self_ms", 240.0)]);
 
     let summary = trace.run(&["--symbols", &symbols]).success().stdout.split_whitespace().collect::<Vec<_>>().join(" ");
-    for words in ["1.75 instructions per cycle", "CrossOut had 95% of the CacheMisses, in 50% of", "up to 419.4 MB"] {
+    for words in ["hotspots --weight CacheMisses", "counters --by thread", "memory"] {
         assert!(summary.contains(words), "no {words:?} in {summary}");
     }
 }

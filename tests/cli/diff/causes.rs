@@ -31,26 +31,31 @@ fn runs(fast: &dyn Fn(Script, &Image) -> Script, slow: &dyn Fn(Script, &Image) -
     Runs::of([viewer(fast).existing(indexer(2)), viewer(slow).existing(indexer(1200))])
 }
 
-/// `doing` is 500 ms more of what, and `function` where.
+/// `cause` is 500 ms more of what, with symbols. `kind` is its kind, which takes none.
 #[track_caller]
-fn assert_named_first(runs: Runs, doing: &str, function: &str) -> String {
+fn assert_named_first(runs: Runs, cause: &str, kind: &str) -> String {
     let texts = [runs.text(&["--symbols", &programs("mixed")]), runs.text(&[])];
-    for (text, place) in texts.iter().zip([&format!("{function} (viewer.exe)"), "[viewer.exe]"]) {
+    let first = |text: &str| text.split_once("Largest cause: ").unwrap().1.split_once(']').unwrap().0.to_owned();
+    for text in &texts {
         assert_near(number_after(text, "Slower by "), 500.0, 3.0);
         assert_near(number_after(text, "Largest cause: "), 500.0, 3.0);
-        let cause = text.split_once("Largest cause: ").unwrap().1.split_once(" ms ").unwrap().1;
-        assert!(cause.starts_with(&format!("more {doing} in {place}")), "{text}");
+        assert!(first(text).ends_with(&format!("[{kind}: viewer.exe")), "{text}");
         let verdict = text.split_once("hotspots --by").unwrap().0;
         assert!(!verdict.contains("indexer") && !verdict.contains("run_renderer"), "{text}");
     }
-    assert_has(&runs.swapped().text(&[]), &format!("ms less {doing} in [viewer.exe]"));
+    assert_has(&first(&texts[0]), &format!("more {cause}"));
+    assert_eq!(first(&runs.swapped().text(&[])), first(&texts[1]).replace("more", "less"));
     texts[0].clone()
 }
 
 #[test]
 fn a_hotter_function() {
     let runs = runs(&|main, _| main, &|main, _| main.compute(500 * MS));
-    assert_near(number_after(&assert_named_first(runs, "computing", "measure_text"), "compute +"), 500.0, 1.0);
+    assert_near(
+        number_after(&assert_named_first(runs, "computing in measure_text", "compute"), "compute +"),
+        500.0,
+        1.0,
+    );
 }
 
 #[test]
@@ -58,7 +63,7 @@ fn a_new_function() {
     let runs = runs(&|main, _| main, &|main, viewer| inside(main, viewer, "layout_page").compute(500 * MS));
     let first = &runs.rows(&["--symbols", &programs("mixed")])[0];
     assert_eq!(first.assert(&[("before_ms", 0.0), ("after_ms", 500.0)]).text("function"), "layout_page");
-    assert_has(&assert_named_first(runs, "computing", "layout_page"), "there was none before");
+    assert_named_first(runs, "computing in layout_page", "compute");
 }
 
 #[test]
@@ -69,9 +74,9 @@ fn a_lock() {
             inside(main.start_thread(&holder.unlock("log")).compute(2 * MS), viewer, "layout_page").lock("log")
         }
     };
-    let text = assert_named_first(runs(&behind(10), &behind(510)), "waiting for a lock", "layout_page");
+    let text =
+        assert_named_first(runs(&behind(10), &behind(510)), "sleeping in parse_document, by way of a lock", "sleep");
     assert_near(number_after(&text, "waiting +"), 500.0, 1.0);
-    assert_has(&text, "behind the thread logger. Then: 500 ms more sleeping in parse_document");
 }
 
 #[test]
@@ -83,7 +88,8 @@ fn a_lock_around_work_that_has_not_grown() {
             inside(main, viewer, "layout_page").lock(lock).compute(510 * MS)
         }
     };
-    let text = assert_named_first(runs(&sharing("b"), &sharing("a")), "waiting for a lock", "layout_page");
+    let text = assert_named_first(runs(&sharing("b"), &sharing("a")), "running alone", "serial");
+    assert_has(&text, "the work has not grown");
     assert!(!text.contains("Then:"), "{text}");
 }
 
@@ -94,9 +100,8 @@ fn extra_disk_reads() {
             inside(main, viewer, "layout_page").repeat(times, |main, _| main.read(r"C:\fonts\a.ttf", 4096, 10 * MS))
         }
     };
-    let text = assert_named_first(runs(&reading(2), &reading(52)), "waiting for the disk", "layout_page");
+    let text = assert_named_first(runs(&reading(2), &reading(52)), r"waiting for the disk on C:\fonts\a.ttf", "disk");
     assert_near(number_after(&text, "I/O +"), 500.0, 1.0);
-    assert_has(&text, r"mostly on C:\fonts\a.ttf");
 }
 
 #[test]
@@ -113,16 +118,16 @@ fn threads_that_wait_for_a_hotter_function_are_not_its_cause() {
         let text = runs.text(&[]);
         // Each of the fifty further polls may add a sample.
         assert!((499.0..=551.0).contains(&number_after(&text, "Largest cause: ")), "{text}");
-        assert!(text.contains("more computing in [app.exe]") && !text.contains("Then:"), "{text}");
+        assert!(text.contains("more computing [compute: app.exe]") && !text.contains("Then:"), "{text}");
     }
 }
 
 #[test]
-fn work_that_no_longer_overlaps_is_blamed_on_the_wait() {
+fn work_that_no_longer_overlaps_is_told_from_more_work() {
     let worker = Script::new().compute(300 * MS).signal("done");
     let main = Script::new().start_thread(&worker);
     let runs = Runs::of([main.clone().compute(300 * MS).wait("done"), main.wait("done").compute(300 * MS)].map(app));
-    assert_has(&runs.text(&[]), "Largest cause: 300 ms more waiting in [app.exe]");
+    assert_has(&runs.text(&[]), "300 ms more computing [compute: app.exe]; the work has not grown, but less of it");
 }
 
 #[test]
@@ -131,7 +136,7 @@ fn a_busy_machine_is_named_as_such() {
     let alone = computing(200).options(|options| options.cpus = 1);
     let text = Runs::of([alone.clone(), alone.existing(hog)]).text(&[]);
     assert_has(&text, "Largest cause: 400 ms more waiting for a free CPU");
-    assert_has(&text, "hog.exe used 400 ms of CPU");
+    assert_has(&text, "[preempted: hog.exe]");
 }
 
 #[test]
@@ -146,9 +151,9 @@ fn traces_with_fewer_events_say_less() {
     };
     let text = without(true).text(&[]);
     assert_near(number_after(&text, "Slower by "), 500.0, 1.0);
-    assert_has(&text, "Largest cause: 500 ms more computing in [app.exe]");
+    assert_has(&text, "Largest cause: 500 ms more computing [compute: app.exe]");
     assert!(text.contains("Waiting is not compared") && !text.contains("I/O"), "{text}");
-    assert_has(&without(false).text(&["breakdown"]), "Largest cause: 500 ms more computing in app.exe");
+    assert_has(&without(false).text(&["breakdown"]), "Largest cause: 500 ms more computing [compute: app.exe]");
 }
 
 #[test]

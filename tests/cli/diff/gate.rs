@@ -18,7 +18,7 @@ fn a_rise_of_the_limit_or_more_fails() {
     assert_eq!(output.code, Some(3));
     assert!(output.stdout.starts_with("Slower by 300 ms"), "{output:#?}");
     assert_has(&output.stdout, r"| \[app.exe\] | app.exe | 1,000.0 | 1,300.0 | 300.0 | 30.0 | 100.0 | yes |");
-    assert_has(&output.stderr, "rose from 1,000 ms to 1,300 ms, by 300 ms (30.0%); the limit is 10%");
+    assert_has(&output.stderr, "1,300 ms after (+30.0%). For the elapsed time, the limit is 10%");
     assert_eq!(status(&runs.swapped(), "hotspots", "0%"), 0);
 }
 

@@ -66,11 +66,11 @@ fn one_slow_region_is_set_beside_the_usual_ones() {
     let runs = twice("request.etl");
     let text = runs.text(&["--region", "Request#slowest"]);
     assert_near(number_after(&text, "Slower by "), 165.0, 2.0);
-    assert_has(&text, "120 ms more waiting for a lock in Shop.Prices.Get");
+    assert_has(&text, r"120 ms more waiting for the disk on C:\shop\prices.db, by way of a lock");
     assert_has(&text, "Then: 45 ms more computing in Shop.Tax.Recalculate");
     assert_has(&text, "Before: 30 regions Request#usual");
     assert_eq!(text, runs.text(&["--before-region", "Request#usual", "--after-region", "Request#slowest"]));
-    assert_has(&runs.text(&["--region", "Request#16"]), "paused for garbage collection");
+    assert_has(&runs.text(&["--region", "Request#16"]), "more collecting garbage");
 
     let inner = runs.rows(&["regions", "--region", "Price#slowest"]);
     assert_eq!(inner.texts("region"), ["Price"], "the request around it is no part of it");
@@ -81,7 +81,7 @@ fn computing_that_is_too_short_for_samples_is_still_a_cause() {
     let frame = |script: Script, turn| region(script, "Frame", |it| it.compute(if turn == 5 { 900 } else { 100 } * US));
     let file = TraceFile::new(app(Script::new().repeat(12, frame)).play().0);
     let text = diff(&file.path, &file.path, &["--region", "Frame#slowest"]).success().stdout;
-    assert_has(&text, "Largest cause: 0.80 ms more computing, with too few samples to say where");
+    assert_has(&text, "Largest cause: 0.80 ms more computing [compute: app.exe]");
 }
 
 #[test]

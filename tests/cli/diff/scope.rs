@@ -61,6 +61,6 @@ fn a_window_that_holds_only_a_stall_keeps_the_program() {
     let args = ["--before-from", "50", "--before-to", "150", "--after-from", "300", "--after-to", "400"];
     let text = diff(&trace.path, &trace.path, &args).success().stdout;
     assert_has(&text, "Both parts last 100 ms.");
-    assert_has(&text, "100 ms less computing in [app.exe]");
-    assert_has(&text, "100 ms more sleeping in [app.exe]");
+    assert_has(&text, "100 ms less computing [compute: app.exe]");
+    assert_has(&text, "100 ms more sleeping in app.exe+0x");
 }

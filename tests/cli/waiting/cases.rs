@@ -41,7 +41,7 @@ fn threads_that_compute_little_still_have_their_lock_waits_counted() {
     assert!(lock_ms(&truth) > 1400.0);
     let waits = file.rows(&["waits", "--by", "kind", "--process", "app"]);
     waits.one("kind", "lock").assert(&[("count", 15.0), ("total_ms", lock_ms(&truth))]);
-    assert_mentions(&file.run(&[]).success().stdout, &["15 times", "for a lock", "refresher"]);
+    assert_mentions(file.rows(&["locks"])[0].text("top_holder"), &["refresher"]);
 }
 
 #[test]

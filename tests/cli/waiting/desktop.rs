@@ -62,7 +62,7 @@ fn a_chain_never_blames_a_thread_for_time_before_it_existed() {
     let file = TraceFile::new(desktop().launch(Program::new(r"C:\app\app.exe", main)).play().0);
     let stall = file.rows(&["stalls", "--process", "app"]).one("thread", "main");
     assert!(
-        stall.text("chain").ends_with("planner: compute") && !stall.text("chain").contains("latecomer"),
+        stall.text("chain").ends_with("planner: compute 200 ms") && !stall.text("chain").contains("latecomer"),
         "{stall:?}"
     );
 }

@@ -67,7 +67,7 @@ fn with_no_options_it_ranks_the_usual_changes_and_the_summary_gives_the_best() {
     assert_near(rows.one("change", "faster cc.exe=2").number("predicted_ms"), 906.0, 4.0);
     assert_near(rows.one("change", "without io").number("predicted_ms"), 1256.0, 4.0);
     assert_near(rows.one("change", "cores 16").number("change_pct"), 0.0, 0.5);
-    assert_mentions(&file.run(&[]).success().stdout, &["best single change", "-j8"]);
+    assert_mentions(&file.run(&[]).success().stdout, &["one step at a time", "-j8"]);
 }
 
 #[test]

@@ -75,7 +75,7 @@ pub struct Subject {
     pub usual: i64,
     /// Whether it ends in a wait that should have ended.
     pub is_stuck: bool,
-    /// The name of its regions.
+    /// The slowest of its regions, as `--region` names it.
     pub region: Option<String>,
 }
 

@@ -40,12 +40,15 @@ pub fn find(waits: Waits) -> Result<Vec<Subject>> {
         }
     }
     let subject = |(long, mut lengths): (Vec<Region>, Vec<i64>)| {
-        let (usual, name) = (median(&mut lengths), long.first()?.name().to_owned());
+        let (usual, name) = (median(&mut lengths), long.iter().max_by_key(|it| it.span().length())?.label());
         let slow = long.iter().filter(|it| it.span().length() >= TIMES_USUAL * usual && lengths.len() >= FEWEST);
         let episodes =
             without_overlap(slow.filter_map(|it| Some(Finish { thread: it.thread()?, span: it.span() })).collect());
         let victim = episodes.first()?.thread;
         Some(Subject { usual, region: Some(name), ..Subject::new(waits, Role::Region, victim, episodes) })
     };
-    Ok(by_name.into_values().filter_map(subject).collect())
+    let mut subjects: Vec<Subject> = by_name.into_values().filter_map(subject).collect();
+    // Where one holds another, the outer one is told.
+    subjects.sort_by(|a, b| b.time().cmp(&a.time()).then_with(|| a.region.cmp(&b.region)));
+    Ok(subjects)
 }
