@@ -27,10 +27,10 @@ pub(crate) use named_enum;
 
 pub const NOT_UTF8: &str = "it has characters that are not UTF-8; save it as UTF-8";
 
-/// A text file as any editor saves it: UTF-8, or UTF-16 with a byte-order mark.
+/// A text file as any editor saves it: UTF-8, or UTF-16 with a byte-order mark. Every kind of line end becomes `\n`.
 pub fn read(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).map_err(|cause| Error::file(path, cause))?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// `; did you mean X?` for the one of `known` that `typed` is most likely a slip for, or nothing.

@@ -56,8 +56,11 @@ impl Header {
     /// Comments that are not a known `name: value` are just comments.
     pub fn parse(sql: &str) -> Result<Self> {
         let mut header = Self::default();
-        let comments =
-            sql.lines().map(str::trim).filter(|line| !line.is_empty()).map_while(|line| line.strip_prefix("--"));
+        let comments = sql
+            .split(['\n', '\r'])
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .map_while(|line| line.strip_prefix("--"));
         for (name, value) in comments.filter_map(|comment| comment.split_once(':')) {
             let value = value.trim();
             let list = || {
