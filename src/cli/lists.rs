@@ -47,21 +47,29 @@ fn holds(table: &Table) -> &'static str {
     if table.holds_facts() { "facts" } else { "sums" }
 }
 
+/// `name` is a table's, or `sums` or `facts` for a list of those.
 pub fn tables(name: Option<&str>, output: &OutputArgs) -> Result<ExitCode> {
     let printer = Printer::new(output, &[])?;
-    if name.is_none() && printer.format == Format::Table {
-        let mut tables = TABLES.clone();
-        tables.sort_by_key(|table| !table.holds_facts());
-        let list = Columns::of(&tables)
-            .text("table", "", |table| table.name)
-            .text("description", "", |table| table.description)
-            .text("holds", "", holds);
-        let hint = "Facts are what happened: start from those. Sums are worked out for one report, and follow its options. \
-                    `etl-analyze tables NAME` lists a table's columns.";
-        return print(&printer, list.finish()?, hint);
+    let holding = |what: &str| Vec::from_iter(TABLES.iter().filter(|table| holds(table).eq_ignore_ascii_case(what)));
+    let listed = holding(name.unwrap_or("facts"));
+    if !listed.is_empty() && printer.format == Format::Table {
+        let list = Columns::of(&listed).text("table", "", |it| it.name).text("description", "", |it| it.description);
+        let hint = match listed.iter().all(|table| table.holds_facts()) {
+            true => {
+                "These hold what happened. `etl-analyze tables sums` lists those that are worked out for one report."
+            }
+            false => "Each of these serves one report, and follows its options.",
+        };
+        return print(&printer, list.finish()?, &format!("{hint} `etl-analyze tables NAME` lists a table's columns."));
     }
+    let tables = match name {
+        // A program gets the whole schema, with what each table holds.
+        None => TABLES.iter().collect(),
+        Some(name) if listed.is_empty() => vec![Table::named(name)?],
+        Some(_) => listed,
+    };
     let mut rows = Vec::new();
-    for table in name.map_or(Ok(TABLES.as_slice()), |name| Table::named(name).map(std::slice::from_ref))? {
+    for table in tables {
         let Described { frame, descriptions } = table.schema()?;
         let columns = frame.columns().iter().zip(descriptions);
         rows.extend(
