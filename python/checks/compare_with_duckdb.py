@@ -118,7 +118,7 @@ def check_tricky_sql(folder: Path) -> None:
     for sql in TRICKY:
         theirs, result = duck_rows(database, sql), run(folder / "tricky", "sql", "--format", "json", "--", sql)
         if "-- refused" in sql:
-            assert result.returncode == 1 and "wrong answer" in result.stderr, f"not refused: {sql}"
+            assert result.returncode == 1 and "is not supported" in result.stderr, f"not refused: {sql}"
         else:
             assert result.returncode == 0, f"{sql}: {result.stderr}"
             compare(sql, sorted(json.loads(result.stdout), key=str), sorted(theirs, key=str))

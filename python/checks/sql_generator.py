@@ -12,6 +12,20 @@ COMPARISONS = ["=", "<>", "<", "<=", ">", ">="]
 #: Aliases repeat the tables' own names, since that is where an engine mixes columns up.
 ALIASES = ["n", "x", "total", "pid", "process", "cpu_ns", "start_ns", "Value", "depth", "thread_id"]
 TEXTS = ["''", "'.'", "'c'", "'.exe'", "'make.exe'", "'cc1.exe'", "'it''s'", "'é'", "'read'", "'\\'", "' a '", "'('"]
+TEXTS += ["'a''''b'", "'\\'''", "'ΑΣ ß İ'", "'\ta\u00a0'", "'a_%'", "'x\ny'"]
+#: What a field of an event may hold.
+NUMERALS = ["'12'", "' -7 '", "'0x1F'", "'2.5'", "'-0.5'", "'1e3'", "'1_000'", "'12a'", "'3000000000'", "'true'"]
+EXPRESSIONS = [r"'\w+'", r"'(\d+)\.(\w)'", "'^c|e$'", r"'[^\\]+$'", "'(?i)(E)(x)?'", "'c*'", r"'\b[a&&c]\S'"]
+EXPRESSIONS += [r"'\s(.)'", "'([[:upper:]])'", r"'[]\W]'", "'x.y'", "'[[.]'"]
+REPLACEMENTS = ["''", r"'<\0>'", r"'\1', 'g'", r"'$1\0\\', 'g'", "'-', 'gi'", "'-', 's'"]
+DOCUMENTS = [
+    r"""'{"a": 1, "b": {"c": [2.5, "x\"y", null]}, "url": "/é", "d e": true}'""",
+    """'{"a": "7", "b": null, "bytes": 18446744073709551615, "url": 1e-7}'""",
+    "'[1, {}, -3.0]'",
+]
+PATHS = ["'$.a'", "'a'", "'$.b'", "'$.b.c[1]'", "'$.b.c[#-1]'", "'/b/c/0'", "'$.\"d e\"'", "'$.url'", "'bytes'", "2"]
+ESCAPES = ["'\\'", "'a'"]
+SPREADS = ["stddev", "stddev_samp", "stddev_pop", "variance", "var_samp", "var_pop"]
 PATTERNS = ["'%.exe'", "'c%'", "'%a_e%'", "'%'", "'M%'", "'%\\%'", "'__.exe'", "'make.exe'"]
 NUMBERS = ["0", "1", "2", "3", "4", "7", "10", "49", "100", "1000", "4096", "1000000", "3000000000", "-1", "-3"]
 
@@ -75,6 +89,9 @@ class Generator:
         def of(wanted: str) -> str:
             return self.value(wanted, columns, depth - 1)
 
+        if self.chance(0.08) and kind in (TEXT, INT):
+            documents = [column.sql for column in columns if column.name == "fields"] * 6 + DOCUMENTS
+            return self.field(kind, self.pick(*documents))
         if self.chance(0.25):
             other = self.dice.choice(KINDS)
             return self.one_of(
@@ -85,6 +102,23 @@ class Generator:
                 lambda: f"{self.pick('coalesce', 'nullif', 'ifnull', 'greatest', 'least')}({of(kind)}, {of(kind)})",
             )
         return {INT: self.integer, FLOAT: self.fraction, TEXT: self.text, FLAG: self.flag}[kind](of)
+
+    def field(self, kind: str, document: str) -> str:
+        path = self.pick(*PATHS)
+        text = self.pick(f"({document} ->> {path})", f"json_extract_string({document}, {path})")
+        value = self.pick(text, f"json_extract({document}, {path})", f"({document} -> {path})")
+        return f"TRY_CAST({value} AS BIGINT)" if kind == INT else self.pick(text, f"CAST({value} AS VARCHAR)")
+
+    def decimal(self, of: Callable[[str], str]) -> str:
+        """DuckDB works with these exactly, and rounds them otherwise than floats."""
+        constant = self.pick("0.5", "0.1", "100.0", "-0.25", "0.001", "1.005")
+        value = f"({of(INT)} {self.pick('+', '-', '*', '*')} {constant})"
+        return self.pick(
+            value,
+            f"{self.pick('round', 'trunc')}({value}, {self.pick('0', '1', '2', '-1')})",
+            f"{self.pick('floor', 'ceil', 'abs', '-')}({value})",
+            f"coalesce({value}, {of(INT)})",
+        )
 
     def integer(self, of: Callable[[str], str]) -> str:
         return self.one_of(
@@ -97,8 +131,13 @@ class Generator:
                 f"CAST({self.pick('round', 'floor', 'ceil', 'trunc')}({of(INT)} / {self.pick('2', '49')}) AS BIGINT)"
             ),
             lambda: f"CAST(CAST({of(INT)} AS VARCHAR) AS BIGINT)",
-            lambda: f"length({of(TEXT)})",
-            lambda: self.pick(f"strpos({of(TEXT)}, {of(TEXT)})", f"position({of(TEXT)} IN {of(TEXT)})"),
+            lambda: f"{self.pick('CAST', 'TRY_CAST')}({self.pick(of(FLOAT), self.decimal(of))} AS BIGINT)",
+            lambda: f"TRY_CAST({self.pick(of(TEXT), *NUMERALS)} AS {self.pick('BIGINT', 'INT', 'UBIGINT')})",
+            lambda: f"({of(INT)} {self.pick('&', '|')} {of(INT)} {self.pick('>> 12', '<< 1', '+ 1', '& 255')})",
+            lambda: self.pick(f"xor({of(INT)}, {of(INT)})", f"mod({of(INT)}, 7)", f"round({of(INT)}, -2)"),
+            lambda: f"{self.pick('length', 'len', 'char_length', 'character_length')}({of(TEXT)})",
+            lambda: f"{self.pick('strpos', 'instr')}({of(TEXT)}, {of(TEXT)})",
+            lambda: f"position({of(TEXT)} IN {of(TEXT)})",
         )
 
     def fraction(self, of: Callable[[str], str]) -> str:
@@ -107,21 +146,32 @@ class Generator:
             lambda: f"({of(number)} / {of(self.pick(INT, FLOAT))})",
             lambda: f"({of(FLOAT)} {self.pick('+', '-', '*', '%')} {of(number)})",
             lambda: f"CAST({of(number)} AS DOUBLE)",
-            lambda: f"{self.pick('round', 'floor', 'ceil', 'trunc', 'abs', '-')}({of(FLOAT)})",
-            lambda: f"round({of(FLOAT)}, {self.pick('1', '2', '-2')})",
-            lambda: f"sqrt(abs({of(number)}))",
+            lambda: f"{self.pick('round', 'floor', 'ceil', 'ceiling', 'trunc', 'abs', '-')}({of(FLOAT)})",
+            lambda: f"round({self.pick(of(FLOAT), of(INT) + ' / 40')}, {self.pick('1', '2', '2', '-2')})",
+            lambda: f"{self.pick('sqrt', 'ln', 'log', 'log2', 'log10')}(abs({of(number)}))",
+            lambda: self.pick(f"exp({of(INT)} % 9)", f"{self.pick('pow', 'power')}({of(number)}, 2)"),
+            lambda: f"({self.decimal(of)} {self.pick('/', '//')} {of(number)})",
+            lambda: f"TRY_CAST({self.pick(of(TEXT), *NUMERALS)} AS DOUBLE)",
         )
 
     def text(self, of: Callable[[str], str]) -> str:
         return self.one_of(
             lambda: f"{self.pick('lower', 'upper', 'trim')}({of(TEXT)})",
-            lambda: f"({of(TEXT)} || {of(self.pick(TEXT, INT))})",
+            lambda: f"{self.pick('trim', 'ltrim', 'rtrim')}({of(TEXT)}{self.pick('', ', ' + of(TEXT))})",
+            lambda: f"trim({self.pick('BOTH', 'LEADING', 'TRAILING')} {self.constant(TEXT)} FROM {of(TEXT)})",
+            lambda: f"({of(TEXT)} || {self.pick(of(TEXT), of(INT), of(INT) + ' * 2 + 1')})",
+            lambda: f"{self.pick('hex', 'to_hex')}(CAST({of(INT)} AS BIGINT))",
+            lambda: f"regexp_extract({of(TEXT)}, {self.pick(*EXPRESSIONS)}{self.pick('', ', 1', ', 2')})",
+            lambda: f"regexp_replace({of(TEXT)}, {self.pick(*EXPRESSIONS)}, {self.pick(*REPLACEMENTS)})",
             lambda: f"{self.pick('concat(', 'concat_ws(' + self.constant(TEXT) + ', ')}{of(TEXT)}, {of(TEXT)})",
             lambda: f"{self.pick('left', 'right')}({of(TEXT)}, {self.pick('0', '3', '9', '-2')})",
-            lambda: f"substr({of(TEXT)}, {self.pick('0', '1', '3', '40')}{self.pick('', ', 2', ', 0')})",
-            lambda: f"replace({of(TEXT)}, {self.pick(*TEXTS[1:])}, {self.constant(TEXT)})",
-            lambda: f"split_part({of(TEXT)}, {self.pick(*TEXTS[1:])}, {self.pick('1', '2', '-1')})",
-            lambda: f"CAST({of(self.pick(INT, FLAG))} AS VARCHAR)",
+            lambda: (
+                f"{self.pick('substr', 'substring')}({of(TEXT)}, {self.pick('0', '1', '3', '40', '-2', '-9', of(INT))}"
+                f"{self.pick('', ', 2', ', 0', ', -2')})"
+            ),
+            lambda: f"replace({of(TEXT)}, {of(TEXT)}, {of(TEXT)})",
+            lambda: f"split_part({of(TEXT)}, {of(TEXT)}, {self.pick('0', '1', '2', '-1')})",
+            lambda: f"CAST({self.pick(of(INT), of(FLAG), of(INT) + ' / 7e6', self.decimal(of))} AS VARCHAR)",
         )
 
     def flag(self, of: Callable[[str], str]) -> str:
@@ -137,7 +187,13 @@ class Generator:
             lambda: f"({of(kind)} {negated}BETWEEN {of(kind)} AND {of(kind)})",
             lambda: f"({of(kind)} {negated}IN ({self.pick(items, self.constant(kind) + ', ' + self.constant(kind))}))",
             lambda: f"({of(TEXT)} {negated}{self.pick('LIKE', 'ILIKE')} {self.pick(*PATTERNS)})",
-            lambda: f"{self.pick('starts_with', 'ends_with')}({of(TEXT)}, {of(TEXT)})",
+            lambda: f"({of(TEXT)} LIKE {self.pick(*TEXTS[:5], *PATTERNS)} || '%' ESCAPE {self.pick(*ESCAPES)})",
+            lambda: f"{self.pick('starts_with', 'ends_with', 'contains')}({of(TEXT)}, {of(TEXT)})",
+            lambda: f"regexp_matches({of(TEXT)}, {self.pick(*EXPRESSIONS)})",
+            lambda: f"({of(TEXT)} {self.pick('~', '!~')} {self.pick(*EXPRESSIONS)})",
+            lambda: f"({of(INT)} {self.pick(*COMPARISONS)} {self.pick(self.decimal(of), of(FLAG), *NUMERALS[:3])})",
+            lambda: f"({of(kind)} IS DISTINCT FROM {of(kind)} {self.pick('AND', 'OR')} {of(FLAG)})",
+            lambda: f"({of(FLAG)} = {of(INT)} BETWEEN 1 AND {of(INT)} IS NULL)",
         )
 
     def any_value(self, columns: list[Value], depth: int = 2) -> Value:
@@ -155,17 +211,32 @@ class Generator:
             Value(f"sum({whole})", INT),
             Value(f"sum({self.value(self.pick(INT, FLAG), columns, 1)})", INT),
             Value(f"{self.pick('min', 'max')}({any_.sql})", any_.kind),
-            Value(f"avg({whole})", INEXACT),
+            Value(f"{self.pick('avg', 'mean')}({whole})", INEXACT),
+            Value(f"count_if({self.value(FLAG, columns, 1)})", INT),
+            Value(f"{self.pick('bool_or', 'bool_and')}({self.value(FLAG, columns, 1)})", FLAG),
+            Value(f"sum({whole} * 0.25)", INEXACT),
             Value(f"sum(abs({self.value(FLOAT, columns, 1)}))", INEXACT),
         ]
         if not is_window or self.chance(0.2):
-            text = self.value(TEXT, columns, 1)
+            text, other = self.value(TEXT, columns, 1), self.value(INT, columns, 1)
+            share, spread = self.pick("0.25", "0.5", "0.9"), self.pick(*SPREADS)
+            # The value itself settles ties.
+            column = self.dice.choice(columns)
+            key, kind = column.sql, column.kind
+            order = f"ORDER BY {self.dice.choice(columns).sql}{self.direction()}, {key}{self.direction()}"
             options += [
                 Value(f"count(DISTINCT {any_.sql})", INT),
-                Value(f"{self.pick('median', 'stddev', 'stddev_samp', 'variance', 'var_samp')}({whole})", INEXACT),
-                Value(f"quantile_{self.pick('cont', 'disc')}({whole}, {self.pick('0.25', '0.5', '0.9')})", INEXACT),
+                Value(self.pick(f"{spread}({whole} % 1000)", f"corr({whole} % 1000, {other} % 7)"), INEXACT),
+                Value(self.pick(f"median({whole})", f"quantile_cont({whole}, {share})"), INEXACT),
+                Value(f"{self.pick('quantile', 'quantile_disc')}({any_.sql}, {share})", any_.kind),
+                Value(f"{self.pick('arg_min', 'arg_max', 'min_by', 'max_by')}({key}, {whole} || ' ' || {key})", kind),
+                Value(f"sum(DISTINCT {whole})", INT),
+                Value(f"{self.pick('first', 'last', 'any_value')}({key} {order})", kind),
+                Value(self.pick(f"mode({key} ORDER BY {key})", f"mode() WITHIN GROUP (ORDER BY {key} DESC)"), kind),
+                Value(f"percentile_{self.pick('cont', 'disc')}({share}) WITHIN GROUP (ORDER BY {whole} + 0)", INEXACT),
                 Value(f"string_agg({self.pick('', 'DISTINCT ')}lower({text}), ',' ORDER BY lower({text}))", TEXT),
-            ][: 3 if is_window else 4]
+                Value(f"{self.pick('group_concat', 'listagg')}({key} {order})", TEXT),
+            ][: 7 if is_window else None]
         chosen = self.dice.choice(options)
         only = f" FILTER (WHERE {self.value(FLAG, columns, 1)})" if self.chance(0.15) else ""
         return replace(chosen, sql=chosen.sql + only)
@@ -183,7 +254,7 @@ class Generator:
             return replace(call, sql=f"{call.sql} OVER ({partition}{self.pick('', with_ties)})")
         order = with_ties + "".join(f", {key}{self.direction()}" for key in unique)
         value = self.any_value(columns, 1)
-        more = self.pick("", ", 2", f", 1, {self.constant(value.kind)}" if value.kind != INT else "")
+        more = self.pick("", ", 2", ", -1", f", 1, {self.constant(value.kind)}")
         frames = ["", " ROWS UNBOUNDED PRECEDING", " ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING"]
         frame = " ROWS BETWEEN 2 PRECEDING AND CURRENT ROW" if self.chance(0.03) else self.pick(*frames)
         call, frame = self.dice.choice(

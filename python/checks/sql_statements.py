@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from sql_generator import ALIASES, COMPARISONS, FLAG, INEXACT, INT, Generator, Source, Value
+from sql_generator import ALIASES, COMPARISONS, FLAG, INEXACT, INT, KINDS, TEXT, Generator, Source, Value
 
 
 @dataclass
@@ -16,7 +16,32 @@ class Statement:
 
 
 class Statements(Generator):
+    def listed(self) -> Source:
+        kinds = self.dice.sample(KINDS, 3)
+        rows = [[self.constant(kind) for kind in kinds]]
+        while self.chance(0.7):
+            rows.append(["NULL" if self.chance(0.15) else self.constant(kind) for kind in kinds])
+        names = [self.pick(*{INT: ["pid", "thread_id"], TEXT: ["process"]}.get(kind, ["x"])) for kind in kinds]
+        names = [name + "_" * names[:place].count(name) for place, name in enumerate(names)]
+        values = ", ".join(f"({', '.join(row)})" for row in rows)
+        return Source(f"(SELECT * FROM (VALUES {values}) v ({', '.join(names)}))", list(map(Value, names, kinds)))
+
+    def natural_join(self) -> Source:
+        """A table, and how often some of its values occur in another or in itself."""
+        left, right = self.dice.choice(self.tables), self.relation(0)
+        shared = [column for column in right.columns if column in left.columns]
+        if not shared:
+            right, shared = left, left.columns
+        keys = ", ".join(key.sql for key in self.dice.sample(shared, min(len(shared), self.dice.randint(1, 2))))
+        count, only = self.new_name("rows"), self.value(FLAG, right.columns, 1)
+        other = f"(SELECT {keys}, count(*) AS {count} FROM {right.sql} WHERE {only} GROUP BY ALL)"
+        kind = self.pick("", "LEFT", "RIGHT", "FULL")
+        join = self.pick(f"NATURAL {kind} JOIN {other}", f"{kind} JOIN {other} USING ({keys})")
+        return Source(f"(SELECT * FROM {left.sql} {join})", [*left.columns, Value(count, INT)])
+
     def relation(self, depth: int) -> Source:
+        if self.chance(0.15):
+            return self.listed() if self.chance(0.5) else self.natural_join()
         if depth > 0 and self.chance(0.2):
             inner = self.query(depth - 1)
             if (source := inner.as_source(f"({inner.sql})")).columns:
@@ -127,6 +152,9 @@ class Statements(Generator):
         return statement
 
     def statement(self) -> Statement:
+        if self.chance(0.02):
+            source = self.natural_join()
+            return Statement(f"SELECT * FROM {source.sql}", source.columns)
         if not self.chance(0.2):
             return self.query(1)
         first = self.query(0)

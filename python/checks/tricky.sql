@@ -46,5 +46,13 @@ SELECT count(*) AS n FROM samples s JOIN module_loads m ON s.process_id = m.proc
 SELECT max(address - 4294967296) FILTER (WHERE address > 4294967296) AS most FROM samples;
 SELECT process, pid FROM processes ORDER BY ALL LIMIT 3;
 SELECT c.pid FROM processes c FULL JOIN processes p ON c.parent_pid = p.pid AND p.start_ns < c.start_ns;
+SELECT count(*) AS n FROM file_io NATURAL JOIN (SELECT max(duration_ns) AS duration_ns FROM file_io) m;
+SELECT * FROM (SELECT process_id, pid FROM processes) JOIN (SELECT tid, process_id FROM threads) USING (process_id);
+SELECT CAST(start_ns / 1e9 AS INT) AS second, count(*) AS n FROM file_io WHERE status = '0xC0000034' GROUP BY 1;
+SELECT pid FROM processes ORDER BY pid OFFSET 2 ROWS FETCH FIRST 3 ROWS ONLY;
+SELECT string_agg(process) AS busiest FROM (SELECT * FROM processes ORDER BY cpu_ns DESC, process_id);
+SELECT 3 = k AS is_three, sum(1e0 % 0e0) OVER () > 0 AS is_nan FROM (SELECT 3 AS k FROM processes);
+SELECT pid // 100 AS pid, count(*) AS n FROM processes GROUP BY pid // 100 HAVING pid < 42 QUALIFY rank() OVER (ORDER BY pid // 100) = 2;
+SELECT round(pid / 160, 2) AS near_a_half, trunc(pid / 400, 2) AS cut FROM processes;
 SELECT pid, median(cpu_ns) OVER (ORDER BY process_id) AS middle FROM processes -- refused
 ;

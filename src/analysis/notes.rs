@@ -10,8 +10,6 @@ use crate::events::Source;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Note {
-    /// About the dialect, for a user's own SQL, and in words already.
-    OfSql(String),
     /// This much waiting for work was not counted.
     LeftOut(i64),
     /// This much was counted, and may be waiting for work.

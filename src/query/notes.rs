@@ -26,7 +26,6 @@ fn sentences(question: &Question, notes: &[Note]) -> Vec<String> {
 
 fn sentence(model: &Model, note: &Note) -> String {
     match note {
-        Note::OfSql(sentence) => sentence.clone(),
         Note::LeftOut(time) => {
             let time = duration(to_ms(*time));
             format!("Left out: {time} of waiting for work (--include-idle).")

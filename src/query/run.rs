@@ -127,12 +127,12 @@ impl Query {
             .map(|table| Ok((table.name, adjust(table.build(question)?.frame)?)))
             .collect::<Result<Vec<_>>>()?;
         if !self.is_built_in {
-            let sql::Answer { frame, notes } = sql::execute(&self.sql, &tables)?;
+            let frame = sql::execute(&self.sql, &tables)?;
             let unit = question.measure()?.map(|measure| Note::WeightInPlaceOfTime(measure.unit().into()));
-            let notes = notes.into_iter().map(Note::OfSql).chain(unit.filter(|_| self.is_profile())).collect();
+            let notes = Vec::from_iter(unit.filter(|_| self.is_profile()));
             return Ok(question.noted(Noted { value: frame, notes }));
         }
-        let frame = tidy(sql::execute_as_written(&self.sql, &tables)?)?;
+        let frame = tidy(sql::execute(&self.sql, &tables)?)?;
         match question.measure()? {
             Some(measure) if self.is_profile() => self.with_weight_named(question, measure, &frame),
             _ => Ok(frame),

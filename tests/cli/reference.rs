@@ -74,17 +74,33 @@ fn reference() -> Result<String, std::fmt::Error> {
     Ok(page)
 }
 
-#[test]
-fn the_reference_is_current() {
-    let (path, page) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/reference.md"), reference().unwrap());
+fn assert_is_current(name: &str, page: &str) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(name);
     if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(&path, &page).unwrap();
+        std::fs::write(&path, page).unwrap();
     }
     let is_current = std::fs::read_to_string(path).unwrap() == page;
-    assert!(
-        is_current,
-        "docs/reference.md is out of date: run `UPDATE_DOCS=1 cargo test --release --test cli reference`"
-    );
+    assert!(is_current, "{name} is out of date: run `UPDATE_DOCS=1 cargo test --release --test cli reference`");
+}
+
+#[test]
+fn the_reference_is_current() {
+    assert_is_current("docs/reference.md", &reference().unwrap());
+}
+
+#[test]
+fn the_list_of_sql_functions_is_current() {
+    const HEADING: &str = "| For | Functions |\n|---|---|\n";
+    let (_, table) = include_str!("../../src/query/sql/functions/table.rs").split_once("\nfunctions! {").unwrap();
+    let mut rows = String::new();
+    for (topic, entries) in table.split("\n    // ").skip(1).map(|part| part.split_once('\n').unwrap()) {
+        let signatures =
+            entries.lines().filter_map(|line| line.strip_prefix("    \"")?.split_once('"')?.0.split_once('('));
+        let listed = signatures.map(|(names, parameters)| format!("`{}({parameters}`", names.replace(' ', "` or `")));
+        writeln!(rows, "| {topic} | {} |", Vec::from_iter(listed).join(", ")).unwrap();
+    }
+    let (before, rest) = include_str!("../../docs/sql.md").split_once(HEADING).unwrap();
+    assert_is_current("docs/sql.md", &format!("{before}{HEADING}{rows}\n{}", rest.split_once("\n\n").unwrap().1));
 }
 
 #[test]

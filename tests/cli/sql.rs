@@ -1,7 +1,7 @@
 //! Users' own SQL. `.ci/checks/duckdb` compares its answers with another engine's.
 
 mod answers;
-mod released;
+mod names;
 mod scale;
 
 use serde_json::Value;
@@ -76,6 +76,24 @@ fn a_file_takes_a_scope_and_parameters_that_stay_text() {
 }
 
 #[test]
+fn a_comment_ends_at_every_kind_of_line_end() {
+    let trace = build();
+    let file = trace.scratch("compilers.sql");
+    for end in ["\n", "\r\n", "\r"] {
+        let sql = "SELECT count(*) AS n FROM processes -- compilers\nWHERE process = 'cc1.exe'\n".replace('\n', end);
+        std::fs::write(&file, &sql).unwrap();
+        assert_eq!(trace.rows(&[&file])[0].integer("n"), 12, "{end:?}");
+        assert_eq!(trace.sql(&sql)[0].integer("n"), 12, "{end:?}");
+
+        let sql = format!("-- description: Pauses{end}-- needs: gc{end}{sql}");
+        std::fs::write(&file, &sql).unwrap();
+        trace.run(&[&file]).failure(1, &["this trace has none"]);
+        trace.run(&["sql", "--", &sql]).failure(1, &["this trace has none"]);
+        assert_eq!(trace.sql(&format!("SELECT 'a{end}b' AS text"))[0].text("text"), format!("a{end}b"));
+    }
+}
+
+#[test]
 fn a_printed_query_is_a_working_starting_point() {
     let trace = build();
     let file = trace.scratch("mine.sql");
@@ -93,10 +111,11 @@ fn only_csv_guards_against_formulas() {
 }
 
 #[test]
-fn the_list_of_tables_sets_facts_before_sums() {
-    let list = run(["tables"]).success().stdout;
-    let place = |table: &str| list.lines().position(|line| line.starts_with(&format!("{table} "))).unwrap();
-    assert!(["samples", "thread_states", "file_io"].map(place).iter().all(|&fact| fact < place("function_weights")));
+fn the_list_of_tables_has_the_sums_only_on_request() {
+    let has = |list: &str, table: &str| list.lines().any(|line| line.starts_with(&format!("{table} ")));
+    let (facts, sums) = (run(["tables"]).success().stdout, run(["tables", "sums"]).success().stdout);
+    assert!(["samples", "thread_states", "file_io"].iter().all(|table| has(&facts, table) && !has(&sums, table)));
+    assert!(has(&sums, "function_weights") && !has(&facts, "function_weights") && facts.contains("tables sums"));
     let columns = run(["tables", "--format", "json"]).rows();
     assert_eq!(columns.with("table", "file_io")[0].text("table_holds"), "facts");
     assert_eq!(columns.with("table", "site_waits")[0].text("table_holds"), "sums");

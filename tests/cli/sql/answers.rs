@@ -1,7 +1,7 @@
 //! SQL that polars alone answers wrongly. The truth is worked out here, from the rows of a plain `SELECT`.
 
 use super::build;
-use crate::support::{Row, assert_near};
+use crate::support::{Row, TraceFile, assert_near};
 
 fn count(from: &str) -> usize {
     build().sql(&format!("SELECT count(*) AS n FROM {from}"))[0].integer("n") as usize
@@ -55,9 +55,10 @@ fn overflow_is_an_error() {
     let lengths = build().sql("SELECT duration_ns FROM thread_states");
     let truth: f64 = lengths.iter().map(|row| row.number("duration_ns").powi(2)).sum();
     assert!(truth > i64::MAX as f64);
-    for value in
-        ["sum((end_ns - start_ns) * (end_ns - start_ns))", "sum(4000000000000000000)", "max(end_ns * end_ns * 99)"]
-    {
+    let squares = build().sql("SELECT sum(duration_ns * duration_ns) AS n FROM thread_states");
+    let exact = lengths.iter().map(|row| row.integer("duration_ns").unsigned_abs().pow(2)).sum();
+    assert_eq!(squares[0].get("n").as_u64(), Some(exact));
+    for value in ["sum(duration_ns * duration_ns * 2)", "sum(4000000000000000000)", "max(end_ns * end_ns * 99)"] {
         build().run(&["sql", &format!("SELECT {value} FROM thread_states")]).failure(1, &["overflow", "DOUBLE"]);
     }
     let advised = build().sql("SELECT sum(CAST(duration_ns AS DOUBLE) * duration_ns) AS squares FROM thread_states");
@@ -80,22 +81,88 @@ fn an_overflow_in_a_row_that_is_left_out_is_no_error() {
 }
 
 #[test]
-fn what_cannot_be_repaired_is_refused_with_a_remedy() {
-    for (sql, remedy) in [
-        ("SELECT (SELECT count(*) FROM threads t WHERE t.pid = p.pid) FROM processes p", "WITH clause"),
-        ("SELECT median(cpu_ns) OVER (ORDER BY pid) FROM processes", "sum, count, avg, min or max"),
-        ("SELECT sum(cpu_ns) OVER (ORDER BY pid ROWS 2 PRECEDING) FROM processes", "lag()"),
+fn a_sum_does_not_wrap_beside_values() {
+    let sql = "SELECT sum(cpu_ns * cpu_ns * 1000) FROM processes JOIN (VALUES (1)) AS v (a) ON true";
+    build().run(&["sql", sql]).failure(1, &["overflow"]);
+}
+
+#[test]
+fn a_natural_join_is_on_every_shared_column() {
+    assert_eq!(count("file_io NATURAL JOIN (SELECT max(duration_ns) AS duration_ns FROM file_io) m"), 1);
+    let of_linker = build().sql("SELECT process FROM samples").with("process", "ld.exe").len();
+    assert_eq!(count("samples NATURAL JOIN (SELECT 'ld.exe' AS process) p"), of_linker);
+}
+
+/// The values are those that DuckDB 2.0.1 gives, except for the bare hex number.
+#[test]
+fn expressions_have_duckdbs_values() {
+    for (expression, value) in [
+        ("CAST(1700000000 / 1e9 AS INT)", "2"),
+        ("CAST(2.5e0 AS INT) || CAST(5 * 0.5 AS INT)", "23"),
+        ("round(3 / 40, 2) || ' ' || round(-1 / 8, 2)", "0.07 -0.13"),
+        ("0.1 + 0.2 = 0.3", "true"),
+        ("replace('abc', '', 'x')", "abc"),
+        ("1 IS DISTINCT FROM 2 AND false", "false"),
+        ("'a' || 1 + 2", "a3"),
+        (r"'a''''b\'''", r"a''b\'"),
+        (r"(SELECT '\'') || ''x')", r"\') || 'x"),
+        ("0xC0000034", "3221225524"),
+        ("0xFFFFF80000001000 >> 12 & 0xFF", "1"),
+        ("3221225524 = '0xC0000034' AND 42 = '42'", "true"),
+        (r"regexp_extract('C:\src\a.c', '(\w+)\.c$', 1)", "a"),
+        (r"regexp_replace('a1b22', '(\d+)', '<\1>', 'g')", "a<1>b<22>"),
+        ("trim('--a-b-', '-')", "a-b"),
+        (r#"'{"a": {"b": [1, "x"]}}' ->> '$.a.b[1]' = 'x'"#, "true"),
+        (r#"json_extract('{"a": "x"}', '$.a')"#, r#""x""#),
     ] {
-        build().run(&["sql", sql]).failure(1, &[remedy]);
+        let rows = build().sql(&format!("SELECT CAST(({expression}) AS VARCHAR) AS text"));
+        assert_eq!(rows[0].text("text"), value, "{expression}");
     }
 }
 
 #[test]
-fn what_has_not_been_checked_runs_with_a_note() {
-    let output = |sql| build().run(&["sql", sql, "--format", "csv", "--strict"]).success();
-    let unchecked = output("SELECT reverse(process) AS name FROM processes WHERE process = 'ld.exe'");
-    assert!(unchecked.stdout.contains("exe.dl") && unchecked.stderr.contains("Not checked"), "{unchecked:#?}");
-    assert!(unchecked.stderr.contains("reverse()"), "{unchecked:#?}");
-    assert!(output("SELECT * FROM (VALUES (1), (2)) AS t (a)").stderr.contains("Not checked"));
-    assert!(!output("SELECT upper(process) FROM processes").stderr.contains("Not checked"));
+fn aggregates_pick_the_right_rows() {
+    let sql = "SELECT arg_max(name, n) AS most, arg_min(name, n) AS least, first(name ORDER BY n DESC) AS top, \
+               mode(name) AS usual, count_if(n > 1) AS large, percentile_cont(0.5) WITHIN GROUP (ORDER BY n) AS middle \
+               FROM (VALUES ('a', 2), ('b', 9), ('a', 3), ('c', 1), (NULL, 0), ('d', NULL)) AS v (name, n)";
+    let row = &build().sql(sql)[0];
+    assert_eq!(["most", "least", "top", "usual"].map(|name| row.text(name)), ["b", "c", "b", "a"]);
+    row.assert(&[("large", 3.0), ("middle", 2.0)]);
+}
+
+#[test]
+fn the_manuals_example_reads_the_fields_of_regions() {
+    let (_, section) = include_str!("../../../docs/sql.md").split_once("## The dialect").unwrap();
+    let trace = TraceFile::sample("request.etl");
+    let rows = trace.sql(section.split("```").nth(1).unwrap().trim_start_matches("sql"));
+    let requests = trace.sql("SELECT fields FROM regions WHERE region = 'Request'");
+    assert!(rows.len() > 1);
+    for row in rows.iter() {
+        let field = format!(r#""url":"{}""#, row.text("url"));
+        let count = requests.iter().filter(|request| request.text("fields").contains(&field)).count();
+        assert_eq!(row.integer("requests"), count as i64);
+    }
+}
+
+#[test]
+fn a_chain_too_long_for_the_stack_is_refused() {
+    let sum = |count| format!("SELECT {} AS n FROM trace", vec!["cpus / cpus"; count].join(" + "));
+    assert_eq!(build().sql(&sum(240))[0].number("n"), 240.0);
+    build().run(&["sql", &sum(1000)]).failure(1, &["250 operations deep"]);
+}
+
+#[test]
+fn a_refusal_names_the_construct_and_a_remedy() {
+    for (sql, construct, remedy) in [
+        ("SELECT (SELECT count(*) FROM threads t WHERE t.pid = p.pid) FROM processes p", "subquery", "WITH clause"),
+        ("SELECT median(cpu_ns) OVER (ORDER BY pid) FROM processes", "median()", "sum, count, avg, min or max"),
+        ("SELECT sum(cpu_ns) OVER (ORDER BY pid ROWS 2 PRECEDING) FROM processes", "frame", "lag()"),
+        ("SELECT process FROM processes GROUP BY ROLLUP (process)", "ROLLUP (process) is", "UNION ALL"),
+        ("SELECT reverse(process) FROM processes", "reverse()", "docs/sql.md"),
+        ("SELECT CAST(pid AS FLOAT) FROM processes", "FLOAT", "DOUBLE"),
+        ("SELECT exit_ns ISNULL FROM processes", "ISNULL", "docs/sql.md"),
+        ("SELECT * FROM samples ASOF JOIN threads USING (tid)", "ASOF", "docs/sql.md"),
+    ] {
+        build().run(&["sql", sql]).failure(1, &[construct, "is not supported", remedy, "trace.duckdb()"]);
+    }
 }

@@ -46,28 +46,40 @@ fn busy_thread() -> TraceFile {
     TraceFile::new(trace.finish(60_000_000 * US))
 }
 
+/// Runs the statement with this much memory, so that the outcome does not depend on how much the machine has free.
+#[cfg(target_os = "linux")]
+fn in_500_mb(trace: &TraceFile, sql: &str) -> crate::support::Output {
+    let mut limited = std::process::Command::new("sh");
+    limited.args(["-c", r#"ulimit -d 500000 && exec "$@""#, "sh", env!("CARGO_BIN_EXE_etl-analyze")]);
+    crate::support::Output::of(limited.arg(&trace.path).args(["sql", sql, "--jobs", "2"]))
+}
+
 #[test]
-fn a_join_too_large_for_memory_is_refused_where_the_recipe_answers() {
+#[cfg(target_os = "linux")]
+fn a_join_too_large_for_memory_is_refused() {
     let trace = busy_thread();
     for join in [
         "JOIN thread_states t ON s.thread_id = t.thread_id AND s.time_ns BETWEEN t.start_ns AND t.end_ns",
         "CROSS JOIN thread_states t",
+        "CROSS JOIN (SELECT state FROM thread_states LIMIT 500) t",
     ] {
         let sql = format!("SELECT s.time_ns, t.state FROM samples s {join} ORDER BY 1 LIMIT 2");
-        trace.run(&["sql", &sql]).failure(1, &["too large", "--process", "What a thread was doing"]);
+        in_500_mb(&trace, &sql).failure(1, &["too large", "--process", "What a thread was doing"]);
     }
+}
+
+#[test]
+fn the_recipe_answers_where_a_join_would_have_billions_of_rows() {
     let of_samples = recipe()
         .replace("start_ns + duration_ns // 2, NULL, operation FROM file_io", "time_ns, NULL, 'sample' FROM samples");
-    assert_eq!(trace.sql(&of_samples).one("state", "running").integer("operations"), 60_000);
+    assert_eq!(busy_thread().sql(&of_samples).one("state", "running").integer("operations"), 60_000);
 }
 
 #[test]
 #[cfg(target_os = "linux")]
 fn running_out_of_memory_ends_in_one_line_of_advice() {
-    let mut limited = std::process::Command::new("sh");
-    limited.args(["-c", r#"ulimit -d 1000000 && exec "$@""#, "sh", env!("CARGO_BIN_EXE_etl-analyze")]);
-    let sql = "SELECT lpad(process, 2000000000, 'x') FROM processes";
-    let output = crate::support::Output::of(limited.arg(build().path).args(["sql", sql, "--jobs", "2"]));
-    let output = output.failure(1, &["error: out of memory", "--process"]);
+    let longer = |text: String, _| format!("replace({text}, 'e', '{}')", "e".repeat(1000));
+    let sql = format!("SELECT {} FROM processes", (0..4).fold("process".into(), longer));
+    let output = in_500_mb(&build(), &sql).failure(1, &["error: out of memory", "--process"]);
     assert_eq!(output.stderr.lines().count(), 1, "{output:#?}");
 }
