@@ -7,14 +7,17 @@ import logging
 import os
 import warnings
 import weakref
-from collections.abc import Mapping
-from typing import Any, Self, Unpack
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import polars as pl
 
-from ._errors import TraceWarning, UsageError
+from ._errors import NoMatchError, NotRecordedError, TraceWarning, UsageError
 from ._options import DiffOptions, Options, Paths, QueryName, StrPath, absolute, listed, words
-from ._worker import WORKER
+from ._worker import WORKER, table_names
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
 _ids = itertools.count()
 _log = logging.getLogger("etl_analyze")
@@ -24,7 +27,7 @@ class Trace:
     """A decoded trace, which answers any number of queries. Get one from `open`."""
 
     def __init__(
-        self, path: StrPath, symbols: Paths | None, no_symbols: bool, rules: Paths | None, manifest: Paths | None = None
+        self, path: StrPath, symbols: Paths | None, no_symbols: bool, rules: Paths | None, manifest: Paths | None
     ) -> None:
         trace_id = next(_ids)
         places = [os.path.expanduser(place) for place in listed(symbols)]
@@ -56,8 +59,37 @@ class Trace:
         return _run("sql", [self], sql, None, options)
 
     def table(self, name: str, **options: Unpack[Options]) -> pl.DataFrame:
-        """One of the tables that `etl-analyze tables` lists."""
+        """One of the tables that `etl-analyze tables` or `etl-analyze tables sums` lists."""
         return _run("table", [self], name, None, options)
+
+    def duckdb(self, tables: str | Sequence[str] | None = None, **options: Unpack[Options]) -> "DuckDBPyConnection":
+        """A DuckDB connection with a copy of these tables, or of all that the trace can give. Needs `duckdb`."""
+        try:
+            import duckdb
+        except ImportError as cause:
+            raise ImportError("trace.duckdb() needs the package duckdb: run `pip install duckdb`") from cause
+        connection = duckdb.connect()
+        found: dict[str, None] = {}
+        for name in table_names() if tables is None else listed(tables):
+            try:
+                reply, frame = _ask("table", [self], name, None, options)
+            except (NotRecordedError, NoMatchError) as error:
+                # Every trace has the table that comes first, so an error there is about the options.
+                if tables is not None or name == "trace":
+                    raise
+                _log.info("Left out the table %s: %s", name, error)
+                continue
+            # Given the dataframe itself, DuckDB would need pyarrow.
+            connection.from_arrow(frame.__arrow_c_stream__()).create(name)
+            for warning in reply["warnings"]:
+                # No trace has every kind of event, so an empty table is worth a warning only if it was asked for.
+                if tables is None and warning.startswith(f"The table {name} "):
+                    _log.info(warning)
+                else:
+                    found[warning] = None
+        for warning in found:
+            warnings.warn(warning, TraceWarning, stacklevel=2)
+        return connection
 
     def close(self) -> None:
         """Frees the trace's memory. Dataframes that came from it stay valid."""
@@ -108,15 +140,22 @@ def _query_name(name: StrPath) -> str:
     return absolute(name) if os.fspath(name).lower().endswith(".sql") else os.fspath(name)
 
 
-def _run(action: str, traces: list[Trace], name: str, function: str | None, options: Mapping[str, Any]) -> pl.DataFrame:
+def _ask(
+    action: str, traces: list[Trace], name: str, function: str | None, options: Mapping[str, Any]
+) -> tuple[dict[str, Any], pl.DataFrame]:
     if not all(trace._close.alive for trace in traces):
         raise UsageError("the trace is closed")
     handles = [trace._handle for trace in traces]
     arguments = words(options, (DiffOptions if action == "diff" else Options).__annotations__)
     request = {"action": action, "traces": handles, "name": name, "function": function, "options": arguments}
     reply, arrow = WORKER.ask(request)
+    return reply, pl.read_ipc(io.BytesIO(arrow))
+
+
+def _run(action: str, traces: list[Trace], name: str, function: str | None, options: Mapping[str, Any]) -> pl.DataFrame:
+    reply, frame = _ask(action, traces, name, function, options)
     for note in filter(None, [reply["title"], *reply["notes"]]):
         _log.info(note)
     for warning in reply["warnings"]:
         warnings.warn(warning, TraceWarning, stacklevel=3)
-    return pl.read_ipc(io.BytesIO(arrow))
+    return frame

@@ -37,6 +37,11 @@ def _in_wheel() -> list[Path]:
     return [Path(file.locate()) for file in files if file.name == PROGRAM]
 
 
+def table_names() -> list[str]:
+    listing = subprocess.run([_binary(), "tables", "--format", "json"], check=True, capture_output=True).stdout
+    return list(dict.fromkeys(column["table"] for column in json.loads(listing)))
+
+
 class Worker:
     """Starts when it is first needed, and stops when no trace is open. A new one opens traces again."""
 

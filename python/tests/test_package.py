@@ -7,6 +7,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -34,6 +35,31 @@ def test_queries_tables_and_sql_give_dataframes(build):
     assert samples.height == pytest.approx(35 * 9 + 3, abs=20)
     sql = "SELECT sum(bytes) AS bytes FROM file_io CROSS JOIN params WHERE operation = wanted"
     assert build.sql(sql, process=["ld", "cp"], param={"wanted": "write"}).item() == 0x60_0000 + 30 * 0x10_0000
+
+
+def test_duckdb_answers_what_sql_refuses(testdata):
+    sql = "SELECT process, sum(bytes) FROM file_io WHERE operation = 'write' GROUP BY ROLLUP (process)"
+    with etl_analyze.open(testdata / "build.etl") as trace:
+        with pytest.raises(etl_analyze.QueryError, match=r"ROLLUP \(process\) is not supported.*trace\.duckdb\(\)"):
+            trace.sql(sql)
+        database = trace.duckdb(process=["ld", "cp"])
+    written = {"ld.exe": 0x60_0000, "cp.exe": 30 * 0x10_0000}
+    assert dict(database.sql(sql).fetchall()) == {**written, None: sum(written.values())}
+    assert {("samples",), ("function_weights",), ("gc_pauses",)} < set(database.sql("SHOW TABLES").fetchall())
+
+
+def test_duckdb_takes_tables_by_name_and_hides_no_mistake(build):
+    assert build.duckdb("samples").sql("SHOW TABLES").fetchall() == [("samples",)]
+    with pytest.warns(etl_analyze.TraceWarning, match="gc_pauses"):
+        build.duckdb(["gc_pauses"])
+    with pytest.raises(etl_analyze.NoMatchError, match="nobody"):
+        build.duckdb(process="nobody")
+
+
+def test_duckdb_is_optional(build, monkeypatch):
+    monkeypatch.setitem(sys.modules, "duckdb", None)
+    with pytest.raises(ImportError, match="pip install duckdb"):
+        build.duckdb()
 
 
 def test_times_are_numbers_text_or_timedeltas(build):
