@@ -5,15 +5,12 @@ use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
-use std::time::Duration;
 
 /// Hidden, so that readers of a dataset pass it by.
 pub const ASIDE_PREFIX: &str = ".etl-analyze-";
 const NAME_DIGITS: usize = 16;
 /// The extension of the file beside an [`Aside`] that its process keeps locked for as long as it lives.
 const CLAIM: &str = "claim";
-/// Release 0.1 made no claims, so only age tells that it has left something behind.
-const UNCLAIMED_FOR: Duration = Duration::from_secs(3600);
 /// What a shell reports after Ctrl-C.
 const INTERRUPTED: i32 = 130;
 
@@ -50,19 +47,14 @@ fn is_aside_or_claim(path: &Path) -> bool {
         && path.extension().is_none_or(|extension| extension == CLAIM)
 }
 
-fn is_old(path: &Path) -> bool {
-    let modified = path.symlink_metadata().and_then(|metadata| metadata.modified());
-    modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > UNCLAIMED_FOR))
-}
-
 /// Removes what killed runs have left in `folder`. Failing to is no reason to stop this one.
 pub fn remove_abandoned(folder: &Path) {
     let paths = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     for aside in paths.filter(|path| is_aside_or_claim(path)).map(|path| path.with_extension("")) {
-        match File::options().write(true).open(aside.with_extension(CLAIM)) {
-            Ok(claim) if claim.try_lock().is_ok() => remove(&aside),
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound && is_old(&aside) => remove(&aside),
-            _ => {}
+        if let Ok(claim) = File::options().write(true).open(aside.with_extension(CLAIM))
+            && claim.try_lock().is_ok()
+        {
+            remove(&aside);
         }
     }
 }

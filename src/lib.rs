@@ -29,6 +29,10 @@ mod query;
 mod record;
 mod session;
 mod symbols;
+#[cfg(test)]
+#[allow(clippy::duplicate_mod)]
+#[path = "../tests/synthetic/mod.rs"]
+mod synthetic;
 mod tables;
 mod text;
 

@@ -80,9 +80,13 @@ class Worker:
         line = json.dumps({"name": "", "options": [], **request, "close": closed}).encode() + b"\n"
         if self._process is None or self._process.poll() is not None:
             self._stop()
-            # Its own session keeps the terminal's Ctrl-C from it while it is idle.
+            # Its own session, or on Windows its own group, keeps the terminal's Ctrl-C from it while it is idle.
             self._process = subprocess.Popen(
-                [_binary(), "serve-python"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+                [_binary(), "serve-python"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
         requests, replies = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
         try:

@@ -34,7 +34,7 @@ pub fn run(args: Analyze) -> Result<ExitCode> {
             None => return Err(Error::usage(format!("name the trace first: etl-analyze TRACE.etl {name}"))),
         }
     }
-    let options = args::options(scope, report, None);
+    let options = args::options(scope, report);
     let mut job = Job { path, argument, options, sources: sources.ready(&output), output };
     let name = query.unwrap_or_else(|| "summary".into());
     match name.to_lowercase().as_str() {
@@ -51,12 +51,12 @@ pub fn run(args: Analyze) -> Result<ExitCode> {
             run_query(&Query::from_sql("sql", &sql)?, &job)
         }
         _ => {
-            job.options.params.function = job.argument.take();
             let query = Query::find(&name, job.options.by.as_deref())?;
-            if query.is_built_in && query.header.takes_glob() {
-                job.sources.only_events.clone_from(&job.options.params.function);
+            query.give_argument(&mut job.options, job.argument.take());
+            if query.is_built_in {
+                job.sources.only_events.clone_from(&job.options.params.glob);
                 job.sources.only_regions =
-                    job.options.params.function.clone().filter(|_| job.options.selection.region.is_none());
+                    job.options.params.glob.clone().filter(|_| job.options.selection.region.is_none());
             }
             run_query(&query, &job)
         }

@@ -162,7 +162,7 @@ pub fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.into(), value.into()))
 }
 
-pub fn options(scope: ScopeArgs, report: ReportArgs, function: Option<String>) -> Options {
+pub fn options(scope: ScopeArgs, report: ReportArgs) -> Options {
     let ScopeArgs { process, no_children, thread, module, all, from, to, region } = scope;
     let ReportArgs { by, time, weight, include_idle, mine, bottom_up, source, min, step, param, changes } = report;
     let time = time.unwrap_or_default();
@@ -183,7 +183,7 @@ pub fn options(scope: ScopeArgs, report: ReportArgs, function: Option<String>) -
             weight,
             include_idle,
             mine,
-            function,
+
             bottom_up,
             source_folders: source,
             min,

@@ -50,7 +50,7 @@ pub enum Command {
         #[command(flatten)]
         output: OutputArgs,
     },
-    /// List the tables that SQL can read, or one's columns
+    /// List the tables of facts that SQL can read, the `sums`, or one table's columns
     Tables {
         name: Option<String>,
         #[command(flatten)]

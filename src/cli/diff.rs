@@ -116,19 +116,22 @@ fn check_order(args: &DiffArgs) -> Result<()> {
 pub fn run(args: DiffArgs) -> Result<ExitCode> {
     check_order(&args)?;
     let DiffArgs { before, after, query, argument, fail_above, scope, sides, report, sources, output } = args;
-    let options = sides.options(&args::options(scope, report, argument));
-    let job = DiffJob { paths: [before, after], options, sources: sources.ready(&output), output };
+    let options = sides.options(&args::options(scope, report));
+    let mut job = DiffJob { paths: [before, after], options, sources: sources.ready(&output), output };
     let is_svg =
         job.output.format.is_none() && job.output.output.as_deref().is_some_and(|path| has_extension(path, "svg"));
     let gate = fail_above.map(|limit| (limit, Gated::of(query.as_deref(), &job.options[0].params)));
     let name = query.unwrap_or_else(|| if is_svg { "flamegraph" } else { "hotspots" }.into());
     if name.eq_ignore_ascii_case("flamegraph") || is_svg && name.eq_ignore_ascii_case("hotspots") {
         return match fail_above {
+            None if argument.is_some() => Err(Error::usage("a flame graph takes no argument; name its file with -o")),
             Some(_) => Err(Error::usage("--fail-above is for tables, not for a flame graph")),
             None => super::pictures::change(&job),
         };
     }
-    table(&Query::find(&name, job.options[0].by.as_deref())?, &job, gate)
+    let query = Query::find(&name, job.options[0].by.as_deref())?;
+    job.options.iter_mut().for_each(|options| query.give_argument(options, argument.clone()));
+    table(&query, &job, gate)
 }
 
 fn table(query: &Query, job: &DiffJob, gate: Option<(Limit, Gated)>) -> Result<ExitCode> {

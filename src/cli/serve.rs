@@ -73,7 +73,7 @@ fn answer(request: Request, open: &mut HashMap<u64, Trace>) -> Result<Report> {
     let Keywords { scope, report, sides, top } = Keywords::try_parse_from(options).map_err(|cause| {
         Error::usage(cause.to_string().lines().next().unwrap_or_default().trim_start_matches("error: "))
     })?;
-    let options = args::options(scope, report, function);
+    let mut options = args::options(scope, report);
     for Handle { id, path, symbols, no_symbols, rules, manifests } in &traces {
         if !open.contains_key(id) {
             let (symbols, rules, manifests) = (symbols.clone(), rules.clone(), manifests.clone());
@@ -83,11 +83,16 @@ fn answer(request: Request, open: &mut HashMap<u64, Trace>) -> Result<Report> {
     }
     let traces: Vec<&Trace> = traces.iter().filter_map(|handle| open.get(&handle.id)).collect();
     let mut report = match (action, traces.as_slice()) {
-        (Action::Query, [trace]) => trace.run(&Query::find(&name, options.by.as_deref())?, &options)?,
+        (Action::Query, [trace]) => {
+            let query = Query::find(&name, options.by.as_deref())?;
+            query.give_argument(&mut options, function);
+            trace.run(&query, &options)?
+        }
         (Action::Sql, [trace]) => trace.run(&Query::from_sql("sql", &name)?, &options)?,
         (Action::Table, [trace]) => trace.run(&Query::of_table(Table::named(&name)?)?, &options)?,
         (Action::Diff, &[before, after]) => {
             let query = Query::find(&name, options.by.as_deref())?;
+            query.give_argument(&mut options, function);
             let options = sides.options(&options);
             let sides = [Side { trace: before, options: &options[0] }, Side { trace: after, options: &options[1] }];
             diff::compare(sides, &query, Reader::Program)?.report

@@ -40,7 +40,6 @@ impl Census {
 impl Model {
     /// A process as a sentence would name it: `svchost.exe (Dnscache)` for a host of services, else by its file name.
     /// A host of many has the name of their group.
-
     pub fn process_label(&self, id: ProcessId) -> String {
         let (name, process) = (self.process_name(id), &self.processes[id]);
         if process.service.is_empty() || !name.eq_ignore_ascii_case(HOST) {

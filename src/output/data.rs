@@ -67,7 +67,7 @@ pub fn json_value(value: AnyValue) -> Value {
         AnyValue::Null => Value::Null,
         AnyValue::Boolean(flag) => flag.into(),
         AnyValue::UInt64(number) => number.into(),
-        AnyValue::List(items) => items.rechunk().iter().map(json_value).collect(),
+
         value if value.is_integer() => value.extract::<i64>().into(),
         value if value.is_float() => value.extract::<f64>().into(),
         value => value.str_value().into(),

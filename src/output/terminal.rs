@@ -191,7 +191,7 @@ pub fn write(report: &Report, width: usize, out: &mut dyn Write) -> io::Result<(
     }
     let has_long_keys = layout.indent.is_some() || columns.first().is_some_and(|column| column.name == "path");
     let comfortable = COMFORTABLE_TEXT + if has_long_keys { EXTRA_FOR_LONG_KEYS } else { 0 };
-    let mut hidden = Vec::new();
+
     let is_constant = |name: &String| columns.iter().any(|column| column.name == *name && column.is_constant());
     let (constant, varied): (Vec<_>, Vec<_>) = layout
         .optional
@@ -201,7 +201,7 @@ pub fn write(report: &Report, width: usize, out: &mut dyn Write) -> io::Result<(
     for (place, name) in constant.into_iter().chain(varied).enumerate() {
         let bar = if layout.bar.is_empty() || place >= spare { 0 } else { GAP + BAR_WIDTHS.start() };
         if total_width(&columns, comfortable) + bar > width {
-            hidden.extend(take(&mut columns, name).map(|column| column.name));
+            take(&mut columns, name);
         }
     }
     let mut notes = Vec::new();
@@ -212,8 +212,9 @@ pub fn write(report: &Report, width: usize, out: &mut dyn Write) -> io::Result<(
             layout.bar.iter().zip(STACKED_MARKS).map(|(part, mark)| format!("{mark} {}", part.trim_end_matches("_ms")));
         notes.extend((layout.bar.len() > 1).then(|| legend.collect::<Vec<_>>().join("  ")));
     }
+    let wanted = columns.len();
     while total_width(&columns, NARROWEST_TEXT) > width && columns.len() > 1 {
-        hidden.extend(columns.pop().map(|column| column.name));
+        columns.pop();
     }
     let text_limit = (NARROWEST_TEXT..=width)
         .take_while(|&limit| total_width(&columns, limit) <= width)
@@ -226,7 +227,7 @@ pub fn write(report: &Report, width: usize, out: &mut dyn Write) -> io::Result<(
         height => write_rows(&columns, &below, height, text_limit, width, out)?,
     }
     notes.extend(report.notes.iter().cloned());
-    notes.extend(last_line(report, hidden.len()));
+    notes.extend(last_line(report, wanted - columns.len()));
     for (index, note) in notes.iter().enumerate() {
         writeln!(out, "{}{}", if index == 0 { "\n" } else { "" }, wrapped("", note, width))?;
     }

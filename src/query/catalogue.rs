@@ -114,12 +114,15 @@ impl Query {
         Ok(Self { name: query.name.into(), is_built_in: true, ..Self::from_sql(&title, query.sql)? })
     }
 
-    /// The options with the argument and `--by` where this query's tables look for them.
+    /// Puts the word after the query's name where its tables look for it.
+    pub fn give_argument(&self, options: &mut Options, argument: Option<String>) {
+        *(if self.header.takes_glob() { &mut options.params.glob } else { &mut options.params.function }) = argument;
+    }
+
+    /// The options with `--by` where this query's tables look for it.
     pub fn prepare(&self, options: &Options) -> Options {
         let mut options = options.clone();
-        if self.header.takes_glob() {
-            options.params.glob = options.params.function.take().or(options.params.glob);
-        }
+
         options.params.field.clone_from(&self.field);
         options
     }

@@ -75,13 +75,13 @@ pub fn take_rows(frame: &DataFrame, places: Vec<IdxSize>) -> Result<DataFrame> {
     frame.take(&IdxCa::from_vec("places".into(), places)).map_err(Error::query)
 }
 
-/// Counts become i64 like every other integer, and times lose the noise that division leaves below a nanosecond.
+/// Times lose the noise that division leaves below a nanosecond.
 pub fn tidy(frame: DataFrame) -> Result<DataFrame> {
     let tidy = |column: &Column| match column.dtype() {
         DataType::Float64 if column.name().ends_with("_ms") => {
             Ok(column.f64()?.apply_values(|ms| (ms * 1e6).round() / 1e6).into_column())
         }
-        DataType::UInt32 => column.cast(&DataType::Int64),
+
         _ => Ok(column.clone()),
     };
     let columns = frame.columns().iter().map(tidy).collect::<PolarsResult<_>>();

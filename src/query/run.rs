@@ -23,7 +23,10 @@ impl Query {
             self.tables.iter().fold(Needs::NOTHING, |needs, table| needs | table.needs(params, filters_stacks));
         let title = &self.title;
         match (&self.header.argument, &params.function) {
-            _ if self.header.takes_glob() => {}
+            (_, None) if self.header.takes_glob() => {}
+            _ if self.header.takes_glob() => {
+                return Err(Error::usage(format!("{title} takes a glob and no function: set it with Options::glob")));
+            }
             (Some(argument), None) => return Err(Error::usage(format!("{title} needs a {argument} after it"))),
             (None, Some(extra)) if self.is_built_in => {
                 return Err(Error::usage(format!(
@@ -46,8 +49,7 @@ impl Query {
                 "--cores, --slots, --faster and --without are for what-if, not for {title}"
             )));
         }
-        let for_argument =
-            if params.function.is_some() && !self.header.takes_glob() { params.stacks() } else { Needs::NOTHING };
+        let for_argument = if params.function.is_some() { params.stacks() } else { Needs::NOTHING };
         let for_scope = if self.header.scope == DefaultScope::BusiestTree { Needs::SCHEDULING } else { Needs::NOTHING };
         Ok(of_tables | for_argument | for_scope | options.selection.needs())
     }

@@ -112,6 +112,7 @@ impl Summary {
         let culprit = Some(finding.text("culprit")).filter(|culprit| !culprit.is_empty() && *culprit != victim);
         let (cost, culprit) =
             (duration(finding.number("cost_ms")), culprit.map(|it| format!(": {it}")).unwrap_or_default());
+        let victim = if finding.text("subject") == "shutdown" { "The shutdown" } else { victim };
         format!("{victim} lost {cost} ({:.0}%) to {title} [{kind}{culprit}]", finding.number("cost_pct"))
     }
 
@@ -178,7 +179,7 @@ fn verdict(model: &Model, problems: usize, findings: usize) -> String {
         0 if model.has(Source::Wakeups) => "No problem found.".into(),
         0 => "No problem found in what was recorded.".into(),
         1 => "1 problem found.".into(),
-        ..=MOST_PROBLEMS => format!("{problems} problems found."),
+        2..=MOST_PROBLEMS => format!("{problems} problems found."),
         _ => format!("{problems} problems found; these are the {MOST_PROBLEMS} dearest."),
     }
 }

@@ -36,13 +36,12 @@ impl<'r, R> Columns<'r, R> {
         )
     }
 
-    pub fn span(self, span: impl Fn(&'r R) -> Span) -> Self {
+    pub fn ends(self, span: impl Fn(&'r R) -> Span) -> Self {
         self.int("start_ns", "When it began", |row| span(row).start).int("end_ns", "When it ended", |row| span(row).end)
     }
 
-    /// Apart from [`Columns::span`], because new columns go after those that were released.
-    pub fn duration(self, span: impl Fn(&'r R) -> Span) -> Self {
-        self.int("duration_ns", "From its start to its end", |row| span(row).length())
+    pub fn span(self, span: impl Fn(&'r R) -> Span) -> Self {
+        self.ends(&span).int("duration_ns", "From its start to its end", |row| span(row).length())
     }
 
     pub fn function(self, names: &Names, id: impl Fn(&'r R) -> FunctionId) -> Self {

@@ -23,6 +23,7 @@ pub(super) fn of_rows(model: &Model, source: Source, rows: &[Row]) -> Result<Des
     let span = |(in_window, event): &Row| if source == Source::Regions { event.span() } else { *in_window };
     let mut columns = match events.family.timing {
         Timing::Instant => Columns::of(rows).int("time_ns", "When it was logged", |(span, _)| span.end),
+
         Timing::Span | Timing::SpanByEnd => Columns::of(rows).span(span),
     };
     columns = match events.family.owner {
@@ -37,9 +38,7 @@ pub(super) fn of_rows(model: &Model, source: Source, rows: &[Row]) -> Result<Des
         let text = |(_, event): &Row| event.optional_number(field).map(|number| status::text(number as u32));
         columns = columns.maybe_text(&format!("{}_name", field.name), "The status in words", text);
     }
-    if events.family.timing != Timing::Instant && !columns.has("duration_ns") {
-        columns = columns.duration(span);
-    }
+
     columns.finish()
 }
 

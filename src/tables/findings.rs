@@ -42,7 +42,7 @@ pub fn findings(question: &Question) -> Result<Described> {
             it.culprit_thread.map(|id| model.threads[id].tid)
         })
         .maybe_text("via", "How the victim was tied to the root; null where it was the root itself", |(.., it)| {
-            Some(it.via?.name())
+            Some(it.via()?.name())
         })
         .maybe_text("place", "The function, module, file or driver at the root", |(.., it)| it.place.as_ref())
         .text("evidence", "One sentence of figures from the trace", |(.., it)| &it.evidence)

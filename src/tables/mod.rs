@@ -155,7 +155,7 @@ tables! {
     Whole(files::files_by_operation), Fixed(Needs::IO), => Some(Files), "File operations summed by operation";
     Whole(files::files_by_process), Fixed(Needs::IO), => Some(Files), "File operations summed by process";
     InPieces(log::log_lines), Fixed(Needs::just(Log)), => Some(Log), "The events of `log` that the query's argument matches, without stacks";
-    InPieces(log::log_fields), Fixed(Needs::just(Log)), => Some(Log), "Each field of those events, as text and as a number";
+    InPieces(log::log_fields), Fixed(Needs::just(Log)), => Some(Log), "Each field of the events of `log`, as text and as a number";
     Whole(regions::region_totals), Fixed(Needs::REGIONS), also Needs::WAITS, => Some(Regions), "Regions summed by name";
     InPieces(regions::region_field_totals), Fixed(Needs::REGION_FIELDS), also Needs::WAITS, => Some(Regions), "Regions summed by the value of a field";
     InPieces(regions::region_instances), Fixed(Needs::REGION_FIELDS), also Needs::WAITS, => Some(Regions), "Each region, and how its time divides";

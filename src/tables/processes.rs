@@ -64,7 +64,6 @@ pub fn processes(question: &Question) -> Result<Described> {
         .maybe_text("exit_status", "Its exit code in words, if that is a failure that Windows names", |(_, id)| {
             process(id).exit_code.filter(|&code| status::is_failure(code)).and_then(status::name)
         })
-        .duration(|(_, id)| process(id).life)
         .maybe_text("service", "The Windows services that it ran, or else svchost's group of services", |(_, id)| {
             nonempty(&process(id).service)
         })
@@ -91,7 +90,6 @@ pub fn threads(question: &Question) -> Result<Described> {
         .flag("ended", "Whether it ended during the trace", |id| thread(id).ended)
         .flag("is_main", "Whether it is its process's first", |id| model.is_main_thread(*id))
         .int("cpu_ns", "CPU time, by context switches or else by samples", |id| times[*id])
-        .duration(|id| thread(id).life)
         .finish()
 }
 

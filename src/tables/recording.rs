@@ -15,7 +15,7 @@ pub fn trace(question: &Question) -> Result<Described> {
         })
         .int("windows_build", "Windows' build number", |info| info.os_build)
         .int("start_filetime", "The moment of time zero, in 100 ns since 1601 UTC", |info| info.start_time)
-        .span(|info| info.span)
+        .ends(|info| info.span)
         .int("records", "Records in the file", |info| info.records)
         .int("sample_interval_ns", "The first sampling interval", |info| info.sample_interval)
         .text("recorded", "The kinds of event that it holds, with commas between", |info| {
@@ -33,7 +33,7 @@ pub fn params(question: &Question) -> Result<Described> {
         .text("scope", "What is selected, in words", |_| &scope.description)
         .int("from_ns", "`--from`", |_| Some(scope.window.start).filter(|&time| time != i64::MIN))
         .int("to_ns", "`--to`", |_| Some(scope.window.end).filter(|&time| time != i64::MAX))
-        .span(|_| elapsed)
+        .ends(|_| elapsed)
         .int("elapsed_ns", "From the first selected start to the last selected end, but not between regions", |_| {
             scope.selected_length(question.model)
         })

@@ -125,6 +125,5 @@ fn describe_instances(model: &Model, rows: &[(Region, Option<StateTimes>)]) -> R
         .repeated_text(FIELDS.name, "A JSON object: the start's fields, and what the stop adds", |(region, _)| {
             region.fields()
         })
-        .duration(|(region, _)| region.span())
         .finish()
 }

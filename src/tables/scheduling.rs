@@ -72,7 +72,6 @@ fn describe_spells<'a>(waits: Waits<'a>, spells: &[(ThreadId, Spell<'a>)]) -> Re
         .repeated_text("purpose", "Of a wait: held, for work, or in doubt", |(.., wait)| {
             Some(wait.as_ref()?.purpose.name())
         })
-        .duration(|(_, spell, _)| spell.span)
         .thread_names(model, |(thread, ..)| *thread)
         .finish()
 }
@@ -113,7 +112,6 @@ pub fn process_states<'a>(question: &'a Question) -> Result<Pieces<'a>> {
                 "compute, ready, io, child, wait or unknown: the first that any thread is in",
                 |(.., state)| state.name(),
             )
-            .duration(|(_, span, _)| *span)
             .finish()
     }))
 }
@@ -165,7 +163,6 @@ pub fn core_use(question: &Question) -> Result<Described> {
         })
         .int("running_ns", "Their threads' time on a CPU in this step", |row| row.running)
         .int("ready_ns", "Their threads' time waiting for a CPU", |row| row.ready)
-        .duration(|row| row.step)
         .finish()
 }
 

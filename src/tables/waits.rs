@@ -151,7 +151,7 @@ pub fn stall_spells(question: &Question) -> Result<Described> {
     let (waits, regions) = (question.waits()?, ThreadRegions::of(model)?);
     Columns::of(&question.stalls()?)
         .thread(model, |stall| Some(stall.thread))
-        .span(|stall| stall.span)
+        .ends(|stall| stall.span)
         .int("usual_ns", "The median for that thread at that place", |stall| stall.usual)
         .text("kind", "A kind of wait, or ready, or compute", |stall| kind_word(stall.chain.activity))
         .maybe_text("evidence", "What decided a wait's kind", |stall| Some(stall.cause?.evidence.name()))
@@ -205,6 +205,5 @@ pub fn path_steps(question: &Question) -> Result<Described> {
                 .map(|path| format!("{command_line} [wrote {path}]").trim_start().to_owned());
             wrote.or_else(|| nonempty(command_line).map(str::to_owned))
         })
-        .int("duration_ns", "Its length", |(_, step)| step.span.length())
         .finish()
 }

@@ -99,6 +99,5 @@ pub fn floor_steps(question: &Question) -> Result<Described> {
         .maybe_text("command_line", "That of its busiest process", |step| {
             nonempty(&model.processes[step.process].command_line)
         })
-        .int("duration_ns", "Its length", |step| step.span.length())
         .finish()
 }

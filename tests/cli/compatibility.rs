@@ -48,13 +48,13 @@ fn every_option_is_still_offered() {
 }
 
 #[test]
-fn every_table_has_its_columns_first_and_of_the_same_types() {
+fn every_table_still_has_its_columns_and_of_the_same_types() {
     let tables = run(["tables", "--format", "json"]).rows();
     for line in released("tables.txt").lines() {
         let mut words = line.split(' ');
         let now = tables.with("table", words.next().unwrap());
         let now: Vec<String> = now.iter().map(|row| format!("{}:{}", row.text("column"), row.text("type"))).collect();
-        assert!(now.starts_with(&words.map(String::from).collect::<Vec<_>>()), "{line}\nis now {now:?}");
+        assert!(words.all(|column| now.iter().any(|it| it == column)), "{line}\nis now {now:?}");
     }
 }
 

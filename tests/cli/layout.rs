@@ -6,15 +6,17 @@ fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
-/// Each Rust file's path below `src`, with its text.
+/// Each Rust file's path below `src`, with its text but for its tests.
 fn sources() -> Vec<(String, String)> {
     let folder = root().join("src");
     let paths = walkdir::WalkDir::new(&folder).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
     let source = |path: std::path::PathBuf| {
         let name = path.strip_prefix(&folder).unwrap().to_str().unwrap().replace('\\', "/");
-        (name, std::fs::read_to_string(path).unwrap())
+        (name, std::fs::read_to_string(path).unwrap().split("#[cfg(test)]\nmod tests {").next().unwrap().to_owned())
     };
-    paths.filter(|path| path.extension().is_some_and(|extension| extension == "rs")).map(source).collect()
+    let is_code =
+        |path: &std::path::PathBuf| path.extension().is_some_and(|it| it == "rs") && !path.ends_with("scene.rs");
+    paths.filter(is_code).map(source).collect()
 }
 
 fn files_that(test: impl Fn(&str) -> bool) -> Vec<String> {

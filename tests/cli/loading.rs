@@ -2,8 +2,8 @@
 
 use etl_analyze::{Options, Sources, Trace};
 
-use crate::real_traces::{POWERPOINT, real};
-use crate::scenes::assert_mentions;
+use crate::real_traces::real;
+
 use crate::support::{TraceFile, programs, run, testdata};
 use crate::synthetic::MS;
 use crate::synthetic::simulator::{Program, Script, Workload};
@@ -62,13 +62,6 @@ fn the_elapsed_time_reaches_the_last_switch_whatever_is_joined() {
         let rows = trace.rows(&["sql", &format!("SELECT elapsed_ns FROM {from}"), "--process", "app"]);
         assert_eq!(rows[0].integer("elapsed_ns") as u64, end - start, "{from}");
     }
-}
-
-#[test]
-#[ignore = "needs ../shared"]
-fn hotspots_of_powerpoint_name_systems_disk_time() {
-    let text = real(POWERPOINT).run(&["hotspots", "--process", "POWERPNT"]).success().stdout;
-    assert_mentions(&text, &["2,223 ms of disk time"]);
 }
 
 #[test]

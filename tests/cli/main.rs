@@ -15,6 +15,7 @@ mod damage;
 mod dating;
 mod diff;
 mod export;
+mod findings;
 mod formats;
 mod help;
 mod identity;
@@ -39,6 +40,8 @@ mod reference;
 mod sampling;
 mod scenes;
 mod scope;
+#[path = "../scoring/mod.rs"]
+mod scoring;
 mod sql;
 mod stacks;
 mod stalls;

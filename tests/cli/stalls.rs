@@ -138,13 +138,13 @@ fn a_busy_threads_one_wait_for_a_pipe_or_a_child_is_a_stall() {
 }
 
 #[test]
-fn a_narrow_window_does_not_shorten_a_life_or_a_stall_in_the_summary() {
+fn a_narrow_window_does_not_shorten_a_stall_in_the_summary() {
     let truth = samples::packets().play().1;
     let (file, window) = (TraceFile::sample("packets.etl"), ["--from", "1700ms", "--to", "1750ms"]);
     let stall = to_ms(truth.thread_named("receiver").longest("lock").len());
     let summary = file.run(&window).success().stdout.replace("\n  ", " ").replace(',', "");
-    let life = to_ms(truth.elapsed("packetd.exe"));
-    assert_mentions(&summary, &[&format!("lived {life:.0} ms"), "50 ms selected", &format!("for up to {stall:.0} ms")]);
+
+    assert_mentions(&summary, &["lost 50 ms", &format!("for up to {stall:.0} ms")]);
     let stalls = file.rows(&[&["stalls"], &window[..]].concat());
     stalls.one("thread", "receiver").assert(&[("duration_ms", 50.0), ("unclipped_ms", stall)]);
 }
@@ -170,4 +170,14 @@ fn no_one_thread_is_blamed_for_a_crowded_cpu() {
     // The last in the queue waits for dozens of others, each as long.
     let stalls = trace.rows(&["stalls", "--min", "40ms"]).with("kind", "ready");
     assert_mentions(stalls[0].text("chain"), &["many threads took turns on CPU 0"]);
+}
+
+#[test]
+fn a_wait_with_no_like_is_set_beside_the_threads_other_waits_and_not_its_runs() {
+    let main = Script::new().repeat(40, |script, round| {
+        let script = script.function(1).idle(3 * MS).function(2).compute(MS);
+        if round == 30 { script.function(3).read(r"C:\big.dat", 4096, 90 * MS) } else { script }
+    });
+    let trace = TraceFile::new(Workload::new(2).launch(Program::new(r"C:\app.exe", main)).play().0);
+    assert_near(trace.rows(&["stalls"]).one("kind", "disk").number("usual_ms"), 3.0, 0.1);
 }

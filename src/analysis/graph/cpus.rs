@@ -74,7 +74,7 @@ pub struct Level {
     pub start: i64,
     pub running: i32,
     pub ready: i32,
-    /// Amid work of their own, and waiting for something other than the program's threads.
+    /// Amid work of their own, and waiting for a lock or for something other than the program's threads.
     pub blocked: i32,
 }
 
@@ -83,7 +83,8 @@ impl Level {
         let is_blocked = spell.state == ThreadState::Waiting && {
             let judgement = waits.judgements.of(thread, spell);
             let is_on_its_own = matches!(judgement.kind, WaitKind::Sleep | WaitKind::Network | WaitKind::Rpc);
-            judgement.kind.state() == State::Io || is_on_its_own && judgement.purpose == Purpose::Held
+            let is_for_a_lock = judgement.kind == WaitKind::Lock && !judgement.may_be_condition;
+            judgement.kind.state() == State::Io || is_for_a_lock || is_on_its_own && judgement.purpose == Purpose::Held
         };
         let [running, ready] = [ThreadState::Running, ThreadState::Ready].map(|state| (spell.state == state).into());
         Self { start: spell.span.start, running, ready, blocked: is_blocked.into() }

@@ -231,8 +231,12 @@ impl<'a> Walk<'a> {
     }
 
     fn leave_by_the_start(&mut self) {
-        let threads = &self.waits.schedule.model.threads;
-        match threads[self.thread].creator.filter(|&id| threads[id].tid != 0 && self.hops < MOST_HOPS_AT_ONE_TIME) {
+        let model = self.waits.schedule.model;
+        // Windows adds a pool's threads on the program's behalf.
+        let main = model.process_of(self.thread).threads.first().copied().filter(|&main| main != self.thread);
+        let on_whose_behalf = |creator| main.filter(|_| model.process_of(creator).is_system()).unwrap_or(creator);
+        let creator = model.threads[self.thread].creator.map(on_whose_behalf);
+        match creator.filter(|&id| model.threads[id].tid != 0 && self.hops < MOST_HOPS_AT_ONE_TIME) {
             Some(creator) if !self.is_holding_a_lock() => self.go_to(creator),
             _ if self.detours.is_empty() => self.stay(self.start, None),
             _ => self.return_to_waiter(),

@@ -27,7 +27,8 @@ pub struct Finding {
     /// Where one has nearly all of that.
     pub culprit_process: Option<ProcessId>,
     pub culprit_thread: Option<ThreadId>,
-    pub via: Option<Via>,
+    /// For each way of being tied to the root, its part of the time.
+    pub vias: [i64; Via::ALL.len()],
     /// With its source line, if that is known.
     pub place: Option<String>,
     /// Each function, module or file with its time, the longest first.
@@ -37,4 +38,11 @@ pub struct Finding {
     pub advice: String,
     /// What follows the trace's name in a command that shows the detail.
     pub next: String,
+}
+
+impl Finding {
+    /// The way that has at least half of its time.
+    pub fn via(&self) -> Option<Via> {
+        Via::ALL.into_iter().zip(self.vias).find(|&(_, time)| 2 * time >= self.time).map(|(via, _)| via)
+    }
 }

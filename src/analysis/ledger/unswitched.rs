@@ -40,7 +40,7 @@ fn by_samples(waits: Waits, subject: &Subject, interval: i64) -> Vec<Piece> {
     };
     let samples = || model.samples.iter().flatten().filter(is_its);
     // Jitter must not carry samples into the next interval.
-    let phase = samples().next().map_or(0, |first| first.time + interval / 2);
+    let phase = samples().map(|sample| sample.time).min().map_or(0, |first| first + interval / 2);
     let (mut chosen, cpus) = (FxHashMap::<i64, (i64, ThreadId)>::default(), i64::from(model.info.cpus.max(1)));
     for sample in samples() {
         let number = (sample.time - phase).div_euclid(interval);

@@ -89,7 +89,7 @@ pub fn rank(model: &Model, accounts: &[Account]) -> Vec<(usize, usize)> {
     all.sort_by_key(|place| {
         let (subject, finding) = get(place);
         let is_elsewhere = finding.culprit_process.is_some_and(|culprit| !subject.has(culprit));
-        let distance = i64::from(finding.via.is_some()) + i64::from(is_elsewhere);
+        let distance = i64::from(finding.via().is_some()) + i64::from(is_elsewhere);
         (!finding.is_problem, Reverse(finding.cost.saturating_mul((2 + distance) * subject.role.urgency())))
     });
     let mut kept: Vec<(usize, usize)> = Vec::new();

@@ -10,7 +10,7 @@ use super::case::{Case, Place};
 use super::checks::{About, Next, unexplained};
 use super::finding::{Finding, Party};
 use super::subjects::Role;
-use crate::analysis::graph::Via;
+
 use crate::analysis::{Frame, FrameReader};
 use crate::events::Source;
 use crate::model::paths::file_name;
@@ -121,7 +121,7 @@ pub fn finding(case: &Case, share: &Share, cost: i64, is_problem: bool) -> Findi
         true => " (inferred)",
         false => "",
     };
-    let via = Via::ALL.into_iter().zip(share.vias).max_by_key(|&(_, time)| time);
+
     let culprits = processes.first().map(|&(first, _)| (first, process.is_some(), thread));
     Finding {
         check,
@@ -134,7 +134,7 @@ pub fn finding(case: &Case, share: &Share, cost: i64, is_problem: bool) -> Findi
         culprit: culprit.map(str::to_owned),
         culprit_process: process,
         culprit_thread: thread,
-        via: via.filter(|(_, time)| 2 * time >= share.time).map(|(via, _)| via),
+        vias: share.vias,
         place,
         places,
         is_inferred,

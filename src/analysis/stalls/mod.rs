@@ -9,8 +9,10 @@ use rustc_hash::FxHashMap;
 
 use super::causes::Cause;
 use super::chains::{Activity, Chain, Link, name_cpu_holders};
+use super::graph::{Beat, turns};
 use super::wakers::is_join;
 use super::{FrameReader, Names, Purpose, Wait, WaitKind, Waits};
+use crate::events::WaitReason;
 use crate::model::{MS, Model, Span, StackId, ThreadId, ThreadState};
 use crate::parallel::in_small_jobs;
 use rhythm::{Candidate, Rhythm};
@@ -150,6 +152,19 @@ impl<'a> Finder<'a> {
         (candidate.span.end >= model.info.span.end || is_never_seen_again) && !model.threads[thread].ended
     }
 
+    /// A helper that only polls, and keeps no beat, may well rest in two places.
+    fn may_be_a_pollers_timeout(self, thread: ThreadId, wait: Wait) -> bool {
+        let (waits, is_main) = (self.waits, self.waits.schedule.model.is_main_thread(thread));
+        let is_chosen = wait.cause.kind == WaitKind::Other && wait.spell.wait_reason == Some(WaitReason::USER_REQUEST);
+        let mut rests = turns(waits, thread).filter(|turn| turn.rest.wait_reason.is_some()).peekable();
+        is_chosen
+            && wait.spell.waker.is_none()
+            && !is_main
+            && rests.peek().is_some()
+            && rests.all(|turn| waits.judgements.of(thread, turn.rest).kind == WaitKind::Sleep)
+            && Beat::of(waits, thread).is_none()
+    }
+
     fn is_stall(self, suspect: &Suspect, rhythm: &Rhythm) -> bool {
         let Suspect { thread, candidate, wait, usual, is_ongoing } = *suspect;
         if self.min.is_some() {
@@ -167,6 +182,7 @@ impl<'a> Finder<'a> {
             Purpose::Held if kind == WaitKind::Child || is_join(self.waits.schedule.model, thread, wait.spell) => {
                 rhythm.has_routine() && self.ever_waits_for_work(thread)
             }
+            Purpose::Held if self.may_be_a_pollers_timeout(thread, wait) => false,
             Purpose::Held => kind != WaitKind::Sleep || rhythm.has_routine(),
             Purpose::ForWork if self.waits.include_idle => true,
 

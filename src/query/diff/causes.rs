@@ -21,8 +21,8 @@ pub struct Cause {
     pub culprit: Option<String>,
     pub times: [f64; 2],
     pub is_problem: [bool; 2],
-    /// On the side where it took longer.
-    pub via: Option<Via>,
+    /// The change by each way of being tied to the root.
+    vias: [f64; Via::ALL.len()],
     /// The change at each function, module or file.
     places: BTreeMap<String, f64>,
 }
@@ -38,6 +38,11 @@ impl Cause {
         shares.filter(|(share, _)| *share > 0.5).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, place)| place)
     }
 
+    /// Likewise.
+    pub fn via(&self) -> Option<Via> {
+        Via::ALL.into_iter().zip(self.vias).find(|(_, delta)| delta / self.delta() > 0.5).map(|(via, _)| via)
+    }
+
     pub fn is_computing(&self) -> bool {
         COMPUTING.contains(&self.check.kind)
     }
@@ -45,6 +50,7 @@ impl Cause {
     fn absorb(&mut self, other: Self) {
         self.times = [0, 1].map(|side| self.times[side] + other.times[side]);
         self.is_problem = [0, 1].map(|side| self.is_problem[side] || other.is_problem[side]);
+        self.vias.iter_mut().zip(other.vias).for_each(|(delta, others)| *delta += others);
         other.places.into_iter().for_each(|(place, delta)| *self.places.entry(place).or_default() += delta);
     }
 
@@ -92,16 +98,14 @@ pub fn changed(pair: &Pair) -> Result<Vec<Cause>> {
                 culprit,
                 times: [0.0; 2],
                 is_problem: [false; 2],
-                via: None,
+                vias: Default::default(),
                 places: BTreeMap::new(),
             };
             let cause =
                 causes.entry((check.kind, finding.culprit.as_deref().map(str::to_lowercase))).or_insert_with(new);
             cause.times[side] += finding.time as f64 / regions;
             cause.is_problem[side] |= finding.is_problem;
-            if cause.times[side] > cause.times[1 - side] {
-                cause.via = finding.via;
-            }
+            cause.vias.iter_mut().zip(finding.vias).for_each(|(delta, time)| *delta += sign * time as f64 / regions);
             for (place, time) in &finding.places {
                 *cause.places.entry(place.clone()).or_default() += sign * *time as f64 / regions;
             }

@@ -120,7 +120,7 @@ fn describe(pair: &Pair, cause: &Cause) -> Result<String> {
     let (size, way) = (duration(cause.delta().abs() / 1e6), if cause.delta() > 0.0 { "more" } else { "less" });
     let place = cause.place().filter(|&place| Some(place) != cause.culprit.as_deref());
     let place = place.map(|place| format!(" {} {place}", if place.contains('\\') { "on" } else { "in" }));
-    let via = cause.via.filter(|via| matches!(via, Via::Lock | Via::Message | Via::Rpc | Via::Pipe));
+    let via = cause.via().filter(|via| matches!(via, Via::Lock | Via::Message | Via::Rpc | Via::Pipe));
     let via = via.filter(|via| via.name() != cause.check.kind).map(|via| format!(", by way of a {}", via.name()));
     let culprit = cause.culprit.as_ref().map(|culprit| format!(": {culprit}")).unwrap_or_default();
     let novelty = match cause.times.map(|time| time > 0.0) {

@@ -9,14 +9,12 @@ mod providers;
 mod reports;
 mod ring;
 mod sessions;
-#[allow(clippy::duplicate_mod)]
-#[path = "../../../tests/synthetic/mod.rs"]
-mod synthetic;
 
 use std::path::Path;
 
 use crate::etl::{BufferSpace, EtlFile, EventKey, Record, Records};
 use crate::events::provider::canonical;
+use crate::synthetic;
 
 /// A record, kept.
 #[derive(Clone, Debug, PartialEq)]

@@ -159,7 +159,7 @@ fn a_stall_names_the_innermost_region_that_holds_it() {
     let stalls = file.rows(&["stalls"]);
     assert_eq!(stalls.one("kind", "lock").text("region"), "Price#37");
     assert!(stalls.one("kind", "disk").get("region").is_null());
-    assert_mentions(&file.run(&[]).success().stdout, &["Price#37"]);
+    assert_mentions(&file.run(&[]).success().stdout, &["Request#37"]);
     assert_eq!(file.rows(&["stalls", "--region", "Request[url=/catalog]"]).len(), 0);
 }
 

@@ -88,7 +88,11 @@ fn a_lock_around_work_that_has_not_grown() {
             inside(main, viewer, "layout_page").lock(lock).compute(510 * MS)
         }
     };
-    let text = assert_named_first(runs(&sharing("b"), &sharing("a")), "running alone", "serial");
+    let text = assert_named_first(
+        runs(&sharing("b"), &sharing("a")),
+        "computing in parse_document, by way of a lock",
+        "compute",
+    );
     assert_has(&text, "the work has not grown");
     assert!(!text.contains("Then:"), "{text}");
 }

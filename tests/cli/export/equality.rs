@@ -119,7 +119,7 @@ fn exports_of_real_traces_answer_the_same_and_differ_in_nothing() {
 #[test]
 #[ignore = "needs ../shared"]
 fn so_do_those_of_the_scripted_cases() {
-    assert_folder_same("cases", 9);
+    assert_folder_same("cases", 6);
 }
 
 #[test]

@@ -50,3 +50,29 @@ fn reader<'a>(case: &'a Case) -> Option<Reader<'a>> {
         }
     }))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::scene::*;
+
+    #[test]
+    fn a_known_driver_is_a_scan() {
+        Scene::of(app(Script::new().compute(100 * MS).scanned_by_antivirus(200 * MS))).problem(
+            "antivirus",
+            "WdFilter.sys",
+            200.0,
+        );
+    }
+
+    #[test]
+    fn so_is_any_program_that_a_filter_waits_for() {
+        const QUEUES: [&str; 2] = [r"Global\asked", r"Global\scanned"];
+        let filter = Image::new(r"C:\Windows\System32\drivers\guard.sys", 0xFFFF_F803_5000_0000, 0x4_0000);
+        let scanner = Script::new().repeat(11, |it, _| it.wait_for_work(QUEUES[0]).compute(20 * MS).signal(QUEUES[1]));
+        let close = |it: Script, _| it.compute(10 * MS).close_through_scanner(r"C:\a.obj", filter.at(0x3200), QUEUES);
+        let run = app(Script::new().repeat(10, close)).existing(program("guard.exe", scanner));
+        assert!(
+            Scene::of(Workload { drivers: vec![filter], ..run }).problem("antivirus", "guard.exe", 200.0).is_inferred
+        );
+    }
+}

@@ -55,3 +55,20 @@ fn advice(it: &Told) -> String {
     }
     .into()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::scene::*;
+
+    #[test]
+    fn it_is_a_fact_of_a_run() {
+        Scene::of(app(Script::new().compute(900 * MS))).fact("compute", 900.0);
+    }
+
+    #[test]
+    fn it_is_a_problem_once_it_freezes_a_window() {
+        let scene = |time| Scene::of(Workload::new(CPUS).existing(window(|turn| turn.compute(time))));
+        scene(900 * MS).problem("compute", "app.exe", 900.0);
+        scene(150 * MS).has_no_problem();
+    }
+}

@@ -36,3 +36,18 @@ fn reader<'a>(case: &'a Case) -> Option<Reader<'a>> {
         }
     }))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::scene::*;
+
+    #[test]
+    fn threads_that_queue_beside_idle_cpus_are_confined() {
+        let scene = |cpus: u64| {
+            let worker = Script::new().affinity(cpus).compute(100 * MS);
+            Scene::of(app(Script::new().repeat(4, |main, _| main.start_thread(&worker)).join_threads()))
+        };
+        scene(0b1).problem("confined", "app.exe", 300.0);
+        scene(0b1111).has_no_problem();
+    }
+}

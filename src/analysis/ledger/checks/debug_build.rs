@@ -36,3 +36,14 @@ fn reader<'a>(case: &'a Case) -> Option<Reader<'a>> {
         claims.extend(runtime.map(|image| slice.claim().at(Some(Place::Module(image)))));
     }))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::scene::*;
+
+    #[test]
+    fn only_the_debug_runtime_counts() {
+        assert_eq!(Scene::of(calling("ucrtbased.dll")).problem("debug-build", "app.exe", 200.0).place, "ucrtbased.dll");
+        Scene::of(calling("ucrtbase.dll")).fact("compute", 300.0);
+    }
+}

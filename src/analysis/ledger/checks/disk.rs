@@ -72,3 +72,24 @@ fn advice(it: &Told) -> String {
     }
     .into()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::scene::*;
+    use crate::analysis::graph::Via;
+
+    #[test]
+    fn it_is_a_problem_from_its_share_on() {
+        let scene = |time| Scene::of(app(Script::new().compute(900 * MS).read(r"C:\big.dat", 4096, time)));
+        assert_eq!(scene(300 * MS).problem("disk", "app.exe", 300.0).place, r"C:\big.dat");
+        scene(100 * MS).fact("disk", 100.0);
+    }
+
+    #[test]
+    fn a_program_that_fills_the_queue_is_the_culprit() {
+        let backup = Script::new().repeat(30, |it, _| it.write(r"C:\all.bak", 1 << 22, 20 * MS)).wait_for_work("never");
+        let reads = Script::new().repeat(20, |it, _| it.read(r"C:\a.dat", 4096, 100 * US).compute(MS));
+        let scene = Scene::of(app(reads).existing(program("backup.exe", backup)));
+        assert_eq!(scene.problem("disk", "backup.exe", 370.0).via, Some(Via::Disk));
+    }
+}

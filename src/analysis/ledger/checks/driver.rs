@@ -96,3 +96,30 @@ fn evidence(it: &Told) -> String {
         false => format!("{} went by{}, a driver", it.time, it.place("in")),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::scene::*;
+    use crate::analysis::graph::Via;
+
+    fn scene(trouble: impl Fn(Script, u64) -> Script) -> Scene {
+        let driver = Image::new(r"C:\Windows\System32\drivers\odd.sys", 0xFFFF_F803_5000_0000, 0x4_0000);
+        let main = Script::new().repeat(10, |it, _| trouble(it.compute(10 * MS), driver.at(0x2100)).compute(MS));
+        Scene::of(Workload { drivers: vec![driver], ..app(main) })
+    }
+
+    #[test]
+    fn a_dpc_takes_the_cpu() {
+        let scene = scene(|it, routine| it.interrupted(routine, 20 * MS));
+        let found = scene.problem("driver", "odd.sys", 200.0);
+        assert_eq!((found.via, found.place.as_str()), (Some(Via::Cpu), "odd.sys"));
+    }
+
+    #[test]
+    fn a_filter_runs_on_the_victims_own_thread() {
+        assert_eq!(
+            scene(|it, filter| it.compute_in_filter(filter, 20 * MS)).problem("driver", "odd.sys", 200.0).via,
+            None
+        );
+    }
+}

@@ -38,3 +38,19 @@ fn reader<'a>(case: &'a Case) -> Option<Reader<'a>> {
 fn evidence(it: &Told) -> String {
     format!(".NET paused {} {} to collect garbage, for {} in all", it.program, it.how_often, it.time)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::scene::*;
+
+    #[test]
+    fn pauses_are_a_problem_from_their_share_on() {
+        let scene = |time| {
+            Scene::of(app(
+                Script::new().repeat(5, |it, number| it.compute(100 * MS).collect_garbage(number as u32, time))
+            ))
+        };
+        scene(40 * MS).problem("gc", "app.exe", 200.0);
+        scene(4 * MS).fact("gc", 20.0);
+    }
+}

@@ -31,3 +31,16 @@ fn reader<'a>(_: &'a Case) -> Option<Reader<'a>> {
         );
     }))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::scene::*;
+
+    #[test]
+    fn a_wait_in_the_graphics_library_can_freeze_a_window() {
+        let library = windows::system_image("dxgi.dll", 0x7FFB_7000_0000, 0x20_0000);
+        let mut app = window(|turn| turn.at(&[library.at(0x1000)]).time_out(600 * MS));
+        app.images.push(library);
+        Scene::of(Workload::new(CPUS).existing(app)).problem("gpu", "app.exe", 600.0);
+    }
+}

@@ -40,3 +40,23 @@ fn evidence(it: &Told) -> String {
     let what = if it.share.vias[Via::Lock as usize] > 0 { " for a lock" } else { "" };
     format!("{} waited{what} for the last {}, and had not gone on when the trace ended", it.who, it.time)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::scene::*;
+    use crate::analysis::graph::Via;
+
+    #[test]
+    fn two_threads_that_wait_for_each_other_hang() {
+        let other = Script::new().lock("b").compute(20 * MS).lock("a");
+        let main = Script::new().lock("a").start_thread(&other).compute(40 * MS).lock("b").join_threads();
+        let scene = Scene::of(app(main).stop_at(2050 * MS));
+        assert_eq!(scene.problem("hang", "app.exe", 2000.0).via, Some(Via::Lock));
+    }
+
+    #[test]
+    fn a_server_that_waits_for_work_does_not() {
+        let main = Script::new().compute(300 * MS).wait_for_work("never");
+        Scene::of(app(main).stop_at(3000 * MS)).fact("compute", 300.0);
+    }
+}

@@ -32,3 +32,14 @@ fn reader<'a>(case: &'a Case) -> Option<Reader<'a>> {
         claims.extend(slice.wait.filter(is_idle).map(|_| slice.claim()));
     }))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::scene::*;
+
+    #[test]
+    fn waiting_for_input_is_no_problem_however_long() {
+        let main = Script::new().repeat(5, |it, _| it.function(1).get_input(400 * MS).function(2).compute(20 * MS));
+        Scene::of(app(main)).fact("idle", 2000.0);
+    }
+}

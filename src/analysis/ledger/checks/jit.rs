@@ -33,3 +33,14 @@ fn reader<'a>(case: &'a Case) -> Option<Reader<'a>> {
         claims.extend(compiler.map(|image| slice.claim().at(Some(Place::Module(image)))));
     }))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::scene::*;
+
+    #[test]
+    fn samples_under_the_compiler_are_compiling() {
+        Scene::of(calling("clrjit.dll")).problem("jit", "app.exe", 200.0);
+        Scene::of(calling("coreclr.dll")).fact("compute", 300.0);
+    }
+}

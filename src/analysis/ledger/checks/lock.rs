@@ -110,3 +110,25 @@ impl Turns {
         2 * held <= all || count >= FEWEST_TURNS && HOLDERS_PARTS * waited >= held
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::scene::*;
+    use crate::analysis::graph::Via;
+
+    #[test]
+    fn threads_that_take_turns_are_held_up_by_the_lock() {
+        let worker = Script::new()
+            .repeat(20, |it, _| it.function(1).compute(MS).function(2).lock("a").compute(4 * MS).unlock("a"));
+        let main = Script::new().repeat(4, |main, _| main.start_thread(&worker)).join_threads();
+        // Eighty turns of 4 ms, where each thread alone would take 100 ms.
+        Scene::of(app(main)).problem("lock", "app.exe", 220.0);
+    }
+
+    #[test]
+    fn behind_one_long_holder_the_kind_is_what_it_did() {
+        let holder = Script::new().lock("a").read(r"C:\big.dat", 4096, 300 * MS).unlock("a").wait_for_work("never");
+        let main = Script::new().start_thread(&holder).compute(5 * MS).lock("a").compute(50 * MS).exit_process();
+        assert_eq!(Scene::of(app(main)).problem("disk", "app.exe", 295.0).via, Some(Via::Lock));
+    }
+}

@@ -50,3 +50,20 @@ pub fn is_on_a_share(case: &Case, wait: &Wait) -> bool {
         SHARES.iter().any(|start| path.get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(start)))
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::scene::*;
+
+    #[test]
+    fn a_run_waits_for_its_answers() {
+        let main = Script::new().repeat(10, |it, _| it.function(1).compute(10 * MS).function(2).receive(30 * MS));
+        Scene::of(app(main)).problem("network", "app.exe", 300.0);
+    }
+
+    #[test]
+    fn a_server_does_not_wait_for_its_requests() {
+        let main = Script::new().repeat(10, |it, _| it.function(1).receive(60 * MS).function(2).compute(30 * MS));
+        Scene::of(Workload::new(CPUS).existing(program("app.exe", main.wait_for_work("never")))).has_no_problem();
+    }
+}

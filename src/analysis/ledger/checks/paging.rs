@@ -29,3 +29,14 @@ fn reader<'a>(_: &'a Case) -> Option<Reader<'a>> {
         claims.extend(fault.map(|wait| slice.claim().at(wait.cause.path.map(Place::File))));
     }))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::scene::*;
+
+    #[test]
+    fn a_hard_fault_names_its_file() {
+        let main = Script::new().repeat(10, |it, _| it.compute(10 * MS).hard_fault(r"C:\pagefile.sys", 20 * MS));
+        assert_eq!(Scene::of(app(main)).problem("paging", "app.exe", 200.0).place, r"C:\pagefile.sys");
+    }
+}

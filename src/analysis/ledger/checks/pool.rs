@@ -91,3 +91,22 @@ fn is_starved(case: &Case, pool: &[ThreadId], time: i64) -> bool {
     };
     workers.len() >= FEWEST_THREADS && workers.iter().all(is_blocked)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::scene::*;
+
+    #[test]
+    fn workers_that_all_block_until_one_is_added_are_starved() {
+        let serve = |it: Script, _| it.function(1).wait_for_work("request").function(2).compute(MS);
+        let worker = Script::named("worker").repeat(15, serve).function(3).wait("continuation").repeat(2, serve);
+        let listener = Script::named("listener").repeat(30, |it, _| it.idle(2 * MS).signal("request"));
+        let added = Script::named("worker").signal("continuation").signal("continuation").wait_for_work("never");
+        let gate =
+            Script::named("gate").time_out(460 * MS).start_thread(&added).time_out(100 * MS).wait_for_work("never");
+        let service = program("app.exe", listener.wait_for_work("never")).and_thread(gate);
+        let busy = Script::named("other").compute(100 * MS).wait_for_work("never");
+        let service = service.and_thread(worker.clone()).and_thread(worker).and_thread(busy);
+        Scene::of(Workload::new(CPUS).existing(service)).problem("pool", "app.exe", 400.0);
+    }
+}

@@ -34,3 +34,16 @@ fn reader<'a>(case: &'a Case) -> Option<Reader<'a>> {
         }
     }))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::scene::*;
+
+    #[test]
+    fn only_a_program_that_takes_the_victims_cpu_is_blamed() {
+        let hog = Script::new().priority(15).sleep(50 * MS).compute(400 * MS).wait_for_work("never");
+        let run = app(Script::new().compute(200 * MS)).existing(program("hog.exe", hog));
+        Scene::of(run.clone().options(|it| it.cpus = 1)).problem("preempted", "hog.exe", 400.0);
+        Scene::of(run).fact("compute", 200.0);
+    }
+}

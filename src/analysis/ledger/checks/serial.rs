@@ -131,3 +131,27 @@ fn advice(it: &Told) -> String {
         _ => "Split that work, start it earlier, or make it faster: more cores will not help it.".into(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::scene::*;
+
+    #[test]
+    fn a_step_that_runs_alone_costs_what_sharing_it_would_save() {
+        let worker = Script::new().compute(200 * MS);
+        let scene = |alone| {
+            Scene::of(app(Script::new().repeat(4, |main, _| main.start_thread(&worker)).join_threads().compute(alone)))
+        };
+        scene(400 * MS).problem("serial", "app.exe", 300.0);
+        scene(20 * MS).fact("serial", 20.0);
+    }
+
+    #[test]
+    fn a_build_of_one_step_at_a_time_could_use_every_cpu() {
+        let make =
+            |slots| program("make.exe", Script::new().run_jobs(steps(8, &Script::new().compute(100 * MS)), slots));
+        let scene = |slots| Scene::of(Workload::new(CPUS).launch(make(slots)));
+        scene(1).problem("serial", "cc.exe", 600.0);
+        scene(4).has_no_problem();
+    }
+}

@@ -50,3 +50,22 @@ fn reader<'a>(case: &'a Case) -> Option<Reader<'a>> {
         }
     }))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::scene::*;
+
+    #[test]
+    fn sleeps_amid_work_are_a_problem() {
+        let main =
+            Script::new().repeat(10, |it, round| it.function(1).compute((5 + round) * MS).function(2).sleep(30 * MS));
+        Scene::of(app(main)).problem("sleep", "app.exe", 300.0);
+    }
+
+    #[test]
+    fn a_program_that_keeps_a_beat_means_to_last() {
+        let main = Script::new()
+            .repeat(50, |it, round| it.function(1).compute((2 + round % 5) * MS).function(2).wait_for_beat(20 * MS));
+        Scene::of(app(main)).has_no_problem();
+    }
+}

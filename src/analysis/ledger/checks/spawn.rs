@@ -56,3 +56,16 @@ fn reader<'a>(case: &'a Case) -> Option<Reader<'a>> {
         claims.extend(slice.claims_within(starts).filter(|_| is_in_windows(slice.stack)));
     }))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::scene::*;
+
+    #[test]
+    fn a_slow_launcher_holds_up_its_steps() {
+        let build = app(Script::new().run_jobs(steps(40, &Script::new().compute(10 * MS)), 3));
+        // Forty starts of 15 ms and the last step, where three at a time take 140 ms.
+        Scene::of(Workload { launch_time: 15 * MS, ..build.clone() }).problem("spawn", "app.exe", 500.0);
+        Scene::of(build).has_no_problem();
+    }
+}

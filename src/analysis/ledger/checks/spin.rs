@@ -50,3 +50,21 @@ fn evidence(it: &Told) -> String {
     };
     format!("{} spun for {}{}{}", it.who, it.time, it.place("in"), until().unwrap_or_default())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::scene::*;
+
+    #[test]
+    fn a_loop_that_yields_is_waiting() {
+        let loader = Script::new().read(r"C:\a.pak", 4096, 300 * MS).signal("loaded");
+        let main = Script::new()
+            .function(1)
+            .start_thread(&loader)
+            .function(2)
+            .spin_until("loaded")
+            .function(3)
+            .compute(100 * MS);
+        Scene::of(app(main)).problem("spin", "app.exe", 300.0);
+    }
+}

@@ -41,3 +41,14 @@ fn reader<'a>(case: &'a Case) -> Option<Reader<'a>> {
             .extend(slice.claims_within(&standstills).map(|claim| Claim { culprit: Party::Machine, ..claim.at(None) }));
     }))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::scene::*;
+
+    #[test]
+    fn time_without_samples_or_switches_is_nobodys_computing() {
+        let main = Script::new().compute(100 * MS).machine_stands_still(5000 * MS).compute(100 * MS);
+        Scene::of(app(main)).problem("suspended", "", 5000.0);
+    }
+}

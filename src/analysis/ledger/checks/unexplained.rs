@@ -48,3 +48,22 @@ fn advice(it: &Told) -> String {
         None => "See which call it waited in; symbols for Windows and for the program give that a name.".into(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::scene::*;
+
+    #[test]
+    fn without_wake_ups_a_wait_for_an_outsider_has_no_culprit_but_the_victim() {
+        let server = Script::new()
+            .wait_for_work(r"Global\asked")
+            .compute(600 * MS)
+            .signal(r"Global\done")
+            .wait_for_work("never");
+        let client = window(|turn| turn.function(3).signal(r"Global\asked").wait(r"Global\done"));
+        let mut run = Workload::new(CPUS).existing(client).existing(program("server.exe", server));
+        Scene::of(run.clone()).problem("compute", "server.exe", 600.0);
+        run.recording.wakeups = false;
+        Scene::of(run).problem("unexplained", "app.exe", 600.0);
+    }
+}
