@@ -15,7 +15,7 @@ pub fn events(data: &[u8]) {
     crate::use_one_thread();
     let Some(file) = crate::container::open(data) else { return };
     let files = [file];
-    let Ok(decoded) = decode::decode(&files, Needs::ALL, &Default::default(), &|_| {}) else { return };
+    let Ok(decoded) = decode::decode(&files, Needs::ALL, &Default::default(), Default::default(), &|_| Ok(())) else { return };
     let model = Model::new(&files, decoded, Needs::ALL);
     check_model(&model);
     let session = Session::new(Facts::new(model, Rules::load(&[]).unwrap(), None).unwrap());

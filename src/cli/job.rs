@@ -19,7 +19,8 @@ pub struct Job {
 
 impl Job {
     pub fn load(&self, needs: Needs) -> Result<Trace> {
-        Trace::load(&self.path, &self.sources, needs | self.options.selection.needs())
+        let sources = Sources { only_time: self.options.selection.horizon(), ..self.sources.clone() };
+        Trace::load(&self.path, &sources, needs | self.options.selection.needs())
     }
 
     /// The files that no output may replace.

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::dating::{DISORDER_NS, Times, believable_start};
 use super::families::{ROUTES, Routes};
+use super::horizon::{Beyond, Horizon};
 use super::profile::{Attached, CompactStacks, Owner, SampleGaps};
 use super::{
     BufferTimes, CpuEvents, Extent, FileRow, Interners, Needs, ReadyRow, Rows, SampleRow, Sighting, SwitchRow, Text,
@@ -32,7 +33,9 @@ pub(super) struct Batch<'a> {
     pub os_build: u32,
     pub needs: Needs,
     pub times: Times,
-    routes: &'static Routes,
+    pub horizon: Horizon,
+    pub beyond: Beyond,
+    pub routes: &'static Routes,
     file: usize,
     pub file_offset: u64,
     /// Worked out for a buffer only once it shows a stray time.
@@ -83,12 +86,21 @@ fn take_blocks<T: Copy>(rows: &mut Vec<T>) -> Vec<Vec<T>> {
 }
 
 impl<'a> Batch<'a> {
-    pub fn new(file: &EtlFile, number: usize, needs: Needs, times: Times, interners: &'a Interners) -> Self {
+    pub fn new(
+        file: &EtlFile,
+        number: usize,
+        needs: Needs,
+        times: Times,
+        horizon: Horizon,
+        interners: &'a Interners,
+    ) -> Self {
         Self {
             clock: file.clock,
             os_build: file.header.os_build,
             needs,
             times,
+            horizon,
+            beyond: Beyond::default(),
             routes: &ROUTES,
             file: number,
             file_offset: 0,
@@ -124,6 +136,7 @@ impl<'a> Batch<'a> {
         self.cpu = buffer.cpu;
         self.file_offset = buffer.file_offset;
         self.owner = Owner::default();
+        self.beyond.on_cpu = 0;
         self.last_timestamp = 0;
         self.last_kernel_time = i64::MIN;
         self.has_lone_stray = None;
@@ -227,9 +240,15 @@ impl<'a> Batch<'a> {
                     self.kernel_extent.include(time);
                 }
                 self.last_kernel_time = time;
-                match (group, opcode) {
-                    (STACK_WALK, stack::FRAMES) => self.stack(record, time, attached),
-                    _ => self.kernel_event(record, group, opcode, time),
+                let is_done = if self.horizon.holds(time) {
+                    Some(false)
+                } else {
+                    self.far_event(record, (group, opcode), time, attached)
+                };
+                match (is_done, group, opcode) {
+                    (Some(false), STACK_WALK, stack::FRAMES) => self.stack(record, time, attached),
+                    (Some(false), ..) => self.kernel_event(record, group, opcode, time),
+                    _ => is_done.map(drop),
                 }
             }
             _ => self.other_event(&{ *record }, key, bytes, time),
@@ -252,6 +271,10 @@ impl<'a> Batch<'a> {
         // They are in order already, unless a time is damaged.
         self.file_rows.sort_by_key(|row| row.time);
         self.rows.files.extend(take_blocks(&mut self.file_rows));
+        if self.horizon.end < i64::MAX {
+            let (cpu, end) = (self.cpu, self.horizon.end);
+            self.rows.later_arrivals.extend(self.switches.extract_if(.., |row| row.time > end).map(|row| (cpu, row)));
+        }
         let (switches, readies) = (take_blocks(&mut self.switches), take_blocks(&mut self.readies));
         if !switches.is_empty() || !readies.is_empty() {
             self.rows.cpu_events.push(CpuEvents { cpu: self.cpu, switches, readies });
@@ -263,6 +286,10 @@ impl<'a> Batch<'a> {
             self.rows.event_counts.insert((EventKey::Kernel { group, opcode }, version), count);
         }
         self.rows.diagnostics.count(Code::ProfilerInterrupts, self.profiler_interrupts);
+        for (cpu, row) in self.beyond.departures.into_values() {
+            self.rows.sight(row.old_tid, Sighting { time: row.time, pid: None });
+            self.rows.earlier_departures.push((cpu, row));
+        }
         self.sample_gaps.add_to(&mut self.rows.sample_gaps);
         self.rows.samples.extend(take_blocks(&mut self.samples));
         self.rows.loose_stacks.iter_mut().for_each(Vec::shrink_to_fit);

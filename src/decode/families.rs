@@ -2,11 +2,12 @@
 
 use std::sync::LazyLock;
 
-use super::FIELD_TEXT_SEED;
 use super::batch::Batch;
 use super::values::Values;
+use super::{FIELD_TEXT_SEED, Needs};
 use crate::etl::Record;
 use crate::events::Source;
+use crate::events::families::interrupt;
 use crate::events::schema::{Began, Event, Family, KernelEvent, Kind, Owner, Parser};
 
 /// One batch's events of one family, a column for each thing that they hold.
@@ -63,6 +64,13 @@ impl Batch<'_> {
         Some(())
     }
 
+    /// Whether it can be passed over. A thread's request that ends beyond the horizon may have begun within it.
+    #[inline(always)]
+    pub(super) fn is_far_family_event(&mut self, group: u8, opcode: u8, is_later: bool) -> bool {
+        let route = self.routes.find(group, opcode).filter(|route| !is_later || route.family.owner != Owner::Thread);
+        route.inspect(|route| self.rows.recorded.insert(route.source)).is_some()
+    }
+
     #[inline(never)]
     fn parse_family_event(&mut self, record: &Record, route: &Route, time: i64) -> Option<()> {
         let event = (route.parse)(record, route.event)?;
@@ -79,7 +87,10 @@ impl Batch<'_> {
             Began::At(timestamp) => self.clock.time_ns(timestamp),
             Began::TicksAgo(ticks) => time - self.clock.duration_ns(ticks),
         };
-        if let Some(start) = self.start_time(start, time) {
+        let is_too_brief = route.source == Source::Interrupts
+            && time - start < interrupt::BRIEF_NS
+            && !self.needs.has(Needs::EVERY_INTERRUPT);
+        if let Some(start) = self.start_time(start, time).filter(|&start| !is_too_brief && start <= self.horizon.end) {
             self.keep_family_event(route, event, start, time);
         }
         Some(())

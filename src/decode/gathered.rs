@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::FamilyRows;
+use super::Horizon;
 use super::log::Survey;
 use super::rows::*;
 use crate::diagnostics::Diagnostics;
@@ -106,6 +107,10 @@ pub struct Rows {
     /// In smaller blocks, each within one buffer.
     pub files: Vec<Vec<FileRow>>,
     pub cpu_events: Vec<CpuEvents>,
+    /// Beyond the horizon: switches away from threads before it, and to threads after it, each with its CPU.
+    pub earlier_departures: Vec<(u16, SwitchRow)>,
+    pub later_arrivals: Vec<(u16, SwitchRow)>,
+    pub horizon: Horizon,
     pub counter_readings: Vec<CounterReadings>,
     pub survey: Survey,
 
@@ -150,6 +155,7 @@ impl Rows {
         join!(processes by |row| row.time, threads by |row| row.time, intervals by |&(time, _)| time);
         join!(methods by |row| row.time, key_definitions by |row| row.time);
         join!(file_names by |row| row.time);
+        join!(earlier_departures by |(_, row)| (row.time, row.old_tid), later_arrivals by |(_, row)| row.time);
         join!(marks by |&(time, _)| time, commands by |&(time, _)| time);
         join!(samples, images, identities, loose_stacks, key_references, wow64_loads, files, cpu_events, volumes);
         join!(scripts by |row| row.time, collector by |row| row.time, allocations by |row| row.moment.time);

@@ -6,6 +6,7 @@ mod dating;
 mod families;
 mod files;
 mod gathered;
+mod horizon;
 mod interner;
 mod lifetimes;
 mod log;
@@ -19,6 +20,7 @@ mod values;
 
 pub use families::FamilyRows;
 pub use gathered::*;
+pub use horizon::Horizon;
 pub use interner::{Interned, Interner, Key, fingerprint};
 pub use log::{Kind, Log, LogRequest, LoggedRow, RegionEdge, RegionName};
 pub use needs::Needs;
@@ -63,12 +65,13 @@ pub struct Decoded {
     pub identities: Interned<ImageIdentity>,
 }
 
-/// Decodes the files of one recording, whose clocks share a zero. `advance` is told of bytes as they are read.
+/// Decodes the files of one recording, whose clocks share a zero. `advance` is told of bytes as they are read, and can stop that.
 pub fn decode(
     files: &[EtlFile],
     needs: Needs,
     request: &LogRequest,
-    advance: &(dyn Fn(u64) + Sync),
+    horizon: Horizon,
+    advance: &(dyn Fn(u64) -> Result<()> + Sync),
 ) -> Result<Decoded> {
     let bytes: usize = files.iter().flat_map(|file| &file.buffers).map(|buffer| buffer.filled as usize).sum();
     // Guesses at how much of a trace goes to each distinct value. Threads are sampled in more places than they wait in.
@@ -85,14 +88,14 @@ pub fn decode(
     let batches: Vec<_> =
         numbered.flat_map(|(number, file)| batches(file).map(move |buffers| (number, file, buffers))).collect();
     let decoded = in_turn(&batches, |space: &mut BufferSpace, &(number, file, buffers)| -> Result<Rows> {
-        let mut batch = Batch::new(file, number, needs, times.clone(), &interners);
+        let mut batch = Batch::new(file, number, needs, times.clone(), horizon, &interners);
         for buffer in buffers {
             batch.add_buffer(buffer, file.read_body(buffer, space)?);
-            advance(buffer.stored_size.into());
         }
+        advance(buffers.iter().map(|buffer| u64::from(buffer.stored_size)).sum())?;
         Ok(batch.finish())
     });
-    let mut rows = Rows::merge(decoded?);
+    let mut rows = Rows { horizon, ..Rows::merge(decoded?) };
     times.check(&mut rows);
     dating::check_pace(files, &mut rows);
     let mut log = Log::plan(&mut rows, needs, request);

@@ -33,6 +33,8 @@ impl Needs {
     pub const REGIONS: Self = Self::just(Source::Regions);
     /// Regions with their fields, without which each has `{}`.
     pub const REGION_FIELDS: Self = Self(4 << Source::ALL.len()).union(Self::REGIONS);
+    /// Without this, only the DPCs and ISRs that are not [brief](crate::events::families::interrupt::BRIEF_NS).
+    pub const EVERY_INTERRUPT: Self = Self(8 << Source::ALL.len()).union(Self::just(Source::Interrupts));
     pub const ALL: Self = Self(u64::MAX);
 
     /// A source alone: for a family, without its stacks, paths or drivers.
@@ -58,6 +60,7 @@ impl Needs {
     pub fn family(source: Source) -> Self {
         match source.about().family {
             Some(family) if family.has_paths() => Self::IO,
+            _ if source == Source::Interrupts => Self::EVERY_INTERRUPT | Self::MODULES,
             Some(family) if family.has_drivers() => Self::just(source) | Self::MODULES,
             Some(family) if family.stack().is_some() => Self::just(source) | Self::EVENT_STACKS,
             _ if source == Source::Regions => Self::REGION_FIELDS,

@@ -22,6 +22,13 @@ pub(super) struct Owner {
     tid: u32,
 }
 
+impl Owner {
+    #[inline(always)]
+    pub fn was_logged_at(self, timestamp: i64) -> bool {
+        self.timestamp == timestamp
+    }
+}
+
 #[derive(Clone, Copy, Default, PartialEq)]
 enum OwnerKind {
     #[default]
@@ -91,13 +98,39 @@ fn part_of(addresses: Addresses) -> Option<StackPart> {
     })
 }
 
+pub(super) fn ends_in_user_space(event: &StackEvent) -> bool {
+    part_of(event.addresses).is_some_and(|part| part != StackPart::Kernel)
+}
+
+impl SwitchRow {
+    #[inline(always)]
+    pub(super) fn of(event: &SwitchEvent, time: i64) -> Self {
+        Self {
+            time,
+            old_tid: event.old_tid,
+            new_tid: event.new_tid,
+            stack: StackHalves::default(),
+            new_wait_ticks: u16::try_from(event.new_wait_ticks).unwrap_or(0),
+            old_state: event.old_state,
+            wait_reason: event.wait_reason,
+            old_priority: event.old_priority,
+            new_priority: event.new_priority,
+        }
+    }
+}
+
 impl Batch<'_> {
     #[inline(always)]
-    pub(super) fn sample(&mut self, record: &Record, time: i64) -> Option<()> {
-        let SampleEvent { address, tid, in_interrupt } = SampleEvent::parse(record)?;
+    pub(super) fn note_sample(&mut self, time: i64) {
         self.rows.recorded.insert(Source::Samples);
         self.activity.include(time);
         self.sample_gaps.add(time);
+    }
+
+    #[inline(always)]
+    pub(super) fn sample(&mut self, record: &Record, time: i64) -> Option<()> {
+        let SampleEvent { address, tid, in_interrupt } = SampleEvent::parse(record)?;
+        self.note_sample(time);
         if tid != 0 || in_interrupt {
             self.sight(tid, None, time);
             self.owner = Owner { kind: OwnerKind::Sample, timestamp: record.timestamp, tid };
@@ -133,27 +166,22 @@ impl Batch<'_> {
         self.owner = Owner { kind: OwnerKind::Switch, timestamp: record.timestamp, tid: event.new_tid };
         self.switches_in_buffer += 1;
         self.sight(event.new_tid, None, time);
-        self.add_switch(SwitchRow {
-            time,
-            old_tid: event.old_tid,
-            new_tid: event.new_tid,
-            stack: StackHalves::default(),
-            new_wait_ticks: u16::try_from(event.new_wait_ticks).unwrap_or(0),
-            old_state: event.old_state,
-            wait_reason: event.wait_reason,
-            old_priority: event.old_priority,
-            new_priority: event.new_priority,
-        });
+        self.add_switch(SwitchRow::of(&event, time));
         Some(())
     }
 
     #[inline(always)]
-    fn add_switch(&mut self, row: SwitchRow) {
+    pub(super) fn note_switch(&mut self, row: &SwitchRow) {
         self.rows.recorded.insert(Source::Switches);
         if row.time < self.activity.first {
             self.begins_asleep = row.old_tid == 0;
         }
         self.activity.include(row.time);
+    }
+
+    #[inline(always)]
+    fn add_switch(&mut self, row: SwitchRow) {
+        self.note_switch(&row);
         self.sight(row.old_tid, None, row.time);
         if self.needs.has(Needs::SCHEDULING) {
             self.switches.push(row);
@@ -171,7 +199,7 @@ impl Batch<'_> {
             let time = Some(self.clock.time_ns(entry.timestamp)).filter(|time| self.times.possible.contains(time))?;
             // These are older than the records before them, which the cache of sighted ids does not expect.
             self.rows.sight(entry.old_tid, Sighting { time, pid: None });
-            self.add_switch(SwitchRow {
+            let row = SwitchRow {
                 time,
                 old_tid: entry.old_tid,
                 new_tid: if entries.peek().is_some() { SwitchRow::NEXT_OUTGOING } else { SwitchRow::NEXT_BATCH },
@@ -181,7 +209,13 @@ impl Batch<'_> {
                 wait_reason: entry.wait_reason,
                 old_priority: entry.old_priority,
                 new_priority: 0,
-            });
+            };
+            let named = SwitchRow { new_tid: entries.peek().map_or(SwitchRow::NEXT_BATCH, |next| next.old_tid), ..row };
+            if self.horizon.holds(time) {
+                self.add_switch(row);
+            } else if self.far_switch(named) {
+                self.add_switch(named);
+            }
         }
         Some(())
     }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::Span;
 
@@ -38,8 +39,8 @@ pub struct AddressSpace<T> {
     pages: FxHashMap<u64, Range<u32>>,
     /// By base. Mappings overlap where addresses were reused; each has the highest end of any up to it.
     mappings: Vec<(Mapping<T>, u64)>,
-    /// The times at which anything was mapped or unmapped.
-    changes: Vec<i64>,
+    /// The times at which anything was mapped or unmapped, each with the [layout](Self::layout) from then on.
+    changes: Vec<(i64, u64)>,
 }
 
 impl<T> Default for AddressSpace<T> {
@@ -48,14 +49,10 @@ impl<T> Default for AddressSpace<T> {
     }
 }
 
-impl<T: Copy> AddressSpace<T> {
+impl<T: Copy + Into<i64>> AddressSpace<T> {
     pub fn new(mut mappings: Vec<Mapping<T>>) -> Self {
         mappings.sort_by_key(|mapping| (mapping.base, mapping.life.start));
-        let mut changes: Vec<i64> =
-            mappings.iter().flat_map(|mapping| [mapping.life.start, mapping.life.end]).collect();
-        changes.sort_unstable();
-        changes.dedup();
-        changes.shrink_to_fit();
+        let changes = changes(&mappings);
         let mut reach = 0;
         let with_reach = |mapping: &Mapping<T>| {
             reach = mapping.end().max(reach);
@@ -107,11 +104,11 @@ impl<T: Copy> AddressSpace<T> {
         last.holding(address, time)
     }
 
-    /// The earliest time since which nothing has changed.
+    /// A hash of what is mapped where at `time`. Most processes of one tool have the same.
     #[inline]
-    pub fn unchanged_since(&self, time: i64) -> i64 {
-        let before = self.changes.partition_point(|&change| change <= time).checked_sub(1);
-        before.and_then(|index| self.changes.get(index)).copied().unwrap_or(i64::MIN)
+    pub fn layout(&self, time: i64) -> u64 {
+        let before = self.changes.partition_point(|&(change, _)| change <= time).checked_sub(1);
+        before.and_then(|index| self.changes.get(index)).map_or(0, |&(_, layout)| layout)
     }
 
     pub fn mappings(&self) -> impl Iterator<Item = &Mapping<T>> {
@@ -119,9 +116,44 @@ impl<T: Copy> AddressSpace<T> {
     }
 }
 
+fn changes<T: Copy + Into<i64>>(mappings: &[Mapping<T>]) -> Vec<(i64, u64)> {
+    let edges = |&Mapping { base, size, life, what }: &Mapping<T>| {
+        let hash = xxh3_64(&(u128::from(base) << 64 | u128::from(size) << 32 | what.into() as u128).to_le_bytes());
+        [(life.start, hash), (life.end, hash.wrapping_neg())]
+    };
+    let mut changes: Vec<(i64, u64)> = mappings.iter().flat_map(edges).collect();
+    changes.sort_unstable_by_key(|&(time, _)| time);
+    let mut layout = 0_u64;
+    for (_, step) in &mut changes {
+        layout = layout.wrapping_add(*step);
+        *step = layout;
+    }
+    changes.dedup_by(|later, earlier| {
+        later.0 == earlier.0 && {
+            *earlier = *later;
+            true
+        }
+    });
+    changes.shrink_to_fit();
+    changes
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn two_spaces_have_one_layout_just_while_the_same_things_are_mapped() {
+        let mapping = |base, what: u32, start, end| Mapping { base, size: 16, life: Span::new(start, end), what };
+        let one = AddressSpace::new(vec![mapping(0, 1, 0, 30), mapping(16, 2, 10, 20)]);
+        let other =
+            AddressSpace::new(vec![mapping(16, 2, 100, 120), mapping(0, 1, 110, 140), mapping(16, 3, 130, 140)]);
+        let is_same = |(time, others_time)| one.layout(time) == other.layout(others_time);
+        assert_eq!(
+            [(15, 115), (5, 125), (25, 125), (5, 105), (15, 135)].map(is_same),
+            [true, true, true, false, false]
+        );
+    }
 
     #[test]
     fn a_large_space_finds_what_a_scan_does() {
@@ -130,7 +162,7 @@ mod tests {
             base: number / 2 * 0x500 + number / 100 * 0x4000,
             size: if number % 100 == 99 { 0x3000 } else { 0x400 },
             life: if number.is_multiple_of(2) { Span::new(0, 10) } else { Span::new(10, 20) },
-            what: number,
+            what: number as u32,
         };
         let mappings: Vec<_> = (0..2 * FEW_MAPPINGS as u64).map(mapping).collect();
         let space = AddressSpace::new(mappings.clone());

@@ -3,6 +3,7 @@
 use std::mem::take;
 use std::sync::Arc;
 
+use super::Span;
 use super::census::Census;
 use super::coverage::Coverage;
 use super::families::{StoreBuilder, StoreRows};
@@ -39,7 +40,7 @@ impl Model {
         let lacks_names = census.unnamed_processes > 0 || census.processes.iter().any(|process| process.pid.is_none());
         coverage.report(&mut rows, lacks_names);
 
-        let registry = StackRegistry::new(join, &modules);
+        let registry = StackRegistry::new(join, &modules, &census.processes);
         let registry_for = |stacks: Needs| needs.has(stacks).then_some(&registry);
         let intervals = Intervals::new(&mut rows);
         let store_rows = StoreRows::take(&mut rows, decoded.paths);
@@ -51,8 +52,8 @@ impl Model {
             || {
                 let samples = samples::build(&mut rows, &census, &intervals, registry_for(Needs::SAMPLE_STACKS));
                 let stacks = registry_for(Needs::WAIT_STACKS);
-                let walker =
-                    ChainWalker { census: &census, samples: &samples.blocks, stacks, coverage, span: info.span };
+                let span = Span::new(rows.horizon.start, rows.horizon.end).clip(info.span).unwrap_or(info.span);
+                let walker = ChainWalker { census: &census, samples: &samples.blocks, stacks, coverage, span };
                 let has_chains = needs.has(Needs::SCHEDULING) && info.recorded.has(Source::Switches);
                 let scheduled = has_chains.then(|| follow_switches(&walker, &mut rows));
                 (samples, scheduled)

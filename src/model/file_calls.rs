@@ -14,6 +14,7 @@ use crate::decode::{FileRow, FileStep, PromptEnd, in_time_order};
 use crate::events::families::file::{self, FileOperation};
 use crate::events::schema::{Family, MOST_FIELDS, NO_NUMBER};
 use crate::events::status::{FAST_PATH_DECLINED, is_failure};
+use crate::parallel::for_each_made_ahead;
 
 /// An operation that has begun.
 #[derive(Clone, Copy)]
@@ -58,10 +59,10 @@ pub(super) fn file_calls(
     let (pending, due, declined, handles) = Default::default();
     let mut pairing = Pairing { census, names, calls, pending, due, declined, handles };
     let mut prompt_end = None;
-    for row in in_time_order(rows, |row| row.time) {
+    for_each_made_ahead(in_time_order(rows, |row| row.time), |row| {
         pairing.end_those_due(prompt_end, row.time);
         prompt_end = pairing.add(row);
-    }
+    });
     pairing.end_those_due(prompt_end, i64::MAX);
     pairing.calls
 }

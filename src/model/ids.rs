@@ -2,6 +2,8 @@
 
 use std::num::NonZeroU32;
 
+use rayon::prelude::*;
+
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident),* $(,)?) => {$(
         $(#[$doc])*
@@ -63,14 +65,13 @@ ids! {
 }
 
 /// Sorts items into `count` lists, keeping their order, and frees each block as it goes.
-pub fn grouped<T>(count: usize, blocks: Vec<Vec<T>>, group: impl Fn(&T) -> usize) -> Vec<Vec<T>> {
-    let mut sizes = vec![0; count];
-    for item in blocks.iter().flatten() {
-        sizes[group(item)] += 1;
-    }
+pub fn grouped<T: Sync>(count: usize, blocks: Vec<Vec<T>>, group: impl Fn(&T) -> usize + Sync) -> Vec<Vec<T>> {
+    let of_block = |block: &Vec<T>| Vec::from_iter(block.iter().map(|item| group(item) as u32));
+    let (numbers, mut sizes): (Vec<_>, _) = (blocks.par_iter().map(of_block).collect(), vec![0; count]);
+    numbers.iter().flatten().for_each(|&number| sizes[number as usize] += 1);
     let mut groups: Vec<Vec<T>> = sizes.into_iter().map(Vec::with_capacity).collect();
-    for item in blocks.into_iter().flatten() {
-        groups[group(&item)].push(item);
+    for (block, numbers) in blocks.into_iter().zip(numbers) {
+        block.into_iter().zip(numbers).for_each(|(item, number)| groups[number as usize].push(item));
     }
     groups
 }

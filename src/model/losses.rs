@@ -38,7 +38,7 @@ impl Losses {
     pub fn find(cpus: &[Cpu], rows: &Rows, coverage: Coverage, trace: Span) -> Self {
         let breaks: usize = cpus.iter().map(|cpu| cpu.breaks).sum();
         let switches: usize = cpus.iter().map(|cpu| cpu.switches.len()).sum();
-        let start = coverage.whole_from.unwrap_or(rows.activity.first);
+        let start = coverage.whole_from.unwrap_or(rows.activity.first).max(rows.horizon.start);
         Self {
             breaks,
             is_filtered: breaks > MOST_BREAKS_BY_CHANCE && breaks * 100 > switches,
@@ -57,7 +57,7 @@ impl Losses {
         }
         let begins_late = cpu.switches.first().is_some_and(|first| first.time > self.recorded.start);
         let start_is_unknown = begins_late && (self.lacks_start || self.may_be_overwritten(cpu));
-        let last_event = self.extents.get(&cpu.number).map(|extent| extent.last);
+        let last_event = self.extents.get(&cpu.number).map(|extent| extent.last.min(self.recorded.end));
         Ends {
             held_since: if start_is_unknown { None } else { Some(self.recorded.start) },
             held_until: if self.lacks_end { last_event } else { Some(self.recorded.end) },

@@ -115,10 +115,10 @@ impl Modules {
         }
     }
 
-    /// The earliest time at which every address of `process` meant what it does at `time`.
+    /// Where this is the same for two processes or times, every address means the same.
     #[inline]
-    pub fn unchanged_since(&self, process: ProcessId, time: i64) -> i64 {
-        let methods = self.compiled.get(&process).map_or(i64::MIN, |methods| methods.unchanged_since(time));
-        self.user[process].unchanged_since(time).max(self.kernel.unchanged_since(time)).max(methods)
+    pub fn layout(&self, process: ProcessId, time: i64) -> u64 {
+        let methods = self.compiled.get(&process).map_or(0, |methods| methods.layout(time));
+        self.user[process].layout(time) ^ self.kernel.layout(time).rotate_left(1) ^ methods.rotate_left(2)
     }
 }

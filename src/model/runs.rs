@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use super::census::Census;
 use super::coverage::Coverage;
@@ -107,10 +108,23 @@ impl ChainWalker<'_> {
         };
         let (wakeups, walked): (Vec<_>, Vec<_>) = in_small_jobs(cpus.into_par_iter()).map(walk).collect();
         let wakeups = wakeups.into_iter().flatten().collect();
-        let (runs, mut gaps): (Vec<_>, Vec<_>) = walked.into_iter().flatten().map(|it| (it.runs, it.gaps)).collect();
+        let (mut runs, mut gaps): (Vec<_>, Vec<_>) =
+            walked.into_iter().flatten().map(|it| (it.runs, it.gaps)).collect();
         gaps.push(losses.unseen_gaps(rows));
+        runs.push(self.beyond_the_horizon(rows));
         let (gaps, breaks) = (Span::union(gaps.concat()), losses.breaks as u64);
         Chains { runs, wakeups, gaps, breaks, has_losses: losses.may_hide_any_thread() }
+    }
+
+    /// Each thread's last switch before the horizon and its first after it, as runs of no length.
+    fn beyond_the_horizon(&self, rows: &Rows) -> Vec<Run> {
+        let (mut left, mut arrived) = (FxHashSet::default(), FxHashSet::default());
+        let last = rows.earlier_departures.iter().rev().filter(|(_, row)| left.insert(row.old_tid));
+        let first = rows.later_arrivals.iter().filter(|(_, row)| arrived.insert(row.new_tid));
+        let last = last.filter_map(|(cpu, row)| self.run(*cpu, row.old_tid, Span::instant(row.time), None, Some(row)));
+        let first =
+            first.filter_map(|(cpu, row)| self.run(*cpu, row.new_tid, Span::instant(row.time), Some(row), None));
+        last.chain(first).collect()
     }
 
     /// For each thread, the longest run to believe. A thread that a filter left out can still be seen to arrive on a

@@ -6,7 +6,6 @@ use rayon::prelude::*;
 
 use super::ThreadState::{Ready, Running, Unknown, Waiting};
 use super::coverage::Coverage;
-use super::ids::grouped;
 use super::runs::{Chains, Run};
 use super::wakeups::Woken;
 use super::{Interval, MS, Sample, Series, SeriesBuilder, Span, Thread, ThreadId, ThreadState, Timeline, Wakeup};
@@ -203,22 +202,23 @@ impl<W: Iterator<Item = Woken>> Builder<'_, W> {
 
 /// An estimate: each sample stands for running through the interval before it, and the rest is unknown.
 pub(super) fn from_samples(threads: &[Thread], samples: &[Vec<Sample>]) -> Vec<Timeline> {
-    let samples = grouped(threads.len(), samples.to_vec(), |sample| sample.thread.index());
-    let build = |(thread, mut samples): (&Thread, Vec<Sample>)| {
+    let mut of_threads: Vec<Paged<(i64, u32, u16)>> = vec![Paged::default(); threads.len()];
+    samples.iter().flatten().for_each(|it| of_threads[it.thread].push((it.time, it.weight, it.cpu)));
+    let build = |(thread, samples): (&Thread, Paged<(i64, u32, u16)>)| {
         if thread.tid == 0 {
             return Timeline::default();
         }
-        samples.sort_by_key(|sample| sample.time);
+
         let (mut intervals, mut now) = (Intervals::default(), thread.life.start);
         intervals.begin(now, Interval::new(Unknown));
-        for sample in &samples {
+        for (time, weight, cpu) in sorted(samples, |&(time, ..)| time) {
             // Samples jitter, so one may be pushed later: that keeps the total exact.
-            let start = now.max(sample.time - i64::from(sample.weight));
-            intervals.begin(start, Interval { cpu: sample.cpu, ..Interval::new(Running) });
-            now = start + i64::from(sample.weight);
+            let start = now.max(time - i64::from(weight));
+            intervals.begin(start, Interval { cpu, ..Interval::new(Running) });
+            now = start + i64::from(weight);
             intervals.begin(now, Interval::new(Unknown));
         }
         intervals.close(thread.life.end, Series::default())
     };
-    threads.par_iter().zip(samples).map(build).collect()
+    in_small_jobs(threads.par_iter().zip(of_threads)).map(build).collect()
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::region_scope::Selector;
 use super::{MS, Model, Pattern, ProcessId, Span, ThreadId, parse_duration, to_ms};
-use crate::decode::Needs;
+use crate::decode::{Horizon, Needs};
 use crate::error::{Error, Result};
 
 /// How many of the trace's names or marks an error lists.
@@ -41,6 +41,12 @@ impl Selection {
             [(self.all, " --all"), (self.no_children, " --no-children")].into_iter().filter(|(is_set, _)| *is_set);
         let words = lists.chain(singles).map(|(option, value)| format!(" --{option} {}", crate::text::quoted(value)));
         words.chain(flags.map(|(_, flag)| flag.into())).collect()
+    }
+
+    /// The selected time, as far as it can be told before the trace's marks are known.
+    pub fn horizon(&self) -> Horizon {
+        let time = |text: &Option<String>, otherwise| text.as_deref().and_then(parse_duration).unwrap_or(otherwise);
+        Horizon { start: time(&self.from, i64::MIN), end: time(&self.to, i64::MAX) }
     }
 
     /// What must be loaded to find the selection, whatever is asked of it.

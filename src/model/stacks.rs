@@ -3,14 +3,14 @@
 use rayon::prelude::*;
 
 use super::stack_join::StackJoin;
-use super::{Location, Modules, Place, PlacedStacks, ProcessId, Sample, StackId};
+use super::{Location, Modules, Place, PlacedStacks, Process, ProcessId, Sample, StackId, ToolId};
 use crate::decode::{Interned, Interner, Key, RawStack, StackHalves, fingerprint};
 
 #[derive(Clone, Copy)]
 pub(super) struct Stack {
     frames: Frames,
+    /// Those of any one of its uses. All are by one tool, with the same modules in the same places.
     process: ProcessId,
-    /// A time at which the process's modules were as they were for every use of this stack.
     time: i64,
 }
 
@@ -127,24 +127,26 @@ impl Stacks {
 pub(super) struct StackRegistry<'a> {
     pub join: StackJoin,
     pub modules: &'a Modules,
+    /// For each process.
+    tools: Vec<ToolId>,
     interner: Interner<Stack>,
 }
 
 impl<'a> StackRegistry<'a> {
-    pub fn new(join: StackJoin, modules: &'a Modules) -> Self {
+    pub fn new(join: StackJoin, modules: &'a Modules, processes: &[Process]) -> Self {
         let interner = Interner::for_about(3 * join.raw.slots());
-        Self { join, modules, interner }
+        Self { join, modules, tools: processes.iter().map(|process| process.tool).collect(), interner }
     }
 
     /// A stack and its hash, for [`Self::register`]. `lone_address` counts only where there are no halves.
     #[inline(always)]
     pub fn describe(&self, halves: StackHalves, lone_address: u64, process: ProcessId, time: i64) -> (u128, Stack) {
-        let time = self.modules.unchanged_since(process, time);
+        let layout = self.modules.layout(process, time);
         let has_halves = halves != StackHalves::default();
         let slot = |half: Option<Key<RawStack>>| half.map_or(0, |key| key.slot() as u64 + 1);
         let number = if has_halves { slot(halves.inner) << 32 | slot(halves.user) } else { lone_address };
-        let identity = (u128::from(number) << 64 | u128::from(time as u64)).to_le_bytes();
-        let seed = (process.index() as u64) << 1 | u64::from(has_halves);
+        let identity = (u128::from(number) << 64 | u128::from(layout)).to_le_bytes();
+        let seed = (self.tools[process].index() as u64) << 1 | u64::from(has_halves);
         let frames = if has_halves { Frames::Recorded(halves) } else { Frames::Lone(lone_address.to_ne_bytes()) };
         (fingerprint(&identity, seed), Stack { frames, process, time })
     }

@@ -12,8 +12,8 @@ use crate::decode::{Key, PackedAddresses, RawStack, ReadyRow, StackHalves};
 /// The driver that wakes a thread is two or three frames from the event. One further out was only interrupted.
 const NEAREST_FRAMES: usize = 6;
 
-/// The driver of each stack, since the kernel's modules last changed.
-type Drivers = FxHashMap<(Key<RawStack>, i64), Option<ImageId>>;
+/// The driver of each stack, for each layout of the kernel's modules.
+type Drivers = FxHashMap<(Key<RawStack>, u64), Option<ImageId>>;
 
 /// A wake-up on the way to its thread's timeline.
 #[derive(Clone, Copy)]
@@ -53,8 +53,7 @@ fn of_block(
             let halves = owner.map_or(stack, |tid| stacks.join.complete(stack, tid, time, cpu.number));
             if let Some(inner) = halves.inner {
                 let find = || driver(stacks.modules, &stacks.join.raw[inner].addresses, time);
-                wakeup.driver =
-                    *drivers.entry((inner, stacks.modules.kernel.unchanged_since(time))).or_insert_with(find);
+                wakeup.driver = *drivers.entry((inner, stacks.modules.kernel.layout(time))).or_insert_with(find);
             }
             if let Some(waker) = waker.filter(|_| halves != StackHalves::default()) {
                 wakeup.stack = Some(stacks.register(stacks.describe(halves, 0, census.threads[waker].process, time)));

@@ -1,5 +1,6 @@
 //! The catalogue of queries, and running them in a scope.
 
+mod budget;
 mod catalogue;
 mod caveats;
 mod context;

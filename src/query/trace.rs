@@ -6,11 +6,13 @@ use std::sync::Arc;
 use indicatif::{ProgressBar, ProgressStyle};
 use polars_core::prelude::DataFrame;
 
+use super::budget::Budget;
 use super::{Options, Query, Report};
 use crate::analysis::{Facts, Rules};
-use crate::decode::{self, LogRequest, Needs};
+use crate::decode::{self, Horizon, LogRequest, Needs};
 use crate::diagnostics::Code;
 use crate::error::{Error, Result};
+use crate::events::Source;
 use crate::events::described::{EventGlob, manifest};
 use crate::events::system::OWN_LOGGER;
 use crate::input::Input;
@@ -35,6 +37,8 @@ pub struct Sources {
     /// Globs of the only events, and the only regions, that will be asked about.
     pub(crate) only_events: Option<String>,
     pub(crate) only_regions: Option<String>,
+    /// Likewise the only time.
+    pub(crate) only_time: Horizon,
     pub(crate) show_progress: bool,
 }
 
@@ -195,7 +199,18 @@ fn read_model(input: &Input, sources: &Sources, needs: Needs) -> Result<Model> {
     if let Ok(style) = ProgressStyle::with_template("Reading {wide_bar} {decimal_bytes} of {decimal_total_bytes}") {
         progress.set_style(style);
     }
-    let decoded = decode::decode(&input.files, needs, &request, &|bytes| progress.inc(bytes));
+    // Counters are read from one switch to the next.
+    let horizon = if needs.has_source(Source::Counters) {
+        Horizon::default()
+    } else {
+        sources.only_time.widened_for(&input.files)
+    };
+    let budget = (horizon == Horizon::default()).then(|| Budget::new(&input.files));
+    let advance = |bytes| {
+        progress.inc(bytes);
+        budget.as_ref().map_or(Ok(()), |budget| budget.check(progress.position()))
+    };
+    let decoded = decode::decode(&input.files, needs, &request, horizon, &advance);
     let model = decoded.map(|rows| Model::new(&input.files, rows, needs));
     progress.finish_and_clear();
     model

@@ -62,17 +62,15 @@ pub fn predictions(question: &Question) -> Result<Described> {
     if let Some(replay) = replay(question, changes.slots.is_some())? {
         let speeds = speeds(question, &replay)?;
         elapsed = replay.elapsed;
-        rows = if changes.is_empty() {
-            let (value, declined) = what_if::ranked(&replay)?;
-            question.noted(Noted { value, notes: declined.into_iter().map(Note::Replay).collect() })
-        } else {
-            let declined = |why| Error::no_match(format!("{} cannot be predicted: {why}", changes.options()));
-            vec![replay.predict(changes.clone(), &speeds).map_err(declined)?]
+        let declined = |why| Error::no_match(format!("{} cannot be predicted: {why}", changes.options()));
+        let predict = || match changes.is_empty() {
+            true => what_if::ranked(&replay),
+            false => Ok((vec![replay.predict(changes.clone(), &speeds).map_err(declined)?], Vec::new())),
         };
         let tells_floor = changes.is_empty() || changes.slots.is_some();
-        if tells_floor && let Some((floor, _)) = replay.floor(changes, &speeds) {
-            question.noted(Noted { value: (), notes: vec![Note::Replay(Caveat::Floor(floor))] });
-        }
+        let (floor, predicted) = rayon::join(|| tells_floor.then(|| replay.floor(changes, &speeds)).flatten(), predict);
+        let ((value, caveats), floor) = (predicted?, floor.map(|(floor, _)| Caveat::Floor(floor)));
+        rows = question.noted(Noted { value, notes: caveats.into_iter().chain(floor).map(Note::Replay).collect() });
     }
     let rows: Vec<_> = rows.into_iter().enumerate().collect();
     Columns::of(&rows)

@@ -144,7 +144,16 @@ impl<'a> ThreadIo<'a> {
     #[inline(always)]
     pub fn hard_fault(&mut self, wait: Spell) -> Option<Cause> {
         let fault = self.hard_faults.go_to(wait.span.start + 1)?;
-        let is_blocked = 2 * fault.span().overlap(wait.span) >= wait.span.length();
+        // A thread that is in a fault makes no call of its own.
+        let is_chosen = |reason| {
+            reason == WaitReason::USER_REQUEST
+                || matches!(
+                    WaitKind::of_reason(reason),
+                    WaitKind::Sleep | WaitKind::Ui | WaitKind::Rpc | WaitKind::Idle
+                )
+        };
+        let is_blocked =
+            2 * fault.span().overlap(wait.span) >= wait.span.length() && !wait.wait_reason.is_some_and(is_chosen);
         let path = fault.path(hard_fault::PATH);
         is_blocked.then(|| Cause::new(WaitKind::Paging, Evidence::HardFault).on(Operation::Fault, path))
     }

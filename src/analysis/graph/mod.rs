@@ -15,5 +15,5 @@ pub use cpus::{Blocker, CpuRuns, Cpus, Levels};
 pub use disks::Disks;
 pub use edges::{Edge, Via, finisher, is_poll};
 pub use pools::{Pool, servers};
-pub use spins::Spins;
+pub use spins::{SamplesByThread, Spins};
 pub use walk::{IsMember, Link, LinkId, Path, Piece};

@@ -13,6 +13,9 @@ const FEWEST_SAMPLES: usize = 20;
 /// A system call that goes deeper than this into the kernel does real work.
 const DEEPEST_EMPTY_CALL: usize = 4;
 
+/// Each in time order.
+pub type SamplesByThread = FxHashMap<ThreadId, Vec<Sample>>;
+
 /// The stacks on which some threads were spinning.
 #[derive(Default)]
 pub struct Spins {
@@ -91,9 +94,9 @@ impl Spins {
         super::finisher(waits, thread, spin.start - slack, Span::new(spin.end - slack, spin.end + slack))
     }
 
-    /// Each thread's samples in time order, for the threads that are wanted.
-    pub fn samples_by_thread(waits: Waits, is_wanted: impl Fn(ThreadId) -> bool) -> FxHashMap<ThreadId, Vec<Sample>> {
-        let mut by_thread: FxHashMap<ThreadId, Vec<Sample>> = FxHashMap::default();
+    /// For the threads that are wanted.
+    pub fn samples_by_thread(waits: Waits, is_wanted: impl Fn(ThreadId) -> bool) -> SamplesByThread {
+        let mut by_thread = SamplesByThread::default();
         for sample in waits.schedule.model.samples.iter().flatten().filter(|sample| is_wanted(sample.thread)) {
             by_thread.entry(sample.thread).or_default().push(*sample);
         }

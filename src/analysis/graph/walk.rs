@@ -16,6 +16,8 @@ const MOST_HOPS_AT_ONE_TIME: u32 = 256;
 /// A shorter wait is a brush with another thread, and no sign that its earlier work was needed.
 const BRIEF: i64 = MS;
 
+const REMEMBERED_THREADS: usize = 16;
+
 ids!(LinkId);
 
 /// Whether a process is part of the program whose time is walked.
@@ -139,6 +141,7 @@ struct Walk<'a> {
     detours: Vec<Detour>,
     waiters: FxHashSet<ThreadId>,
     hops: u32,
+    last_places: [(Option<ThreadId>, usize); REMEMBERED_THREADS],
     /// Its pieces come latest first.
     path: &'a mut Path,
 }
@@ -152,8 +155,20 @@ impl<'a> Walk<'a> {
         until: i64,
         path: &'a mut Path,
     ) -> Self {
-        let (detours, waiters) = Default::default();
-        Self { waits, is_member, start: span.start, until, thread, now: span.end, detours, waiters, hops: 0, path }
+        let (detours, waiters, last_places) = Default::default();
+        Self {
+            waits,
+            is_member,
+            start: span.start,
+            until,
+            thread,
+            now: span.end,
+            detours,
+            waiters,
+            hops: 0,
+            last_places,
+            path,
+        }
     }
 
     fn run(mut self, mut steps: usize) {
@@ -167,7 +182,7 @@ impl<'a> Walk<'a> {
         if self.limit().is_some_and(|limit| self.now <= limit) {
             return self.return_to_waiter();
         }
-        let Some(spell) = self.waits.schedule.timelines[self.thread].before(self.now) else {
+        let Some(spell) = self.spell_before_now() else {
             return self.leave_by_the_start();
         };
         match spell.state {
@@ -178,6 +193,17 @@ impl<'a> Walk<'a> {
             ThreadState::Unknown => self.stay_while_awaited(spell),
             ThreadState::Running | ThreadState::Ready => self.stay(spell.span.start, Some(spell)),
         }
+    }
+
+    /// Time only goes back, so it is most often near where the walk last left this thread.
+    fn spell_before_now(&mut self) -> Option<Spell<'a>> {
+        const NEAR: usize = 8;
+        let (timeline, now) = (&self.waits.schedule.timelines[self.thread], self.now);
+        let (thread, last) = &mut self.last_places[self.thread.index() % REMEMBERED_THREADS];
+        let mut near = timeline.back_from(*last + 1).take(if *thread == Some(self.thread) { NEAR } else { 0 });
+        let spell = near.find(|spell| spell.span.start < now).or_else(|| timeline.before(now))?;
+        (*thread, *last) = (Some(self.thread), spell.index);
+        Some(spell)
     }
 
     /// The time at which the walk must be back with a waiter.

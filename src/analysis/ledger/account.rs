@@ -161,7 +161,7 @@ fn without(panel: &mut Panel, key: Key, share: &Share) -> Option<Speeds> {
         }
 
         if claimed > 0 {
-            speeds.by_spell.insert((thread, index), 1.0 - claimed as f64 / spell.span.length() as f64);
+            speeds.set(thread, index, 1.0 - claimed as f64 / spell.span.length() as f64);
         }
     }
     Some(speeds)

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::finding::Party;
 use super::subjects::Subject;
-use crate::analysis::graph::{Cpus, Disks, IsMember, Levels, LinkId, Path, Piece, Via};
+use crate::analysis::graph::{Cpus, Disks, IsMember, Levels, LinkId, Path, Piece, SamplesByThread, Spins, Via};
 use crate::analysis::sites::Site;
 use crate::analysis::what_if::Replay;
 use crate::analysis::{Facts, Frame, FrameReader, State, Wait, Waits};
@@ -25,9 +25,9 @@ pub struct Case<'a> {
     /// Where many stacks are known to be some other moment's, none can blame anybody.
     trusts_stacks: bool,
     /// Those of the roots, in time order.
-    samples: &'a FxHashMap<ThreadId, Vec<Sample>>,
+    samples: &'a SamplesByThread,
     /// The same for other threads of the subject, which only a replay needs.
-    other_samples: OnceCell<FxHashMap<ThreadId, Vec<Sample>>>,
+    other_samples: OnceCell<SamplesByThread>,
     sites: RefCell<FxHashMap<StackId, Site>>,
     /// For the time before a thread's sample, whether it has enough samples.
     gaps: RefCell<FxHashMap<(ThreadId, usize), bool>>,
@@ -113,7 +113,7 @@ impl<'a> Case<'a> {
         subject: &'a Subject,
         is_member: IsMember<'a>,
         path: &'a Path,
-        samples: &'a FxHashMap<ThreadId, Vec<Sample>>,
+        samples: &'a SamplesByThread,
         disks: &'a Disks,
     ) -> Self {
         let (model, (other_samples, sites, gaps, levels, replay)) = (&facts.model, Default::default());
@@ -243,7 +243,7 @@ impl<'a> Case<'a> {
             let replay = Replay::new(self.facts, self.waits, &scope, false).ok().filter(Replay::is_close)?;
             let is_missing =
                 |thread: ThreadId| !self.samples.contains_key(&thread) && self.model.threads[thread].tid != 0;
-            self.other_samples.get_or_init(|| crate::analysis::graph::Spins::samples_by_thread(self.waits, is_missing));
+            self.other_samples.get_or_init(|| Spins::samples_by_thread(self.waits, is_missing));
             Some(replay)
         };
         self.replay.get_or_init(replay).as_ref()

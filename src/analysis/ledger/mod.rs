@@ -15,7 +15,7 @@ mod wording;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::graph::{Disks, Path, Spins};
+use super::graph::{Disks, Path, SamplesByThread, Spins};
 use super::{Facts, State, StateTimes, Waits};
 use crate::decode::Needs;
 use crate::error::Result;
@@ -52,15 +52,20 @@ impl Ledger {
     pub fn find(facts: &Facts, waits: Waits) -> Result<Self> {
         let (model, subjects) = (&facts.model, subjects::find(facts, waits)?);
         let path_of = |subject: &Subject| match model.has(Source::Switches) {
-            true => Path::of(waits, &|process| subject.has(process), &subject.episodes, waits.scope.window),
-            false => unswitched::path(waits, subject),
+            true => (Path::of(waits, &|process| subject.has(process), &subject.episodes, waits.scope.window), None),
+            false => {
+                let (path, samples) = unswitched::path(waits, subject);
+                (path, Some(samples))
+            }
         };
-        let paths: Vec<Path> = subjects.par_iter().map(path_of).collect();
-        let roots: FxHashSet<_> = paths.iter().flat_map(|path| &path.pieces).map(|piece| piece.thread).collect();
+        let paths: Vec<_> = subjects.par_iter().map(path_of).collect();
+        let walked = paths.iter().filter(|(_, samples)| samples.is_none());
+        let roots: FxHashSet<_> = walked.flat_map(|(path, _)| &path.pieces).map(|piece| piece.thread).collect();
         let (samples, disks) = (Spins::samples_by_thread(waits, |thread| roots.contains(&thread)), Disks::find(model)?);
-        let account = |(subject, path): (Subject, Path)| {
+        let account = |(subject, (path, its_samples)): (Subject, (Path, Option<SamplesByThread>))| {
+            let samples = its_samples.as_ref().unwrap_or(&samples);
             let is_member = |process| subject.has(process);
-            let findings = account::findings(&Case::new(facts, waits, &subject, &is_member, &path, &samples, &disks));
+            let findings = account::findings(&Case::new(facts, waits, &subject, &is_member, &path, samples, &disks));
             let mut states = StateTimes::default();
             for piece in &path.pieces {
                 let state = if subject.has(model.threads[piece.thread].process) { piece.state } else { State::Wait };

@@ -1,17 +1,19 @@
 //! A subject's pieces in a trace with no context switches: from its samples, or failing those from its exits.
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::subjects::Subject;
-use crate::analysis::graph::{Path, Piece};
+use crate::analysis::graph::{Path, Piece, SamplesByThread};
 use crate::analysis::{State, Waits};
 use crate::model::{Finish, Model, Sample, Span, ThreadId};
 
-pub fn path(waits: Waits, subject: &Subject) -> Path {
+/// Also gives the samples that the pieces stand for.
+pub fn path(waits: Waits, subject: &Subject) -> (Path, SamplesByThread) {
     let (model, mut pieces) = (waits.schedule.model, Vec::new());
-    let known = match model.info.sample_interval {
+    let (known, samples) = match model.info.sample_interval {
         Some(interval) => by_samples(waits, subject, interval.max(1)),
-        None => by_exits(model, subject),
+        None => (by_exits(model, subject), SamplesByThread::default()),
     };
     for &Finish { thread, span } in &subject.episodes {
         let Some(span) = span.clip(waits.scope.window) else { continue };
@@ -24,7 +26,7 @@ pub fn path(waits: Waits, subject: &Subject) -> Path {
         }
         pieces.extend(Span::new(now, span.end).clip(span).map(|gap| piece_of(thread, gap, State::Unknown)));
     }
-    Path { pieces, links: Vec::new() }
+    (Path { pieces, links: Vec::new() }, samples)
 }
 
 fn piece_of(thread: ThreadId, span: Span, state: State) -> Piece {
@@ -32,28 +34,41 @@ fn piece_of(thread: ThreadId, span: Span, state: State) -> Piece {
 }
 
 /// Each interval of sampling goes to one of the threads that were sampled in it. The CPUs take turns.
-fn by_samples(waits: Waits, subject: &Subject, interval: i64) -> Vec<Piece> {
+fn by_samples<'a>(waits: Waits<'a>, subject: &Subject, interval: i64) -> (Vec<Piece>, SamplesByThread) {
     let model = waits.schedule.model;
     let is_its = |sample: &&Sample| match subject.role.is_a_program() {
         true => waits.scope.threads[sample.thread] && subject.has(model.threads[sample.thread].process),
         false => subject.episodes.iter().any(|it| it.thread == sample.thread),
     };
-    let samples = || model.samples.iter().flatten().filter(is_its);
+    let blocks = || model.samples.par_iter().map(|block| block.iter().filter(is_its));
     // Jitter must not carry samples into the next interval.
-    let phase = samples().map(|sample| sample.time).min().map_or(0, |first| first + interval / 2);
-    let (mut chosen, cpus) = (FxHashMap::<i64, (i64, ThreadId)>::default(), i64::from(model.info.cpus.max(1)));
-    for sample in samples() {
-        let number = (sample.time - phase).div_euclid(interval);
-        let candidate = ((number + i64::from(sample.cpu)).rem_euclid(cpus), sample.thread);
-        chosen.entry(number).and_modify(|best| *best = candidate.min(*best)).or_insert(candidate);
-    }
-    let mut chosen = Vec::from_iter(chosen);
-    chosen.sort_unstable();
-    let piece = |run: &[(i64, (i64, ThreadId))]| {
-        let ((first, (_, thread)), (last, _)) = (run.first()?, run.last()?);
-        Some(piece_of(*thread, Span::new(phase + first * interval, phase + (last + 1) * interval), State::Compute))
+    let phase =
+        blocks().filter_map(|block| block.map(|it| it.time).min()).min().map_or(0, |first| first + interval / 2);
+    let cpus = i64::from(model.info.cpus.max(1));
+    let number_of = |sample: &Sample| (sample.time - phase).div_euclid(interval);
+    let rank =
+        |sample: &Sample| ((number_of(sample) + i64::from(sample.cpu)).rem_euclid(cpus), sample.thread, sample.time);
+    let add = |mut chosen: FxHashMap<i64, &'a Sample>, sample: &'a Sample| {
+        let best = chosen.entry(number_of(sample)).or_insert(sample);
+        *best = std::cmp::min_by_key(*best, sample, |it| rank(it));
+        chosen
     };
-    chosen.chunk_by(|(a, (_, one)), (b, (_, other))| a + 1 == *b && one == other).filter_map(piece).collect()
+    let parts = blocks().fold(FxHashMap::default, |chosen, block| block.fold(chosen, add));
+    let chosen = parts.reduce(FxHashMap::default, |all, part| part.into_values().fold(all, add));
+    let mut chosen = Vec::from_iter(chosen);
+    chosen.par_sort_unstable_by_key(|(number, _)| *number);
+    let piece = |run: &[(i64, &Sample)]| {
+        let ((first, sample), (last, _)) = (run.first()?, run.last()?);
+        Some(piece_of(
+            sample.thread,
+            Span::new(phase + first * interval, phase + (last + 1) * interval),
+            State::Compute,
+        ))
+    };
+    let mut samples = SamplesByThread::default();
+    chosen.iter().for_each(|(_, sample)| samples.entry(sample.thread).or_default().push(**sample));
+    let runs = chosen.chunk_by(|(a, one), (b, other)| a + 1 == *b && one.thread == other.thread);
+    (runs.filter_map(piece).collect(), samples)
 }
 
 /// The time up to each exit goes to the process that then ended, as whatever follows may have waited for it.

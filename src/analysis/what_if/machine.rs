@@ -207,12 +207,12 @@ impl<'a> Machine<'a> {
     /// Says whether it takes any time.
     fn spend(&mut self, program: usize, spend: Spend) -> bool {
         let (setting, now) = (self.setting, self.now as i64);
-        let share = setting.speeds.map_or(1.0, |speeds| speeds.share_left(&spend));
+        let share = setting.speeds.map_or(1.0, |speeds| speeds.share_of(spend.by, spend.spell));
         let time = (spend.time as f64 * share) as i64;
         if time <= 0 || setting.without.contains(&spend.tag) {
             return false;
         }
-        let allowed = self.allowed[spend.by];
+        let allowed = if self.processors.len() > 1 { self.allowed[spend.by] } else { 0 };
         let until = match spend.how {
             // The outsider would have had the idle core.
             How::Displaced if setting.has_added_cores && self.processors[0].has_idle_core() => return false,

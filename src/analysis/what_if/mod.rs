@@ -272,7 +272,7 @@ impl<'a> Replay<'a> {
     fn objection_to(&self, cores: u32, slots: Option<u32>) -> Option<&'static str> {
         let has_fewer_cores = cores < self.facts.model.info.cpus;
         let has_other_slots = slots.is_some() && slots != self.slots();
-        let for_locks = self.spends().filter(|it| it.tag == Tag::Lock).map(|it| it.time).sum::<i64>();
+        let for_locks = || self.spends().filter(|it| it.tag == Tag::Lock).map(|it| it.time).sum::<i64>();
         let objections = [
             (
                 (has_fewer_cores || has_other_slots) && self.is_notable(self.spun),
@@ -287,7 +287,7 @@ impl<'a> Replay<'a> {
                 "other programs were busy, and what they would get of fewer CPUs is unknown",
             ),
             (
-                has_other_slots && self.is_notable(for_locks / i64::from(self.slots().unwrap_or(1))),
+                has_other_slots && self.is_notable(for_locks() / i64::from(self.slots().unwrap_or(1))),
                 "its steps waited for each other's locks, in no pattern that shows how long each held them",
             ),
         ];

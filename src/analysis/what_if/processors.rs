@@ -3,7 +3,7 @@
 //! Even sharing is what taking turns comes to, and needs no guess at the length of a turn.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::BinaryHeap;
 
 /// The runnable programs of one priority.
 #[derive(Default)]
@@ -18,13 +18,14 @@ struct Level {
 
 pub struct Processors {
     cores: u32,
-    levels: BTreeMap<Reverse<i8>, Level>,
+    /// The highest priority first.
+    levels: Vec<(i8, Level)>,
     runnable: usize,
 }
 
 impl Processors {
     pub fn new(cores: u32) -> Self {
-        Self { cores, levels: BTreeMap::new(), runnable: 0 }
+        Self { cores, levels: Vec::new(), runnable: 0 }
     }
 
     pub fn has_idle_core(&self) -> bool {
@@ -32,7 +33,11 @@ impl Processors {
     }
 
     pub fn add(&mut self, program: usize, time: i64, priority: i8) {
-        let level = self.levels.entry(Reverse(priority)).or_default();
+        let place = self.levels.iter().take_while(|(higher, _)| *higher > priority).count();
+        if self.levels.get(place).is_none_or(|(found, _)| *found != priority) {
+            self.levels.insert(place, (priority, Level::default()));
+        }
+        let (_, level) = &mut self.levels[place];
         level.queue.push(Reverse(((level.served as i64).saturating_add(time), program)));
         self.runnable += 1;
     }
@@ -40,9 +45,9 @@ impl Processors {
     /// How long it is until a program is done, and its priority.
     pub fn next_done(&mut self) -> Option<(f64, i8)> {
         let (mut free, mut first) = (f64::from(self.cores), None::<(f64, i8)>);
-        for (&Reverse(priority), level) in &mut self.levels {
+        for &mut (priority, ref mut level) in self.levels.iter_mut().filter(|(_, level)| !level.queue.is_empty()) {
             let count = level.queue.len() as f64;
-            level.rate = (free / count.max(1.0)).min(1.0);
+            level.rate = if count <= free { 1.0 } else { free / count };
             free = (free - count).max(0.0);
             if let Some(&Reverse((done_at, _))) = level.queue.peek().filter(|_| level.rate > 0.0) {
                 let time = (done_at as f64 - level.served).max(0.0) / level.rate;
@@ -54,13 +59,13 @@ impl Processors {
 
     /// Lets time pass at the rates that [`Processors::next_done`] has set.
     pub fn advance(&mut self, time: f64) {
-        for level in self.levels.values_mut() {
+        for (_, level) in &mut self.levels {
             level.served += time * level.rate;
         }
     }
 
     pub fn take_done(&mut self, priority: i8) -> Option<usize> {
-        let Reverse((_, program)) = self.levels.get_mut(&Reverse(priority))?.queue.pop()?;
+        let Reverse((_, program)) = self.levels.iter_mut().find(|(found, _)| *found == priority)?.1.queue.pop()?;
         self.runnable -= 1;
         Some(program)
     }

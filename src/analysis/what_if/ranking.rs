@@ -17,9 +17,17 @@ pub fn ranked(replay: &Replay) -> Result<(Vec<Prediction>, Vec<Caveat>)> {
     let predict = |changes: Changes| {
         let no_function = |name: &str| Err(Error::no_match(format!("no tool is called {name}")));
         let speeds = Speeds::find(replay, &changes, &no_function)?;
-        Ok(replay.predict(changes.clone(), &speeds).map_err(|why| Caveat::Declined { change: changes.options(), why }))
+        let is_scanned = || !speeds.is_unchanged() || replay.spends().any(|spend| spend.tag == Tag::Scan);
+        let declined = |why| Caveat::Declined { change: changes.options(), why };
+        Ok((!changes.removes(Cost::Antivirus) || is_scanned())
+            .then(|| replay.predict(changes.clone(), &speeds).map_err(declined)))
     };
-    let outcomes: Vec<_> = candidates(replay).into_par_iter().map(predict).collect::<Result<_>>()?;
+    let outcomes: Vec<_> = candidates(replay)
+        .into_par_iter()
+        .with_max_len(1)
+        .map(predict)
+        .filter_map(Result::transpose)
+        .collect::<Result<_>>()?;
     let declined = outcomes.iter().filter_map(|outcome| outcome.as_ref().err().cloned()).collect();
     let mut predictions: Vec<Prediction> = outcomes.into_iter().flatten().collect();
     predictions.retain(|it| !it.changes.removes(Cost::Antivirus) || it.predicted < replay.elapsed);

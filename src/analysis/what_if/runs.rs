@@ -1,9 +1,11 @@
 //! What is replayed: each stretch of time, and the threads whose finishing ends it.
 
+use rayon::prelude::*;
+
 use crate::analysis::graph::Path;
-use crate::analysis::{Schedule, State, Waits, critical_path};
+use crate::analysis::{Schedule, Waits, critical_path};
 use crate::error::{Error, Result};
-use crate::model::{Finish, ProcessId, Scope, Span, ThreadId};
+use crate::model::{Finish, ProcessId, Scope, Span, ThreadId, ThreadState};
 
 /// Each region's plan holds all the threads of its process.
 const MOST_REGIONS: usize = 10_000;
@@ -62,15 +64,12 @@ fn whole_run(waits: Waits, scope: &Scope) -> Result<Run> {
 
 /// Of the selected threads' time in `span`.
 pub fn unknown_share(schedule: Schedule, scope: &Scope, span: Span) -> f64 {
-    let (mut unknown, mut all) = (0.0, 1.0);
-    for thread in scope.thread_ids() {
-        for (spell, part) in scope.spells(thread, &schedule.timelines[thread]) {
-            let length = part.overlap(span) as f64;
-            all += length;
-            if schedule.state(thread, spell) == State::Unknown {
-                unknown += length;
-            }
-        }
-    }
-    unknown / all
+    let of_thread = |thread: ThreadId| {
+        scope.spells(thread, &schedule.timelines[thread]).fold([0, 0], |[unknown, all], (spell, part)| {
+            let length = i128::from(part.overlap(span));
+            [unknown + if spell.state == ThreadState::Unknown { length } else { 0 }, all + length]
+        })
+    };
+    let [unknown, all] = scope.par_threads().map(of_thread).reduce(|| [0, 0], |a, b| [a[0] + b[0], a[1] + b[1]]);
+    unknown as f64 / all.max(1) as f64
 }

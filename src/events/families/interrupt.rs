@@ -9,6 +9,9 @@ use crate::events::stack::code_address;
 const ISR_MSI: u8 = 50;
 pub const ISR: u8 = 67;
 
+/// Nearly all take less than this.
+pub const BRIEF_NS: i64 = 20_000;
+
 pub const SOURCE: About = About {
     name: "interrupts",
     description: "interrupts",

@@ -9,7 +9,7 @@ use crate::analysis::ledger::case::{Case, Claim, Place, Reader};
 use crate::analysis::ledger::wording::Told;
 use crate::analysis::{Purpose, State, WaitKind};
 use crate::events::Source;
-use crate::events::families::interrupt::{CPU, MODULE};
+use crate::events::families::interrupt::{BRIEF_NS, CPU, MODULE};
 use crate::model::{ImageId, Span};
 
 pub const CHECK: Check = Check {
@@ -53,7 +53,7 @@ fn reader<'a>(case: &'a Case) -> Option<Reader<'a>> {
         let Some(stack) = slice.stack else { return };
         let (driver, innermost) = (case.site(slice.stack).driver, || code.innermost(stack).image());
         match slice.state {
-            _ if slice.in_interrupt && has_events => {}
+            _ if slice.in_interrupt && later.first().is_some_and(|(span, _)| span.start < slice.span.end) => {}
             _ if slice.in_interrupt => {
                 claims.push(blame(
                     Claim { via: Some(Via::Cpu), is_inferred: true, ..slice.claim() },
@@ -73,12 +73,18 @@ fn reader<'a>(case: &'a Case) -> Option<Reader<'a>> {
 
 type Calls = Vec<(Span, Option<ImageId>)>;
 
-/// Each CPU's during the subject's time, in order. One that interrupted another is part of that.
+/// Each CPU's during the subject's time, in order. The brief ones are left to the samples.
+/// One that interrupted another is part of that.
 fn interrupts(case: &Case) -> Option<FxHashMap<u64, Calls>> {
     let times = Span::union(case.subject.episodes.iter().map(|episode| episode.span).collect());
     let mut by_cpu = FxHashMap::<u64, Calls>::default();
-    for call in
-        case.model.events.of(Source::Interrupts).ok()?.iter().filter(|it| !it.span().overlapping(&times).is_empty())
+    for call in case
+        .model
+        .events
+        .of(Source::Interrupts)
+        .ok()?
+        .iter()
+        .filter(|it| it.span().length() >= BRIEF_NS && !it.span().overlapping(&times).is_empty())
     {
         by_cpu.entry(call.number(CPU)).or_default().push((call.span(), call.driver(MODULE)));
     }
