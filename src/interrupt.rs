@@ -4,6 +4,7 @@ use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 /// Hidden, so that readers of a dataset pass it by.
@@ -15,6 +16,13 @@ const CLAIM: &str = "claim";
 const INTERRUPTED: i32 = 130;
 
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+static OWNS_SIGNALS: AtomicBool = AtomicBool::new(false);
+
+/// For the command line alone: a library leaves the signals to its program.
+pub fn clean_up_on_signals() {
+    OWNS_SIGNALS.store(true, Relaxed);
+}
 
 fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
     UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
@@ -66,13 +74,12 @@ pub struct Aside {
 }
 
 impl Aside {
-    /// Only for the command line, since it takes over the process's signals.
     pub fn create<T>(folder: &Path, create: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<(Self, T)> {
         static HANDLER: Once = Once::new();
-        HANDLER.call_once(|| {
+        if OWNS_SIGNALS.load(Relaxed) {
             // This declines where a signal is ignored, as under nohup.
-            let _ = ctrlc::try_set_handler(|| abandon_and_exit(INTERRUPTED));
-        });
+            HANDLER.call_once(|| drop(ctrlc::try_set_handler(|| abandon_and_exit(INTERRUPTED))));
+        }
         remove_abandoned(folder);
         let number = RandomState::new().hash_one(std::process::id());
         let path = folder.join(format!("{ASIDE_PREFIX}{number:0NAME_DIGITS$x}"));

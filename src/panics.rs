@@ -23,10 +23,11 @@ pub fn catch_on_this_thread<T>(work: impl FnOnce() -> T) -> Option<T> {
     result.ok()
 }
 
-/// For the command line alone: a library leaves the panic hook to its program.
-pub fn hide_those_caught() {
+/// For the command line alone: a library leaves the panic hook to its program. `first` is called at each panic.
+pub fn hide_those_caught(first: fn()) {
     let print = panic::take_hook();
     panic::set_hook(Box::new(move |info| {
+        first();
         if CATCHING_ANYWHERE.load(SeqCst) == 0 && !CATCHING_HERE.get() {
             print(info);
         }

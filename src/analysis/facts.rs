@@ -8,34 +8,41 @@ use super::kinds::State;
 use super::system_calls::SystemCalls;
 use crate::decode::Needs;
 use crate::error::Result;
-use crate::model::{Model, Spell, ThreadId, Timelines, not_loaded};
+use crate::model::{Model, Scope, Spell, ThreadId, Timelines, not_loaded};
 use crate::symbols::Symbolizer;
 
 pub struct Facts {
     pub model: Model,
-    pub rules: Rules,
+    pub rules: Arc<Rules>,
     /// `None` with `--no-symbols`.
     pub symbolizer: Option<Arc<Symbolizer>>,
-    causes: Option<Causes>,
-    system_calls: Option<SystemCalls>,
+    causes: Option<Arc<Causes>>,
+    system_calls: Option<Arc<SystemCalls>>,
 }
 
 impl Facts {
     pub fn new(model: Model, rules: Rules, symbolizer: Option<Arc<Symbolizer>>) -> Result<Self> {
-        let causes = model.parts.loaded.has(Needs::WAITS).then(|| Causes::find(&model)).transpose()?;
+        let causes = model.parts.loaded.has(Needs::WAITS).then(|| Causes::find(&model)).transpose()?.map(Arc::new);
         let system_calls = match model.code(Needs::WAIT_STACKS) {
-            Ok(code) => Some(SystemCalls::find(&model, code, model.timelines()?)),
+            Ok(code) => Some(SystemCalls::find(&model, code, model.timelines()?).into()),
             Err(_) => None,
         };
-        Ok(Self { model, rules, symbolizer, causes, system_calls })
+        Ok(Self { model, rules: rules.into(), symbolizer, causes, system_calls })
+    }
+
+    /// See [`Model::without_outsiders`].
+    pub fn without_outsiders(&self, scopes: &[&Scope]) -> Option<Self> {
+        let (model, rules, symbolizer) =
+            (self.model.without_outsiders(scopes)?, self.rules.clone(), self.symbolizer.clone());
+        Some(Self { model, rules, symbolizer, causes: self.causes.clone(), system_calls: self.system_calls.clone() })
     }
 
     pub fn system_calls(&self) -> Result<&SystemCalls> {
-        self.system_calls.as_ref().ok_or_else(|| not_loaded("stacks of waits"))
+        self.system_calls.as_deref().ok_or_else(|| not_loaded("stacks of waits"))
     }
 
     pub fn schedule(&self) -> Result<Schedule<'_>> {
-        let causes = self.causes.as_ref().ok_or_else(|| not_loaded("causes of waits"))?;
+        let causes = self.causes.as_deref().ok_or_else(|| not_loaded("causes of waits"))?;
         Ok(Schedule { model: &self.model, timelines: self.model.timelines()?, causes })
     }
 }

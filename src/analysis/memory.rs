@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::{Note, Noted};
 use crate::error::Result;
 use crate::events::Source;
 use crate::events::families::memory::{BYTES, CHANGED, OPERATION, OWNER, Operation};
@@ -57,6 +58,14 @@ pub fn by_process(model: &Model, scope: &Scope) -> Result<BTreeMap<Option<Proces
         uses.entry(owner).or_default().add(event);
     }
     Ok(uses)
+}
+
+/// The same. Windows does not list the pages that a process had when the trace began, so a commit of one looks new.
+pub fn with_doubts(model: &Model, scope: &Scope) -> Result<Noted<BTreeMap<Option<ProcessId>, MemoryUse>>> {
+    let value = by_process(model, scope)?;
+    let older = value.iter().filter(|(owner, _)| owner.is_none_or(|id| !model.processes[id].started));
+    let in_doubt = older.fold(0_i64, |sum, (_, it)| sum.saturating_add(it.peak_growth));
+    Ok(Noted { value, notes: Vec::from_iter((in_doubt > 0).then_some(Note::GrowthInDoubt(in_doubt))) })
 }
 
 /// What happens to the selected memory at one time.

@@ -35,6 +35,8 @@ pub enum Note {
     OpenRegions,
     RegionsCrossThreads,
     AllocationsAreSampled,
+    /// This much growth is that of processes whose earlier pages are unknown.
+    GrowthInDoubt(i64),
     /// The trace does not say how many events a counter's sample stands for.
     UnknownInterval,
     CostsWithoutStacks(Source),

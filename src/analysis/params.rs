@@ -30,6 +30,10 @@ pub struct Params {
     pub step: Option<i64>,
     /// What `what-if` is asked about.
     pub changes: Changes,
+    /// Whether a file for people keeps secrets and the names of users' folders.
+    pub keeps_private: bool,
+    /// Whether warnings name symbol files without their folders and servers, as tables do.
+    pub hides_folders: bool,
     /// A user's own, by name.
     pub custom: Vec<(String, String)>,
 }

@@ -25,7 +25,7 @@ pub fn stacks_in_scope(model: &Model, scope: &Scope, kinds: Needs) -> Result<Vec
     }
     if kinds.has(Needs::WAIT_STACKS) {
         let timelines = model.timelines()?;
-        scope.par_threads().for_each(|thread| {
+        scope.par_threads().filter(|&thread| scope.has_thread_alive(model, thread)).for_each(|thread| {
             let Timeline { intervals, wakeups, .. } = &timelines[thread];
             let off_cpu = intervals.distinct().iter().filter(|interval| interval.state != ThreadState::Running);
             off_cpu.filter_map(|interval| interval.stack).for_each(mark);
@@ -50,7 +50,7 @@ pub fn locations_in_scope(model: &Model, code: &Code, scope: &Scope, stacks: &[S
         distinct
     });
     let mut locations: Vec<Location> = sets.flatten_iter().collect();
-    locations.extend(scope.thread_ids().filter_map(|thread| model.threads[thread].start_location));
+    locations.extend(scope.thread_starts(model));
     locations.par_sort_unstable();
     locations.dedup();
     locations

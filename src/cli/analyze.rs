@@ -8,8 +8,9 @@ use super::args::{self, Analyze};
 use super::job::Job;
 use super::printer::Printer;
 use crate::error::{Error, Result};
-use crate::output::{self, Format};
-use crate::query::{COMMANDS, Query, Summary, built_ins};
+use crate::model::DefaultScope;
+use crate::output::Format;
+use crate::query::{COMMANDS, Query, Summary, Trace, built_ins};
 use crate::text::quoted;
 
 const MORE_THAN_A_TABLE_SHOWS: usize = 100;
@@ -34,7 +35,8 @@ pub fn run(args: Analyze) -> Result<ExitCode> {
             None => return Err(Error::usage(format!("name the trace first: etl-analyze TRACE.etl {name}"))),
         }
     }
-    let options = args::options(scope, report);
+    let mut options = args::options(scope, report);
+    options.params.keeps_private = output.keep_private;
     let mut job = Job { path, argument, options, sources: sources.ready(&output), output };
     let name = query.unwrap_or_else(|| "summary".into());
     match name.to_lowercase().as_str() {
@@ -71,7 +73,7 @@ fn run_query(query: &Query, job: &Job) -> Result<ExitCode> {
     let usual = (printer.format == Format::Table).then_some(MORE_THAN_A_TABLE_SHOWS);
     // A user's own SQL may read any part of a table.
     options.params.most_rows = job.output.top.or(usual).filter(|_| query.is_built_in);
-    let report = trace.run(query, &options);
+    let report = printer.answer(&trace, &options, query.header.scope, |trace, options| trace.run(query, options));
     trace.close_before_exit();
     printer.print(report?)
 }
@@ -82,15 +84,13 @@ fn summary(job: &Job) -> Result<ExitCode> {
     }
     let printer = Printer::new(&job.output, &job.inputs())?;
     let trace = job.load(Summary::NEEDS)?;
-    let summary = trace.summarize(&job.options)?;
+    let summary = printer.answer(&trace, &job.options, DefaultScope::Machine, Trace::summarize)?;
     trace.close_before_exit();
     if printer.format != Format::Table {
         return printer.print(summary.report()?);
     }
     let command = format!("etl-analyze {}", quoted(&job.path.to_string_lossy()));
-    let options = options_for_every_query(job);
-    printer.destination.write(|out| output::write_summary(&summary, &command, &options, printer.width, out))?;
-    Ok(printer.finish(&summary.warnings))
+    printer.print_summary(summary, &command, &options_for_every_query(job))
 }
 
 /// Those without which a suggested command could disagree with the summary, each after a space.

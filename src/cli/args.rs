@@ -138,6 +138,9 @@ pub struct OutputArgs {
     /// Write to this file
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+    /// Keep secrets and the names of users' folders in a report, timeline, Markdown or text file
+    #[arg(long)]
+    pub keep_private: bool,
     /// The most threads to use [default: all cores]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub jobs: Option<u16>,

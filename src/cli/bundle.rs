@@ -5,7 +5,9 @@ use std::process::ExitCode;
 use super::job::Job;
 use super::printer::{Printer, tell};
 use crate::error::{Error, Result};
+use crate::model::Selection;
 use crate::output::{Bundle, has_extension};
+use crate::text::quoted;
 
 const MODULES_LISTED: usize = 8;
 
@@ -16,6 +18,15 @@ pub fn run(job: &Job) -> Result<ExitCode> {
     };
     if job.output.format.is_some() || job.output.top.is_some() || job.options.by.is_some() {
         return Err(Error::usage("bundle takes no --format, --top or --by"));
+    }
+    let selection = Selection { all: false, ..job.options.selection.clone() };
+    if selection != Selection::default() {
+        return Err(Error::usage(format!(
+            "a bundle holds the whole machine's trace, with every command line and file name, so it takes no scope. To \
+             send only a part, with its function names, write an export: etl-analyze {} export DIR{}",
+            quoted(&job.path.to_string_lossy()),
+            selection.arguments()
+        )));
     }
     if crate::tables::load::is_export(&job.path) {
         return Err(Error::usage("an export has its names already, and no trace to bundle; send the folder itself"));
@@ -28,7 +39,7 @@ pub fn run(job: &Job) -> Result<ExitCode> {
     if !job.output.quiet {
         let count = bundle.symbol_files();
         let files = if count == 1 { "file" } else { "files" };
-        tell("", &format!("Wrote {}: the trace and {count} {files} for its symbols", path.display()));
+        tell("", &format!("Wrote {}: the whole machine's trace, and {count} {files} for its symbols", path.display()));
         if !bundle.missing.is_empty() && !job.sources.no_symbols {
             let (listed, others) = bundle.missing.split_at(bundle.missing.len().min(MODULES_LISTED));
             let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };

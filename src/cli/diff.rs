@@ -138,7 +138,7 @@ fn table(query: &Query, job: &DiffJob, gate: Option<(Limit, Gated)>) -> Result<E
     let printer = Printer::new(&job.output, &[job.inputs(), vec![Path::new(&query.title)]].concat())?;
     let reader = if printer.format.is_prose() { Reader::Person } else { Reader::Program };
     let traces = job.load(diff::loads(query, &job.options[0], reader)?)?;
-    let mut diff = diff::compare(traces.sides(&job.options), query, reader)?;
+    let mut diff = job.compare(&traces, query, reader, &printer)?;
     let excess = gate.map(|(limit, gated)| diff.excess(limit, gated)).transpose()?.flatten();
     let status = printer.print(diff.report)?;
     Ok(excess.map_or(status, |excess| {

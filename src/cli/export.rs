@@ -9,12 +9,7 @@ use super::printer::{Printer, tell};
 use crate::decode::Needs;
 use crate::error::{Error, Result};
 use crate::output::Format;
-use crate::output::export::{Dataset, Export, ExportFolder, Outcome};
-
-enum Target {
-    Folder(ExportFolder),
-    Dataset(Dataset),
-}
+use crate::output::export::{self, Dataset, ExportFolder, Exported, Outcome, Target};
 
 fn check_options(job: &Job, args: &ExportArgs, format: Format) -> Result<()> {
     let misfits = [
@@ -40,25 +35,18 @@ pub fn run(job: &Job, args: &ExportArgs) -> Result<ExitCode> {
         _ => return Err(Error::usage("export needs either a folder after it or --dataset DIR")),
     };
     let trace = job.load(Needs::ALL)?;
-    let export = Export::new(&trace, &job.options, format)?;
-    let scope = &export.question.scope.description;
-    let outcome = match target {
-        Target::Folder(folder) => {
-            folder.write(&export)?;
-            format!("Exported {scope} to {}", job.argument.as_deref().unwrap_or_default())
+    let Exported { outcome, scope, warnings } = export::write(&trace, &job.options, format, &target)?;
+    let outcome = match outcome {
+        Outcome::Written(folder) => format!("Exported {scope} to {}", folder.display()),
+        Outcome::Added(folder) => format!("Added {scope} as {}", folder.display()),
+        Outcome::Replaced(folder) => {
+            format!("Replaced {}, which had fewer names, rules or descriptions", folder.display())
         }
-        Target::Dataset(dataset) => match dataset.add(&export)? {
-            (folder, Outcome::Added) => format!("Added {scope} as {}", folder.display()),
-            (folder, Outcome::AlreadyThere) => {
-                format!("Already in the dataset; to replace it, remove {}", folder.display())
-            }
-        },
+        Outcome::AlreadyThere(folder) => format!("Already in the dataset; to replace it, remove {}", folder.display()),
     };
     if !job.output.quiet {
         tell("", &outcome);
     }
-    let warnings: Vec<String> = export.question.diagnostics()?.warnings().map(ToString::to_string).collect();
-    drop(export);
     trace.close_before_exit();
     Ok(Printer::for_any_file(&job.output, &[])?.finish(&warnings))
 }

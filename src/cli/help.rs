@@ -53,7 +53,7 @@ const OTHER_COMMANDS: &[OtherCommand] = &[
         name: "report",
         after_name: " -o FILE.html",
         about: "One page that works offline: select a time, a process or a thread, and follow a wait",
-        options: &["weight", "include_idle", "mine", "symbols", "manifest"],
+        options: &["weight", "include_idle", "mine", "symbols", "manifest", "keep_private"],
         example: "build.etl report -o build.html",
     },
     OtherCommand {
@@ -67,14 +67,14 @@ const OTHER_COMMANDS: &[OtherCommand] = &[
         name: "timeline",
         after_name: " -o FILE.json",
         about: "Every thread's states over time, for ui.perfetto.dev",
-        options: &["symbols", "manifest"],
+        options: &["symbols", "manifest", "keep_private"],
         example: "build.etl timeline -o build.json",
     },
     OtherCommand {
         name: "bundle",
         after_name: " -o FILE.zip",
-        about: "The trace and the symbols that it needs, in one file to send",
-        options: &["symbols"],
+        about: "The whole machine's trace and the symbols that it needs, in one file. To send less, use export",
+        options: &["symbols", "all"],
         example: "mixed.etl bundle --symbols programs/mixed -o mixed.zip",
     },
 ];
@@ -98,7 +98,9 @@ pub fn subject(words: &[OsString]) -> Option<String> {
 pub fn print(name: &str) -> Result<()> {
     let mut page = match OTHER_COMMANDS.iter().find(|command| command.name.eq_ignore_ascii_case(name)) {
         Some(OtherCommand { name, after_name, about, options, example }) => {
-            page(&format!("{name}{after_name}"), about, options).after_help(ending(Some(example)))
+            let ending = ending(Some(example));
+            let ending = if *name == "bundle" { ending.replace(COMMON_OPTIONS, "").trim().into() } else { ending };
+            page(&format!("{name}{after_name}"), about, options).after_help(ending)
         }
         None => query_page(name)?,
     };

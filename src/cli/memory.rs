@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::process::ExitCode;
+use std::sync::Once;
 use std::time::Duration;
 
 use super::allocator::Returner;
@@ -17,6 +18,20 @@ const PAUSES_BETWEEN_CHECKS: usize = 5;
 const RESERVE: u64 = 200 << 20;
 /// A run is stopped only if it holds this many times what is left.
 const LEAD: u64 = 10;
+
+/// For a panic or an error, which would blame whatever happened to ask for memory or a thread last. Each crate has its
+/// own words for that, so this tries whether a thread can still be had.
+pub fn exit_if_run_out() {
+    const STACK: usize = 16 << 20;
+    static TOLD: Once = Once::new();
+    if std::thread::Builder::new().stack_size(STACK).spawn(|| ()).is_err() {
+        let other_cause = if memory::process_limit().is_none() { "at a limit on threads, or " } else { "" };
+        TOLD.call_once(|| {
+            tell(&format!("error: {other_cause}"), ADVICE);
+            abandon_and_exit(1)
+        });
+    }
+}
 
 /// From another thread, hands freed memory back, and watches for the machine or the container to run out because of
 /// this process.
@@ -75,7 +90,7 @@ pub fn run_under_limit(words: &[OsString]) -> Option<ExitCode> {
     let mut has_run_out = false;
     for line in child.stderr.take().into_iter().flat_map(|pipe| BufReader::new(pipe).split(b'\n').map_while(Result::ok))
     {
-        has_run_out |= line.starts_with(b"memory allocation of ");
+        has_run_out |= String::from_utf8_lossy(&line).contains("memory allocation of ");
         if !has_run_out {
             let _ = std::io::stderr().write_all(&[line.as_slice(), b"\n"].concat());
         }

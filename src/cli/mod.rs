@@ -35,7 +35,8 @@ const WRONG_USAGE: u8 = 2;
 
 /// Runs the command line, whose first item is the program's name.
 pub fn main(mut words: Vec<OsString>) -> ExitCode {
-    crate::panics::hide_those_caught();
+    crate::panics::hide_those_caught(memory::exit_if_run_out);
+    crate::interrupt::clean_up_on_signals();
     if let [_, first, rest @ ..] = words.as_mut_slice()
         && is_trace_named_like_a_command(first, rest.first())
     {
@@ -69,6 +70,9 @@ pub fn main(mut words: Vec<OsString>) -> ExitCode {
 
 fn exit_code(outcome: Result<ExitCode>) -> ExitCode {
     outcome.unwrap_or_else(|error| {
+        if matches!(error.kind(), ErrorKind::File | ErrorKind::Query) {
+            memory::exit_if_run_out();
+        }
         printer::tell("error: ", &error.to_string());
         ExitCode::from(if error.kind() == ErrorKind::Usage { WRONG_USAGE } else { 1 })
     })
@@ -112,7 +116,8 @@ fn use_threads(jobs: Option<u16>) -> Result<()> {
     if let Some(jobs) = jobs {
         bound_polars(jobs.into());
     }
-    rayon::ThreadPoolBuilder::new().num_threads(jobs.map_or(0, usize::from)).build_global().map_err(Error::usage)
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.map_or(0, usize::from));
+    pool.build_global().map_err(|cause| Error::query(format!("cannot start threads: {cause}")))
 }
 
 fn run(cli: Cli) -> Result<ExitCode> {

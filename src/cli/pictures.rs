@@ -7,19 +7,17 @@ use std::process::ExitCode;
 use super::args::OutputArgs;
 use super::diff_job::DiffJob;
 use super::job::Job;
-use super::printer::{Printer, tell};
+use super::printer::Printer;
 use crate::analysis::TimeKind;
-use crate::decode::Needs;
 use crate::error::{Error, Result};
-use crate::output::Destination;
 use crate::output::flamegraph::{self, FlameTree, Unit};
 use crate::output::html::Page;
-use crate::output::timeline::{self, Timeline};
+use crate::output::pictures::{self, Remarks, check_not_empty, flame_query};
+use crate::output::timeline::Timeline;
+use crate::output::{Destination, Mask};
+use crate::query::Options;
 use crate::query::diff::{Pair, on_both};
-use crate::query::{Options, Query};
-use crate::session::Question;
 
-const REPORT_ROWS: usize = 200;
 /// Chrome's viewer cannot load a longer file.
 const LONGEST_FOR_CHROME: u64 = 256 << 20;
 
@@ -62,49 +60,22 @@ fn checked_printer(
     Ok(printer)
 }
 
-fn tell_notes(output: &OutputArgs, notes: &[String]) {
-    if !output.quiet {
-        for note in notes {
-            tell("note: ", note);
-        }
-    }
-}
-
 pub fn report(job: &Job) -> Result<ExitCode> {
     let printer = printer(job, "report", &["html", "htm"])?;
     // The rest of the path could tell a reader more than its author means to.
     let name = job.path.file_name().unwrap_or(job.path.as_os_str()).to_string_lossy();
-    let page =
-        Page::new(&job.load(Page::needs(&job.options))?, &name, &job.options, job.output.top.unwrap_or(REPORT_ROWS))?;
-    printer.destination.write(|out| page.write(out))?;
-    Ok(printer.finish(page.warnings()))
-}
-
-/// A flame graph needs what the call tree does.
-fn flame_query() -> Result<Query> {
-    Query::for_picture("flamegraph", "calltree")
-}
-
-fn check_not_empty(tree: &FlameTree, unit: Unit, question: &Question) -> Result<()> {
-    let problem = || format!("there is no {} to draw in {}", unit.what(), question.scope.description);
-    if unit.count(tree.total()) == 0 { Err(Error::no_match(problem())) } else { Ok(()) }
+    let trace = job.load(Page::needs(&job.options))?;
+    let Remarks { notes, warnings } =
+        pictures::report(&trace, &name, &job.options, job.output.top, &printer.destination)?;
+    Ok(printer.finish_with(&notes, &warnings))
 }
 
 pub fn flamegraph(job: &Job) -> Result<ExitCode> {
-    let (printer, query) = (printer(job, "flamegraph", &["svg", "folded"])?, flame_query()?);
-    let needs = query.needs(&job.options)?;
-    let trace = job.load(query.loads(&job.options)?)?;
-    query.check_answerable(trace.model(), &job.options.params)?;
-    let question = trace.ask(&job.options, query.header.scope, needs)?;
-    let (tree, unit) = (FlameTree::of(&question)?, Unit::of(&question)?);
-    check_not_empty(&tree, unit, &question)?;
-    let scope = question.scope.description.clone() + &question.diagnostics()?.caveat();
-    printer.destination.write(|out| match extension(&job.output).as_deref() {
-        Some("folded") => flamegraph::write_folded(&tree, unit, out),
-        _ => flamegraph::write_svg(&tree, unit, &scope, out),
-    })?;
-    tell_notes(&job.output, &query.picture_notes(&question, needs)?);
-    Ok(printer.finish(&query.warnings(&question, needs)?))
+    let printer = printer(job, "flamegraph", &["svg", "folded"])?;
+    let trace = job.load(flame_query()?.loads(&job.options)?)?;
+    let is_folded = extension(&job.output).is_some_and(|extension| extension == "folded");
+    let Remarks { notes, warnings } = pictures::flamegraph(&trace, &job.options, is_folded, &printer.destination)?;
+    Ok(printer.finish_with(&notes, &warnings))
 }
 
 /// `etl-analyze diff BEFORE AFTER -o FILE.svg`
@@ -122,29 +93,23 @@ pub fn change(job: &DiffJob) -> Result<ExitCode> {
     let mut caveats = vec![before.diagnostics()?.caveat(), after.diagnostics()?.caveat()];
     caveats.dedup();
     let each = if before.scope.has_gaps() || after.scope.has_gaps() { ", per region" } else { "" };
-    let scope = format!("{}{each}{}", after.scope.description, caveats.concat());
+    let mask = Mask::new(job.output.keep_private);
+    let scope = format!("{}{each}{}", mask.text(&after.scope.description), caveats.concat());
     printer.destination.write(|out| flamegraph::write_change_svg(&tree, unit, &scope, out))?;
     let notes = pair.sentences(|question| query.picture_notes(question, needs))?;
-    tell_notes(&job.output, &[pair.describe_scopes().into(), pair.notes(), notes].concat());
+    let notes = [pair.describe_scopes().into(), pair.notes(), notes, Vec::from_iter(mask.note())].concat();
     let warnings = pair.sentences(|question| query.warnings(question, needs))?;
-    Ok(printer.finish(&[pair.warnings(), warnings].concat()))
+    Ok(printer.finish_with(&notes, &[pair.warnings(), warnings].concat()))
 }
 
 pub fn timeline(job: &Job) -> Result<ExitCode> {
     let printer = printer(job, "timeline", &["json"])?;
-    // It needs what the breakdown does, whose states it shows.
-    let (query, needs) = (Query::for_picture("timeline", "breakdown")?, Needs::WAIT_STACKS);
-    let trace = job.load(needs | Needs::REGION_FIELDS)?;
-    timeline::check_recorded("timeline", trace.model())?;
-    let question = trace.ask(&job.options, query.header.scope, needs)?;
-    let timeline = Timeline::new(&question)?;
-    printer.destination.write(|out| timeline.write(out))?;
-    let mut notes = query.picture_notes(&question, needs)?;
+    let Remarks { mut notes, warnings } =
+        pictures::timeline(&job.load(Timeline::NEEDS)?, &job.options, &printer.destination)?;
     let size = job.output.output.as_deref().map(Path::metadata).and_then(Result::ok).map_or(0, |file| file.len());
     if size > LONGEST_FOR_CHROME {
         let size = size / 1_000_000;
         notes.push(format!("At {size} MB, this may be too large to view; narrow it with --process, --from and --to."));
     }
-    tell_notes(&job.output, &notes);
-    Ok(printer.finish(&query.warnings(&question, needs)?))
+    Ok(printer.finish_with(&notes, &warnings))
 }

@@ -6,8 +6,9 @@ use std::process::ExitCode;
 
 use super::args::OutputArgs;
 use crate::error::{Error, Result};
-use crate::output::{self, Destination, Format, wrapped};
-use crate::query::{Report, rows};
+use crate::model::DefaultScope;
+use crate::output::{self, Destination, Format, Mask, wrapped};
+use crate::query::{Options, Report, Summary, Trace, rows};
 
 const TERMINAL_ROWS: usize = 25;
 const FEWEST_ROWS: usize = 5;
@@ -75,6 +76,45 @@ impl Printer {
         Ok(printer)
     }
 
+    /// Whether the result is a file, or Markdown, which is made to be pasted.
+    pub fn is_passed_on(&self) -> bool {
+        matches!(self.destination, Destination::File(_)) || self.format == Format::Markdown
+    }
+
+    /// What programs read is exact.
+    fn is_masked(&self) -> bool {
+        self.is_passed_on() && self.format.is_prose() && !self.args.keep_private
+    }
+
+    /// Those with which to work out what is printed.
+    pub fn options(&self, options: &Options) -> Options {
+        if self.is_masked() { options.clone().passed_on() } else { options.clone() }
+    }
+
+    /// Does the work, for what is passed on without the processes outside the scope.
+    pub fn answer<T>(
+        &self,
+        trace: &Trace,
+        options: &Options,
+        default: DefaultScope,
+        work: impl FnOnce(&Trace, &Options) -> Result<T>,
+    ) -> Result<T> {
+        let options = &self.options(options);
+        match self.is_passed_on() {
+            true => trace.without_outsiders(options, default, |trace| work(trace, options)),
+            false => work(trace, options),
+        }
+    }
+
+    /// `command` is how a suggested command line begins and `options` how it ends.
+    pub fn print_summary(&self, mut summary: Summary, command: &str, options: &str) -> Result<ExitCode> {
+        let mask = Mask::new(!self.is_masked());
+        mask.summary(&mut summary)?;
+        let [command, options] = [command, options].map(|words| mask.text(words));
+        self.destination.write(|out| output::write_summary(&summary, &command, &options, self.width, out))?;
+        Ok(self.finish_with(mask.note().as_slice(), &summary.warnings))
+    }
+
     pub fn print(&self, mut report: Report) -> Result<ExitCode> {
         let usual =
             (self.format == Format::Table && !report.layout.shows_all_rows).then(|| rows_worth_showing(&report));
@@ -84,13 +124,18 @@ impl Printer {
         if self.format == Format::Table && !report.layout.shown.is_empty() {
             report.frame = report.frame.select(&report.layout.shown).map_err(Error::query)?;
         }
+        let mask = Mask::new(!self.is_masked());
+        mask.report(&mut report)?;
         self.destination.write(|out| output::write_report(&report, self.format, self.width, out))?;
-        if !self.format.is_prose() && !self.args.quiet {
-            for note in &report.notes {
-                tell("note: ", note);
-            }
+        let notes = if self.format.is_prose() { Vec::from_iter(mask.note()) } else { report.notes };
+        Ok(self.finish_with(&notes, &report.warnings))
+    }
+
+    pub fn finish_with(&self, notes: &[String], warnings: &[String]) -> ExitCode {
+        for note in notes.iter().filter(|_| !self.args.quiet) {
+            tell("note: ", note);
         }
-        Ok(self.finish(&report.warnings))
+        self.finish(warnings)
     }
 
     /// Warnings come last, where they are seen.

@@ -191,12 +191,13 @@ impl Batch<'_> {
         let ReadyEvent { tid, from_dpc } = ReadyEvent::parse(record)?;
         self.rows.recorded.insert(Source::Wakeups);
         self.sight(tid, None, time);
+        // Even with no row, so that its stack never goes to a sample of the same time.
+        self.owner = Owner { kind: OwnerKind::Ready, timestamp: record.timestamp, tid };
         if self.needs.has(Needs::SCHEDULING) {
             // Where a switch has the same time, only the order of the records tells who was on the CPU.
             let arrived = self.switches.last().filter(|row| row.time == time && row.new_tid < SwitchRow::NEXT_BATCH);
             let named =
                 record.origin.map(|origin| origin.tid).or(arrived.map(|row| row.new_tid)).unwrap_or(ReadyRow::ON_CPU);
-            self.owner = Owner { kind: OwnerKind::Ready, timestamp: record.timestamp, tid };
             self.readies.push(ReadyRow {
                 time,
                 tid,
@@ -252,13 +253,14 @@ impl Batch<'_> {
         }
         let Some(part) = part_of(event.addresses) else { return Some(()) };
         let event_time = self.clock.time_ns(event.event_timestamp);
+        // Another event of the same instant may have come between a sample and its stack.
+        let is_a_samples_too =
+            owner != OwnerKind::Sample && self.samples.last().is_some_and(|row| row.time == event_time);
+        if is_a_samples_too && part != StackPart::User {
+            self.attach_to_last_sample(&event, part, attached);
+        }
         let serves_one_event = match part {
-            StackPart::User => {
-                let is_a_samples_too = || self.samples.last().is_some_and(|row| row.time == event_time);
-                follows_its_event
-                    && time - event_time < PROMPT_USER_HALF_NS
-                    && (owner == OwnerKind::Sample || !is_a_samples_too())
-            }
+            StackPart::User => follows_its_event && time - event_time < PROMPT_USER_HALF_NS && !is_a_samples_too,
             _ => follows_its_event || owner != OwnerKind::None,
         };
         if !serves_one_event || owner == OwnerKind::Other {
@@ -286,6 +288,15 @@ impl Batch<'_> {
             row: rows.checked_sub(1)?,
         });
         Some(())
+    }
+
+    #[cold]
+    fn attach_to_last_sample<'b>(&self, event: &StackEvent<'b>, part: StackPart, attached: &mut Vec<Attached<'b>>) {
+        let (addresses, owner) = (event.addresses, OwnerKind::Sample);
+        let fits = |sample: &SampleRow| sample.tid == event.tid && addresses.innermost() == Some(sample.address);
+        if self.needs.has(Needs::SAMPLE_STACKS) && self.samples.last().is_some_and(fits) {
+            attached.push(Attached { hash: hash_of(addresses), addresses, part, owner, row: self.samples.len() - 1 });
+        }
     }
 
     /// Done for a whole buffer at once, so that the lookups' cache misses overlap.

@@ -16,6 +16,8 @@ pub enum Format {
     Symbols(&'static str),
     /// What it is, and what to do with it.
     Foreign(&'static str),
+    /// The same for what is no recording and cannot hold one.
+    Document(&'static str),
     Empty,
     Unknown,
 }
@@ -33,11 +35,11 @@ const SPLIT_ZIP: Format = Format::Foreign("a zip made in parts; unpack it with `
 
 /// An offset, the bytes there, and what they mean.
 const SIGNATURES: &[(usize, &[u8], Format)] = {
-    use Format::{Foreign, Gzip, Symbols};
+    use Format::{Document, Foreign, Gzip, Symbols};
     const ZIP: Format = Format::Container(Container::Zip);
     const PERF: Format = Foreign("a Linux perf.data profile; read it with `perf report`");
     const PCAP: Format = Foreign("a packet capture; open it in Wireshark");
-    const UTF16: Format = Foreign(
+    const UTF16: Format = Document(
         "UTF-16 text; if it was a trace, PowerShell's `>` or an editor has spoilt it, so copy the original again",
     );
     &[
@@ -61,14 +63,14 @@ const SIGNATURES: &[(usize, &[u8], Format)] = {
         (0, b"MDMP", Foreign("a crash dump; open it in WinDbg or Visual Studio")),
         (0, b"\xd4\xc3\xb2\xa1", PCAP),
         (0, b"\x0a\x0d\x0d\x0a", PCAP),
-        (0, b"PAR1", Foreign("a Parquet file; if it is part of an export, give the export's folder")),
+        (0, b"PAR1", Document("a Parquet file; if it is part of an export, give the export's folder")),
         (0, b"Rar!\x1a\x07", Foreign("a RAR archive; unpack it, and give the .etl inside")),
         (0, b"\xfd7zXZ\0", Foreign("compressed with xz; unpack it with `xz -d` first")),
         (0, b"\x28\xb5\x2f\xfd", Foreign("compressed with Zstandard; unpack it with `zstd -d` first")),
         (0, b"BZh", Foreign("compressed with bzip2; unpack it with `bzip2 -d` first")),
         (257, b"ustar", Foreign("a tar archive; unpack it with `tar -xf`, and give the .etl inside")),
         (0, b"version https://git-lfs", Foreign("a Git LFS pointer; `git lfs pull` fetches the file itself")),
-        (0, b"<!DOCTYPE html", Foreign("a web page; if it was a download, fetch the raw file")),
+        (0, b"<!DOCTYPE html", Document("a web page; if it was a download, fetch the raw file")),
         (0, b"\xff\xfe", UTF16),
     ]
 };
@@ -107,7 +109,7 @@ impl Format {
     /// Why a file of this format cannot be analysed.
     pub fn refusal(self) -> String {
         match self {
-            Self::Symbols(what) | Self::Foreign(what) => format!("not an ETW trace but {what}"),
+            Self::Symbols(what) | Self::Foreign(what) | Self::Document(what) => format!("not an ETW trace but {what}"),
             Self::Container(_) | Self::Gzip => "an archive; name it by itself".into(),
             Self::Empty => "the file is empty".into(),
             Self::Etl | Self::Unknown => "not an ETW trace: it does not begin with a whole .etl header".into(),

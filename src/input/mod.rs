@@ -74,6 +74,17 @@ impl Input {
     }
 }
 
+/// Whether a file is or may hold a recording, or is a program or its symbols. No output is worth the loss of one.
+pub fn is_precious(path: &Path) -> std::io::Result<bool> {
+    let format = match Format::of_file(&File::open(path)?)? {
+        // A profile is packed too. What cannot be unpacked may be anything.
+        Format::Gzip => format::start(flate2::read::MultiGzDecoder::new(File::open(path)?))
+            .map_or(Format::Gzip, |start| Format::of(&start)),
+        format => format,
+    };
+    Ok(folder::is_named_as_trace(path) || !matches!(format, Format::Document(_) | Format::Empty | Format::Unknown))
+}
+
 fn folder_of(file: &Path) -> PathBuf {
     file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")).to_owned()
 }

@@ -13,12 +13,20 @@ pub struct SymbolFiles {
     folders: BTreeSet<PathBuf>,
 }
 
+/// Other users of the machine have no business with an archive's programs.
+fn private_folder() -> io::Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix("etl-analyze-").tempdir()
+}
+
 impl SymbolFiles {
     /// `None` if the name is taken, or is one that this system cannot give a file.
     pub fn create(&mut self, member: &Path) -> io::Result<Option<File>> {
         let root = match &mut self.root {
             Some(root) => root,
-            empty => empty.insert(TempDir::with_prefix("etl-analyze-")?),
+            empty => empty.insert(private_folder()?),
         };
         let path = root.path().join(member);
         let Some(folder) = path.parent().filter(|_| member.file_name().is_some()) else { return Ok(None) };

@@ -92,7 +92,7 @@ impl Model {
         let parts = Parts {
             loaded: needs,
             code: needs.has(Needs::MODULES).then(|| Arc::new(Code { modules, stacks })),
-            timelines,
+            timelines: timelines.map(Arc::new),
             event_counts,
         };
         Self {
@@ -101,7 +101,8 @@ impl Model {
             processes: census.processes,
             tools: census.tools,
             threads: census.threads,
-            samples,
+            name_keys: Vec::new(),
+            samples: samples.into(),
             marks: rows.marks,
             events,
             providers,

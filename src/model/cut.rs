@@ -1,6 +1,6 @@
 //! The scope that an export was cut to, which no query on it can widen.
 
-use super::{DefaultScope, ProcessId, Scope, Span, ThreadId};
+use super::{Chosen, DefaultScope, Model, ProcessId, RegionScope, Scope, Span, ThreadId};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Debug)]
@@ -10,6 +10,8 @@ pub struct Cut {
     /// Empty if every process was selected.
     pub roots: Vec<ProcessId>,
     pub names_threads: bool,
+    /// Empty unless it holds only the time inside these.
+    pub regions: Vec<Chosen>,
     /// These stand for all that were left out. Like Idle's, the thread's tid is 0.
     pub outside_process: ProcessId,
     pub outside_thread: ThreadId,
@@ -25,19 +27,30 @@ impl Cut {
         if self.names_a_program() { DefaultScope::Machine } else { usual }
     }
 
-    pub(super) fn narrow(&self, mut scope: Scope) -> Result<Scope> {
+    pub(super) fn narrow(&self, model: &Model, mut scope: Scope) -> Result<Scope> {
         let (process, thread) = (self.outside_process, self.outside_thread);
         scope.description = match scope.is_whole_machine() && scope.window == Span::ALWAYS && scope.stacks.is_none() {
             true => format!("{}, as exported", self.description),
             false => format!("{}, in an export of {}", scope.description, self.description),
         };
         (scope.processes[process], scope.threads[thread]) = (false, false);
-        scope.window = scope.window.clip(self.window).ok_or_else(|| {
-            Error::no_match(format!("that time is outside the export, which holds {}", self.description))
-        })?;
+        let outside = || Error::no_match(format!("that time is outside the export, which holds {}", self.description));
+        scope.window = scope.window.clip(self.window).ok_or_else(outside)?;
         scope.names_threads |= self.names_threads;
         if scope.roots.is_empty() {
             scope.roots.clone_from(&self.roots);
+        }
+        if !self.regions.is_empty() {
+            let in_window = self.regions.iter().filter(|region| region.span.clip_event(scope.window).is_some());
+            let kept = RegionScope::of(model, in_window.copied().collect(), &scope, !self.names_threads);
+            let is_kept = |span: &Span| {
+                let parts = span.overlapping(&kept.any).iter();
+                parts.map(|part| part.overlap(*span)).sum::<i64>() == span.overlap(scope.window)
+            };
+            if kept.any.is_empty() || scope.regions.as_ref().is_some_and(|asked| !asked.any.iter().all(is_kept)) {
+                return Err(outside());
+            }
+            scope.regions.get_or_insert(kept);
         }
         Ok(scope)
     }

@@ -1,5 +1,7 @@
 //! One store for every family of events: time, owner and fields, a column each.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use super::paths::Target;
@@ -10,10 +12,10 @@ use crate::events::Source;
 use crate::events::schema::{Family, Field, Kind, NO_NUMBER, Owner};
 use crate::paged::Paged;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct EventStore {
     /// For each source; `None` where it was not loaded.
-    pub(super) families: [Option<Events>; Source::ALL.len()],
+    pub(super) families: [Option<Arc<Events>>; Source::ALL.len()],
     /// Paths that differ only in case share one spelling.
     pub(super) paths: Vec<String>,
     /// For each path.
@@ -22,23 +24,23 @@ pub struct EventStore {
 
 impl EventStore {
     pub fn of(&self, source: Source) -> Result<&Events> {
-        self.families[source as usize].as_ref().ok_or_else(|| not_loaded(source.description()))
+        self.families[source as usize].as_deref().ok_or_else(|| not_loaded(source.description()))
     }
 
     pub fn insert(&mut self, source: Source, events: Events) {
-        self.families[source as usize] = Some(events);
+        self.families[source as usize] = Some(events.into());
     }
 
     /// The stack of each event that has one, family by family.
     pub(super) fn stacks(&self) -> Vec<StackId> {
         let with_stacks = self.families.iter().flatten().filter(|events| events.stack_field.is_some());
-        with_stacks.flat_map(Events::iter).filter_map(StoredEvent::stack).collect()
+        with_stacks.flat_map(|events| events.iter()).filter_map(StoredEvent::stack).collect()
     }
 
-    /// Replaces what [`EventStore::stacks`] gave.
+    /// Replaces what [`EventStore::stacks`] gave, while the store is being built and has no clone.
     pub(super) fn renumber_stacks(&mut self, stacks: Vec<StackId>) {
         let mut stacks = stacks.into_iter();
-        for events in self.families.iter_mut().flatten() {
+        for events in self.families.iter_mut().flatten().filter_map(Arc::get_mut) {
             let Some(field) = events.stack_field else { continue };
             for row in 0..events.len() {
                 let renumbered = events.get(row).stack().and_then(|_| stacks.next());
@@ -55,6 +57,10 @@ impl EventStore {
 
     pub fn path(&self, id: Option<PathId>) -> Option<&str> {
         id.map(|id| self.paths[id].as_str())
+    }
+
+    pub fn path_count(&self) -> usize {
+        self.paths.len()
     }
 
     pub fn target(&self, id: PathId) -> Target {

@@ -25,6 +25,7 @@ mod losses;
 mod memory;
 mod methods;
 mod modules;
+mod outsiders;
 mod pairing;
 pub mod paths;
 mod pattern;
@@ -67,7 +68,7 @@ pub use pattern::Pattern;
 pub use pauses::Pauses;
 pub use placed_stacks::{PlacedStack, PlacedStacks};
 pub use process::{Family, Process, Thread};
-pub use region_scope::{Finish, RegionScope};
+pub use region_scope::{Chosen, Finish, RegionScope};
 pub use regions::{NameFilter, Region, ThreadRegions, commonest_names, name_key, plain_text};
 pub use samples::Sample;
 pub use scope::{DefaultScope, Scope, stacks_through};
@@ -109,7 +110,8 @@ pub fn busiest_providers<'a>(counts: impl Iterator<Item = (&'a str, u64)>) -> Ve
 }
 
 /// A whole trace. Asking for a part that was not loaded is an error, so that it never reads as "nothing happened".
-#[derive(Default)]
+/// A clone shares all that is large.
+#[derive(Clone, Default)]
 pub struct Model {
     pub info: TraceInfo,
     /// Their lives, like threads', reach to the last switch-out only where scheduling is loaded.
@@ -117,8 +119,10 @@ pub struct Model {
     pub family: Family,
     pub tools: Vec<String>,
     pub threads: Vec<Thread>,
+    /// Empty unless some threads' names were taken out. See [`Model::name_key`].
+    name_keys: Vec<u64>,
     /// In blocks, in no order of time.
-    pub samples: Vec<Vec<Sample>>,
+    pub samples: Arc<Vec<Vec<Sample>>>,
     pub marks: Vec<(i64, String)>,
     pub events: EventStore,
     /// The providers of applications' events, each with its count, the busiest first. The tracer's are left out.
@@ -128,11 +132,11 @@ pub struct Model {
 }
 
 /// What is loaded only on demand, apart from the store's families.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Parts {
     pub loaded: Needs,
     pub code: Option<Arc<Code>>,
-    pub timelines: Option<Timelines>,
+    pub timelines: Option<Arc<Timelines>>,
     pub event_counts: Option<EventCounts>,
 }
 
@@ -151,7 +155,7 @@ impl Model {
         let parts = Parts {
             loaded: Needs::ALL,
             code: Some(Arc::default()),
-            timelines: Some(Timelines::new()),
+            timelines: Some(Arc::default()),
             event_counts: Some(EventCounts::new()),
         };
         Self { events, parts, ..Self::default() }
@@ -168,7 +172,7 @@ impl Model {
     }
 
     pub fn timelines(&self) -> Result<&Timelines> {
-        self.parts.timelines.as_ref().ok_or_else(|| not_loaded("context switches"))
+        self.parts.timelines.as_deref().ok_or_else(|| not_loaded("context switches"))
     }
 
     pub fn event_counts(&self) -> Result<&EventCounts> {

@@ -38,6 +38,10 @@ pub fn is_in_windows_folder(path: &str) -> bool {
     [r"\Windows\", r"\SystemRoot\"].iter().any(|folder| strip_prefix(on_volume, folder).is_some())
 }
 
+pub fn is_on_a_share(path: &str) -> bool {
+    [r"\\", r"\Device\Mup", r"\Device\Lanman"].iter().any(|start| strip_prefix(path, start).is_some())
+}
+
 /// What a file operation's path leads to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Target {

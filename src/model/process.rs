@@ -70,7 +70,7 @@ pub struct Thread {
 }
 
 /// Answers "does this process descend from that one" at once, at any depth.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Family {
     /// Each parent before its children, and they in order of starting.
     pub order: Vec<ProcessId>,

@@ -104,6 +104,7 @@ type Stretches = Arc<[Span]>;
 
 #[derive(Clone, Debug)]
 pub struct RegionScope {
+    pub chosen: Arc<[Chosen]>,
     pub count: usize,
     /// The sum of their lengths within the window.
     pub total: i64,
@@ -117,6 +118,29 @@ pub struct RegionScope {
     pub(super) of_thread: Vec<Stretches>,
     /// For each process.
     pub(super) of_process: Vec<Stretches>,
+}
+
+/// What a scope needs to know of a region, and so what an export keeps of those that it was cut to.
+#[derive(Clone, Copy, Debug)]
+pub struct Chosen {
+    pub span: Span,
+    pub thread: ThreadId,
+    /// The same as `thread` unless another one ended it.
+    pub end_thread: ThreadId,
+    /// Whether the trace has both its ends.
+    pub is_whole: bool,
+}
+
+impl Chosen {
+    fn of(region: &Region) -> Option<Self> {
+        let (span, thread) = (region.span(), region.thread()?);
+        Some(Self {
+            span,
+            thread,
+            end_thread: region.end_thread().unwrap_or(thread),
+            is_whole: region.open() == Open::No,
+        })
+    }
 }
 
 /// A stretch of work, and the thread that ended it.
@@ -153,7 +177,7 @@ impl Scope {
                 chosen.retain(is_whole);
             }
         }
-        let regions = RegionScope::of(model, &chosen, self, selection.all);
+        let regions = RegionScope::of(model, chosen.iter().filter_map(Chosen::of).collect(), self, selection.all);
         let (Some(first), Some(last)) = (regions.any.first(), regions.any.last()) else {
             return Err(Error::no_match(format!("the region \"{text}\" takes no time")));
         };
@@ -183,18 +207,18 @@ fn unions<K: Eq + Hash>(spans: FxHashMap<K, Vec<Span>>) -> FxHashMap<K, Stretche
 impl RegionScope {
     /// A region that crosses threads takes in all of its process's. With `--all` every thread is seen during every
     /// region, and so is one that `--thread` names and that has none of its own.
-    fn of(model: &Model, chosen: &[Region], scope: &Scope, is_all: bool) -> Self {
+    pub(super) fn of(model: &Model, chosen: Arc<[Chosen]>, scope: &Scope, is_all: bool) -> Self {
         let mut by_thread: FxHashMap<ThreadId, Vec<Span>> = FxHashMap::default();
         let mut by_process: FxHashMap<ProcessId, Vec<Span>> = FxHashMap::default();
         let mut crossing: FxHashMap<ProcessId, Vec<Span>> = FxHashMap::default();
         let mut outermost = Vec::new();
-        for region in chosen {
-            let Some((thread, span)) = region.thread().zip(region.span().clip(scope.window)) else { continue };
+        for &Chosen { span, thread, end_thread, .. } in chosen.iter() {
+            let Some(span) = span.clip(scope.window) else { continue };
             let process = model.threads[thread].process;
             by_process.entry(process).or_default().push(span);
-            if region.crosses_threads() {
+            if end_thread != thread {
                 crossing.entry(process).or_default().push(span);
-                outermost.extend(region.end_thread().map(|thread| Finish { span, thread }));
+                outermost.push(Finish { span, thread: end_thread });
             } else {
                 by_thread.entry(thread).or_default().push(span);
             }
@@ -225,9 +249,9 @@ impl RegionScope {
             }
         };
         let of_thread = model.thread_ids().map(of_thread).collect();
-        let whole = chosen.iter().filter(|region| region.open() == Open::No && !region.crosses_threads());
-        let on_one_thread = whole.filter_map(|it| Some(Finish { span: it.span(), thread: it.thread()? })).collect();
-        Self { count: chosen.len(), total, outermost, on_one_thread, any, of_thread, of_process }
+        let whole = chosen.iter().filter(|it| it.is_whole && it.end_thread == it.thread);
+        let on_one_thread = whole.map(|it| Finish { span: it.span, thread: it.thread }).collect();
+        Self { count: chosen.len(), chosen, total, outermost, on_one_thread, any, of_thread, of_process }
     }
 }
 

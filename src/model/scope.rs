@@ -49,7 +49,7 @@ impl Scope {
     pub fn new(model: &Model, selection: &Selection, default: DefaultScope, busiest: Busiest) -> Result<Self> {
         match &model.info.cut {
             None => Self::select(model, selection, default, busiest),
-            Some(cut) => cut.narrow(Self::select(model, selection, cut.default_scope(default), busiest)?),
+            Some(cut) => cut.narrow(model, Self::select(model, selection, cut.default_scope(default), busiest)?),
         }
     }
 
@@ -260,7 +260,7 @@ impl Scope {
 
     /// The stack of a waker whose process is selected.
     pub fn stack_of_waker(&self, model: &Model, wakeup: &Wakeup) -> Option<StackId> {
-        wakeup.stack.filter(|_| wakeup.waker.is_some_and(|waker| self.processes[model.threads[waker].process]))
+        wakeup.stack.filter(|_| wakeup.waker.is_some_and(|waker| self.has_process(model, model.threads[waker].process)))
     }
 
     /// The selected samples, in no order of time.

@@ -22,7 +22,12 @@ fn io_error(error: PolarsError) -> io::Error {
 /// The same frame, with no text that a spreadsheet would run as a formula.
 fn defused(frame: &DataFrame) -> PolarsResult<DataFrame> {
     fn defuse(text: &str) -> Cow<'_, str> {
-        if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}").into() } else { text.into() }
+        let is_number = || text.parse().is_ok_and(f64::is_finite);
+        if text.starts_with(['=', '+', '-', '@', '\t', '\r']) && !is_number() {
+            format!("'{text}").into()
+        } else {
+            text.into()
+        }
     }
     let column = |column: &Column| match column.str() {
         Ok(texts) => texts.apply_values(defuse).into_column(),

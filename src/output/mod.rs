@@ -7,6 +7,8 @@ pub mod export;
 pub mod flamegraph;
 pub mod html;
 mod markdown;
+mod mask;
+pub mod pictures;
 mod summary;
 mod terminal;
 pub mod timeline;
@@ -16,6 +18,7 @@ use std::path::Path;
 
 pub use bundle::Bundle;
 pub use destination::{Destination, has_extension};
+pub use mask::Mask;
 pub use summary::write_summary;
 pub use terminal::{printable, wrapped};
 

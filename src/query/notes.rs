@@ -67,6 +67,10 @@ fn sentence(model: &Model, note: &Note) -> String {
         Note::AllocationsAreSampled => {
             ".NET samples one allocation in about 100 KB, so each share is an estimate.".into()
         }
+        Note::GrowthInDoubt(bytes) => format!(
+            "In doubt: {} bytes of growth are in processes older than the trace, which may have had those pages already.",
+            grouped(*bytes as f64, 0)
+        ),
         Note::UnknownInterval => {
             "The trace does not say how many events a sample stands for, so each counts as one. Shares hold.".into()
         }

@@ -190,6 +190,12 @@ impl Options {
         self
     }
 
+    /// For an answer whose warnings are passed on with it.
+    pub(crate) fn passed_on(mut self) -> Self {
+        self.params.hides_folders = !self.params.keeps_private;
+        self
+    }
+
     /// Adds a text column to the `params` table.
     pub fn param(mut self, name: &str, value: &str) -> Self {
         self.params.custom.push((name.into(), value.into()));

@@ -4,7 +4,7 @@ use polars_core::prelude::DataFrame;
 
 use super::report::tidy;
 use super::{Options, Query, Report, Trace, context, sql, take_sentences};
-use crate::analysis::{Measure, Note, Noted, Params, TimeKind};
+use crate::analysis::{Measure, Params, TimeKind};
 use crate::decode::Needs;
 use crate::diagnostics::Topic;
 use crate::error::{Error, ErrorKind, Result};
@@ -128,13 +128,8 @@ impl Query {
             .iter()
             .map(|table| Ok((table.name, adjust(table.build(question)?.frame)?)))
             .collect::<Result<Vec<_>>>()?;
-        if !self.is_built_in {
-            let frame = sql::execute(&self.sql, &tables)?;
-            let unit = question.measure()?.map(|measure| Note::WeightInPlaceOfTime(measure.unit().into()));
-            let notes = Vec::from_iter(unit.filter(|_| self.is_profile()));
-            return Ok(question.noted(Noted { value: frame, notes }));
-        }
-        let frame = tidy(sql::execute(&self.sql, &tables)?)?;
+        let frame = sql::execute(&self.sql, &tables)?;
+        let frame = if self.is_built_in { tidy(frame)? } else { frame };
         match question.measure()? {
             Some(measure) if self.is_profile() => self.with_weight_named(question, measure, &frame),
             _ => Ok(frame),
@@ -200,7 +195,7 @@ impl Query {
         let frame = self.frame(question)?;
         let doubts = super::notes::take_warnings(question);
         let notes = self.notes(question, needs, &frame)?;
-        let measure = question.measure()?.filter(|_| self.is_built_in && self.is_profile());
+        let measure = question.measure()?.filter(|_| self.is_profile());
         let layout = self.header.layout.clone();
         let layout = if measure.is_some() { layout.weighed() } else { layout };
         let weight = measure.map(|measure| format!(" --weight {}", measure.name)).unwrap_or_default();

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::events::described::{EventGlob, manifest};
 use crate::events::system::OWN_LOGGER;
 use crate::input::Input;
-use crate::model::{DefaultScope, Model};
+use crate::model::{DefaultScope, Model, Scope};
 use crate::session::{Question, Recent, Session};
 use crate::symbols::{SymbolPaths, Symbolizer};
 use crate::tables::{Table, load};
@@ -172,6 +172,21 @@ impl Trace {
 
     pub(crate) fn ask<'a>(&'a self, options: &'a Options, default: DefaultScope, needs: Needs) -> Result<Question<'a>> {
         self.session.ask(&options.selection, default, &options.params, needs)
+    }
+
+    /// Gives `work` the trace from which to make a file for this scope. See [`Model::without_outsiders`].
+    pub(crate) fn without_outsiders<T>(
+        &self,
+        options: &Options,
+        default: DefaultScope,
+        work: impl FnOnce(&Self) -> Result<T>,
+    ) -> Result<T> {
+        work(self.only_of(&[&self.ask(options, default, Needs::NOTHING)?.scope]).as_ref().unwrap_or(self))
+    }
+
+    /// `None` if no process is outside. The copy reads an archive's symbols only for as long as this trace lives.
+    pub(crate) fn only_of(&self, scopes: &[&Scope]) -> Option<Self> {
+        Some(Self::new(self.session.facts.without_outsiders(scopes)?, Input::default()))
     }
 
     /// To begin each question that a user asks.

@@ -1,11 +1,11 @@
-//! A built-in profile under `--weight`. Its SQL sums the weight as if that were time, and here the columns get their
-//! true names, and the time beside them.
+//! A profile under `--weight`. Its SQL sums the weight as if that were time, and here the columns get their true names
+//! and a unit, and in a built-in query the time beside them.
 
 use polars_core::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{Layout, Query, Row, rows};
-use crate::analysis::{ALLOC, Measure, Params, TimeKind};
+use crate::analysis::{ALLOC, Measure, Note, Noted, Params, TimeKind};
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::Source;
 use crate::model::MS;
@@ -21,6 +21,11 @@ pub(super) fn weighed_name(column: &str) -> Option<&'static str> {
 impl Query {
     pub(super) fn is_by_type(&self) -> bool {
         self.tables.iter().any(|table| table.name == "allocated_types")
+    }
+
+    /// Whether no column of its answer can be a true time.
+    fn has_only_weights(&self) -> bool {
+        self.tables.iter().all(|table| table.is_profile())
     }
 
     /// Fails for a weight that it would silently ignore.
@@ -50,13 +55,25 @@ impl Query {
                     let amounts = rows(frame).map(|row| (row.number(column.name()) * MS as f64).round() as i64);
                     Column::new(name.into(), amounts.collect::<Vec<_>>())
                 }
+                None if self.has_only_weights() && column.name().rsplit('_').next() == Some("ms") => {
+                    let (name, unit) = (column.name(), measure.unit());
+                    let remedy = "call it self_ms or total_ms, which are renamed, or give it a name without ms";
+                    return Err(Error::usage(format!(
+                        "with --weight, {name} would count {unit} and no time; {remedy}"
+                    )));
+                }
                 None => column.clone(),
             });
-            if column.name() == "total_pct" {
-                columns.push(Column::new("unit".into(), vec![measure.unit(); frame.height()]));
-            }
         }
-        if question.model.has(Source::Samples) {
+        if frame.column("unit").is_err() {
+            let place =
+                columns.iter().position(|column| column.name() == "total_pct").map_or(columns.len(), |it| it + 1);
+            columns.insert(place, Column::new("unit".into(), vec![measure.unit(); frame.height()]));
+        }
+        if !self.is_built_in {
+            // Its rows may be limited or filtered by the weight, so those of a run by time need not match them.
+            question.noted(Noted { value: (), notes: vec![Note::WeightInPlaceOfTime(measure.unit().into())] });
+        } else if question.model.has(Source::Samples) {
             // Source text is long, and stays last.
             let place = columns.iter().position(|column| column.name() == "source").unwrap_or(columns.len());
             columns.splice(place..place, self.time_beside(question, frame)?);

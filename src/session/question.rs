@@ -259,7 +259,7 @@ impl<'a> Question<'a> {
         diagnostics.look_from(self.scope.window.start);
         let Some(names) = self.names_if_read() else { return Ok(diagnostics) };
         for report in names.reports.iter().flatten() {
-            for problem in &report.problems {
+            for problem in if self.params.hides_folders { &report.shareable_problems } else { &report.problems } {
                 diagnostics.add(Code::SymbolProblem, 1, || problem.clone());
             }
             diagnostics.count(Code::NoSymbols, (!report.found).into());

@@ -119,7 +119,7 @@ impl<K> Columns<'_, (K, MemoryUse)> {
 }
 
 pub fn memory_by_process(question: &Question) -> Result<Described> {
-    let rows = Vec::from_iter(memory::by_process(question.model, &question.scope)?);
+    let rows = Vec::from_iter(question.noted(memory::with_doubts(question.model, &question.scope)?));
     Columns::of(&rows)
         .process(question.model, |(process, _)| *process)
         .memory_use()
@@ -128,6 +128,7 @@ pub fn memory_by_process(question: &Question) -> Result<Described> {
 }
 
 pub fn memory_by_time(question: &Question) -> Result<Described> {
+    question.noted(memory::with_doubts(question.model, &question.scope)?);
     let rows = memory::by_time(question.model, &question.scope, question.params.step)?;
     Columns::of(&rows)
         .int("start_ns", "When the step began; `--step` sets its length", |(start, _)| *start)

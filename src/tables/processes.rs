@@ -10,7 +10,7 @@ use crate::analysis::FunctionId;
 use crate::error::Result;
 use crate::etl::Guid;
 use crate::events::{Source, status};
-use crate::model::{ImageId, ProcessId, ThreadId};
+use crate::model::{ImageId, ProcessId, Span, ThreadId};
 use crate::session::Question;
 
 pub(super) const END_BYTES: &str = "All that it had committed when the recording ended, where Windows listed that";
@@ -26,8 +26,7 @@ fn cpu_times(question: &Question) -> Result<Vec<Option<i64>>> {
 pub fn processes(question: &Question) -> Result<Described> {
     let (model, times) = (question.model, cpu_times(question)?);
     let process = |id: &ProcessId| &model.processes[*id];
-    let in_scope =
-        |id: &ProcessId| question.scope.processes[*id] && process(id).life.clip_event(question.scope.window).is_some();
+    let in_scope = |id: &ProcessId| question.scope.has_process(model, *id);
     let rows: Vec<ProcessId> = model.family.order.iter().copied().filter(in_scope).collect();
     let is_known = model.has(Source::Switches) || model.has(Source::Samples);
     let cpu = |id: &ProcessId| {
@@ -71,12 +70,12 @@ pub fn processes(question: &Question) -> Result<Described> {
         .finish()
 }
 
+fn process_rows<'a>(question: &'a Question) -> impl Iterator<Item = ProcessId> + 'a {
+    question.model.process_ids().filter(|&id| question.scope.has_process(question.model, id))
+}
+
 fn thread_rows(question: &Question) -> Vec<ThreadId> {
-    question
-        .scope
-        .thread_ids()
-        .filter(|&id| question.model.threads[id].life.clip_event(question.scope.window).is_some())
-        .collect()
+    question.scope.thread_ids().filter(|&id| question.scope.has_thread_alive(question.model, id)).collect()
 }
 
 pub fn threads(question: &Question) -> Result<Described> {
@@ -145,8 +144,9 @@ pub fn modules(question: &Question) -> Result<Described> {
             samples[image] += weight.weight.samples;
         }
     }
-    let mut is_loaded = vec![question.scope.is_whole_machine(); modules.images.len()];
-    let spaces = question.scope.process_ids().map(|id| &modules.user[id]).chain([&modules.kernel]);
+    let mut is_loaded =
+        vec![question.scope.is_whole_machine() && question.scope.window == Span::ALWAYS; modules.images.len()];
+    let spaces = process_rows(question).map(|id| &modules.user[id]).chain([&modules.kernel]);
     for load in spaces.flat_map(|space| space.mappings()) {
         is_loaded[load.what] = true;
     }
@@ -180,8 +180,7 @@ pub fn modules(question: &Question) -> Result<Described> {
 
 pub fn module_loads(question: &Question) -> Result<Described> {
     let modules = question.model.modules()?;
-    let user =
-        question.scope.process_ids().flat_map(|id| modules.user[id].mappings().map(move |load| (Some(id), load)));
+    let user = process_rows(question).flat_map(|id| modules.user[id].mappings().map(move |load| (Some(id), load)));
     let rows: Vec<_> = modules.kernel.mappings().map(|load| (None, load)).chain(user).collect();
     Columns::of(&rows)
         .int("process_id", "Joins `processes`; null for the kernel", |(process, _)| *process)

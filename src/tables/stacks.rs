@@ -37,8 +37,7 @@ pub fn samples<'a>(question: &'a Question) -> Result<Pieces<'a>> {
 
 /// The distinct places where the selected threads began, in order.
 fn thread_starts(question: &Question) -> Vec<Location> {
-    let starts = question.scope.thread_ids().filter_map(|thread| question.model.threads[thread].start_location);
-    Vec::from_iter(BTreeSet::from_iter(starts))
+    Vec::from_iter(BTreeSet::from_iter(question.scope.thread_starts(question.model)))
 }
 
 /// Every location in scope. Threads' starts come first, so that their frames' ids do not depend on any stack.

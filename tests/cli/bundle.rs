@@ -88,12 +88,10 @@ fn builds_that_share_a_name_and_a_separate_debug_file_all_travel() {
 }
 
 #[test]
-fn only_the_selected_processes_files_are_packed_and_never_another_builds() {
+fn another_builds_files_are_never_packed() {
     let viewer = (image("mixed/viewer.map", r"C:\viewer.exe"), "parse_token");
     let trace = sampled(Options::default(), &[viewer, (image("mixed/codec.map", r"C:\codec.dll"), "codec_encode")]);
     let zip = trace.scratch("out.zip");
-    trace.run(&["bundle", "-o", &zip, "--symbols", &programs("mixed"), "--process", "viewer"]).success();
-    assert_eq!(names(&zip), ["trace.etl", "symbols/viewer.exe/6553F10011000/viewer.exe"]);
     trace
         .run(&["bundle", "-o", &zip, "--symbols", &programs("variants/x86"), "--strict"])
         .failure(3, &["another build"]);
@@ -106,7 +104,7 @@ fn it_writes_only_a_zip_and_never_over_its_input() {
     trace.run(&["bundle"]).failure(2, &["-o FILE.zip"]);
     trace.run(&["bundle", "-o", &trace.scratch("app.exe")]).failure(2, &["-o FILE.zip"]);
     let zip = trace.scratch("out.zip");
-    trace.run(&["bundle", "-o", &zip, "--process", "absent"]).failure(1, &["absent"]);
+    trace.run(&["bundle", "-o", &zip, "--symbols", "absent"]).failure(2, &["absent"]);
     assert_eq!(trace.folder.path().read_dir().unwrap().count(), 0);
     trace.run(&["bundle", "-o", &zip]).success();
     run([&zip, "bundle", "-o", &zip]).failure(2, &["is an input"]);

@@ -192,3 +192,10 @@ fn the_top_rows_are_the_first_of_all_and_the_others_are_counted() {
         assert_mentions(&table, &[&format!("{} more", all.len() - 25)]);
     }
 }
+
+#[test]
+fn a_number_in_text_is_no_formula() {
+    let sql = "SELECT * FROM (VALUES ('-1'), ('+2.5e-3'), ('-1+2'), ('-inf')) t(value)";
+    let csv = TraceFile::sample("fast.etl").run(&["sql", sql, "--format", "csv"]).success().stdout;
+    assert_eq!(csv, "value\n-1\n+2.5e-3\n'-1+2\n'-inf\n");
+}

@@ -340,3 +340,17 @@ fn the_report_ranks_what_would_make_a_build_faster() {
     let section = page.split("<section ").find(|it| it.starts_with(r#"id="what-if""#)).unwrap();
     assert!(section.contains("cc1.exe") && section.contains(r#"data-column="predicted_ms""#), "{section}");
 }
+
+#[test]
+fn a_report_keeps_every_mark_and_every_field() {
+    let mut trace = crate::scenes::app();
+    for number in 1..=1500 {
+        trace.at(number * 10 * US).mark(&format!("mark {number}"));
+    }
+    let event = |opcode| crate::synthetic::Logged::traced("App", "Work", opcode);
+    let start = (1..=30).fold(event(1), |start, number| start.number(&format!("field {number}"), number));
+    trace.at(20 * MS).by(crate::scenes::MAIN).log(&start);
+    trace.at(30 * MS).by(crate::scenes::MAIN).log(&event(2));
+    let data = data_of(&draw(&crate::scenes::finish(trace, 40), &["report"], "r.html"));
+    assert_eq!([&data["marks"], &data["regions"][0][9]].map(|list| list.as_array().unwrap().len()), [1500, 30]);
+}

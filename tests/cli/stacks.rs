@@ -182,3 +182,22 @@ fn stacks_cut_short_in_32_bit_code_are_set_apart_with_the_flag_that_helps() {
     let roots = tree.with("depth", tree[0].integer("depth"));
     assert_rows(&roots, "function", "total_ms", &[("[incomplete stack]", 70.0), ("[ntdll.dll]", 30.0)]);
 }
+
+#[test]
+fn a_sample_keeps_its_stack_when_its_thread_wakes_another_or_blocks_in_the_same_instant() {
+    use crate::scenes::{EXE, HELPER, KERNEL, MAIN, app, finish};
+
+    let mut trace = app();
+    trace.at(MS).sample(MAIN, KERNEL).by(MAIN).ready(HELPER).stack(MAIN, &[KERNEL, EXE]);
+    trace
+        .at(2 * MS)
+        .sample(MAIN, KERNEL)
+        .blocks(MAIN, crate::synthetic::reason::USER_REQUEST)
+        .stack(MAIN, &[KERNEL, EXE]);
+    let file = finish(trace, 3);
+    // The second loads the wake-ups too.
+    for tables in ["samples", "samples WHERE NOT EXISTS (SELECT 1 FROM wakeups WHERE time_ns < 0)"] {
+        let rows = file.sql(&format!("SELECT has_stack FROM {tables}"));
+        assert_eq!(rows.with("has_stack", true).len(), 2, "{tables}");
+    }
+}

@@ -14,7 +14,7 @@ pub struct Pool {
     process: Option<ProcessId>,
     is_main: bool,
     start: Option<Location>,
-    name: String,
+    name: u64,
 }
 
 impl Pool {
@@ -26,7 +26,7 @@ impl Pool {
             // Without its start, which thread of a process came first is a guess.
             is_main: process.started && model.is_main_thread(id),
             start: thread.start_location,
-            name: thread.name.chars().filter(|c| !c.is_ascii_digit()).collect(),
+            name: model.name_key(id),
         }
     }
 

@@ -41,6 +41,8 @@ pub struct Kind {
     pub count: u64,
     is_listed: bool,
     edge: Option<Edge>,
+    /// The fields that both ends have and that may tell one region from another, as a layout's mask.
+    shared_fields: Vec<bool>,
 }
 
 /// How an event begins or ends a region.
@@ -49,8 +51,6 @@ struct Edge {
     /// A place in [`Log::region_names`].
     name: u32,
     role: Role,
-    /// The fields that both ends have and that may tell one region from another, as a layout's mask.
-    shared_fields: u64,
 }
 
 #[derive(Default)]
@@ -90,7 +90,14 @@ impl Log {
         for (&event, seen) in types {
             let place = *places.entry(catalog.representative(event)).or_insert_with(|| {
                 let (meaning, version) = (catalog.meaning(event, &seen.schema), event.version);
-                log.kinds.push(Kind { meaning, version, count: 0, is_listed: false, edge: None });
+                log.kinds.push(Kind {
+                    meaning,
+                    version,
+                    count: 0,
+                    is_listed: false,
+                    edge: None,
+                    shared_fields: Vec::new(),
+                });
                 log.kinds.len() - 1
             });
             log.kinds[place].count += seen.count;
@@ -115,8 +122,8 @@ impl Log {
             let shared = self.shared_fields(&ends);
             for (place, role) in ends {
                 let kind = &mut self.kinds[place];
-                let shared_fields = kind.meaning.layout.as_ref().map_or(0, |layout| layout.mask_of(&shared));
-                kind.edge = Some(Edge { name: self.region_names.len() as u32, role, shared_fields });
+                kind.shared_fields = kind.meaning.layout.iter().flat_map(|layout| layout.mask_of(&shared)).collect();
+                kind.edge = Some(Edge { name: self.region_names.len() as u32, role });
             }
             self.region_names.push(name);
         }

@@ -129,14 +129,14 @@ impl Reader<'_> {
             self.events.push(LoggedRow { moment, kind: place, fields, activity });
         }
         if let Some(edge) = kind.edge {
-            let layout = kind.meaning.layout.as_ref().filter(|_| edge.shared_fields != 0);
+            let layout = kind.meaning.layout.as_ref();
             self.edges.push(RegionEdge {
                 time,
                 logger,
                 name: edge.name,
                 is_start: edge.role == Role::Start,
                 activity: activity.map_or(0, short_hash),
-                identity: layout.map(|it| it.identity(record.fields(), edge.shared_fields)).unwrap_or_default(),
+                identity: layout.map(|it| it.identity(record.fields(), &kind.shared_fields)).unwrap_or_default(),
                 fields,
             });
         }

@@ -30,6 +30,13 @@ pub fn write_fields(layout: &Layout, payload: Fields, out: &mut String) -> Optio
     written.map(|()| rest.len())
 }
 
+/// What is left of the payload after each of these fields, for as long as it fits them.
+pub(super) fn rests<'a>(fields: &'a [Field], payload: Fields<'a>) -> Vec<Fields<'a>> {
+    let limit = FREE_TEXT + TEXT_FOR_EACH_BYTE * payload.rest().len();
+    let mut writer = Writer { payload, out: &mut String::new(), limit, numbers: Vec::new() };
+    fields.iter().map_while(|field| writer.field(field, "").map(|()| writer.payload)).collect()
+}
+
 /// The field for a payload that cannot be read, or for what is left of one.
 pub const UNDECODED: &str = "undecoded_bytes";
 
@@ -70,26 +77,30 @@ impl<'a> Writer<'a, '_> {
             if may_end_early && place > 0 && self.payload.rest().is_empty() {
                 break;
             }
-            if let Shape::Padding { narrow, wide } = field.shape {
-                self.payload.skip(if self.payload.pointer_size() == 8 { wide } else { narrow }.into())?;
-                continue;
-            }
-            self.out.push_str(if place == 0 { "" } else { "," });
-            self.text(&field.name);
-            self.out.push(':');
-            match &field.count {
-                Some(count) => self.array(field, count)?,
-                None => {
-                    let number = self.one(&field.shape)?;
-                    self.numbers.extend(number.map(|value| Number { field: &field.name, value }));
-                }
-            }
+            self.field(field, if place == 0 { "" } else { "," })?;
         }
         for Derived { name, value } in derived {
             add(self.out, format_args!(r#","{name}":{}"#, value(&self.numbers)));
         }
         self.out.push('}');
         self.numbers.truncate(known);
+        Some(())
+    }
+
+    fn field(&mut self, field: &'a Field, separator: &str) -> Option<()> {
+        if let Shape::Padding { narrow, wide } = field.shape {
+            return self.payload.skip(if self.payload.pointer_size() == 8 { wide } else { narrow }.into()).map(drop);
+        }
+        self.out.push_str(separator);
+        self.text(&field.name);
+        self.out.push(':');
+        match &field.count {
+            Some(count) => self.array(field, count)?,
+            None => {
+                let number = self.one(&field.shape)?;
+                self.numbers.extend(number.map(|value| Number { field: &field.name, value }));
+            }
+        }
         Some(())
     }
 

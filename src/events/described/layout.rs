@@ -12,7 +12,7 @@ use crate::etl::Fields;
 pub const MAX_DEPTH: usize = 12;
 /// Of one event, those in structs included. Windows allows 128 at each level.
 pub const MAX_FIELDS: usize = 1024;
-/// In characters. A name is repeated for every event, so a longer one is cut.
+/// In characters. A name is repeated for every event, so a longer one is cut, and a hash stands for the rest.
 const MAX_NAME: usize = 256;
 
 pub const START: u8 = 1;
@@ -126,7 +126,10 @@ pub struct ValueMap {
 pub fn tidy_name(name: &str) -> String {
     let mut characters = name.trim().chars();
     let start: String = characters.by_ref().take(MAX_NAME).collect();
-    if characters.next().is_some() { start + "…" } else { start }
+    match characters.as_str() {
+        "" => start,
+        rest => format!("{start}…{:08x}", xxhash_rust::xxh3::xxh3_64(rest.as_bytes()) as u32),
+    }
 }
 
 /// The opcodes that mean the same for every provider.
@@ -201,7 +204,7 @@ impl Field {
 
     /// Whether its value is likely to tell one piece of work from another, as a name or an id does and a size does not.
     fn may_identify(&self) -> bool {
-        let Shape::Value(scalar) = &self.shape else { return false };
+        let (Shape::Value(scalar), None) = (&self.shape, &self.count) else { return false };
         let name = self.name.to_lowercase();
         scalar.in_type.is_text()
             || matches!(scalar.in_type, InType::GUID | InType::POINTER)
@@ -221,45 +224,48 @@ impl Layout {
         if self.step.is_empty() { self.task.clone() } else { format!("{}/{}", self.task, self.step) }
     }
 
-    /// The fields that can be reached without reading an array or a struct.
-    fn leading_scalars(&self) -> impl Iterator<Item = (&Field, &Scalar)> {
-        self.fields.iter().take(u64::BITS as usize).map_while(|field| match &field.shape {
-            Shape::Value(scalar) if field.count.is_none() && !matches!(scalar.length, Some(Size::Field(_))) => {
-                Some((field, scalar))
-            }
-            _ => None,
-        })
-    }
-
     pub fn identifying_names(&self) -> FxHashSet<String> {
-        self.leading_scalars().filter(|(field, _)| field.may_identify()).map(|(field, _)| field.name.clone()).collect()
+        self.fields.iter().filter(|field| field.may_identify()).map(|field| field.name.clone()).collect()
     }
 
-    /// A bit for each field that has one of these names.
-    pub fn mask_of(&self, names: &FxHashSet<String>) -> u64 {
-        let named = self.leading_scalars().enumerate().filter(|(_, (field, _))| names.contains(&field.name));
-        named.fold(0, |mask, (place, _)| mask | 1 << place)
+    /// For each field up to the last that has one of these names, whether it has.
+    pub fn mask_of(&self, names: &FxHashSet<String>) -> Vec<bool> {
+        let mut mask: Vec<bool> = self.fields.iter().map(|it| it.may_identify() && names.contains(&it.name)).collect();
+        mask.truncate(mask.iter().rposition(|&is_named| is_named).map_or(0, |last| last + 1));
+        mask
     }
 
     /// Of the fields in `mask`.
     #[inline]
-    pub fn identity(&self, mut payload: Fields, mut mask: u64) -> Identity {
-        let mut identity = Identity::default();
-        for (field, scalar) in self.leading_scalars() {
-            if mask == 0 {
-                break;
+    pub fn identity(&self, payload: Fields, mask: &[bool]) -> Identity {
+        let (mut identity, mut rest, mut rests) = (Identity::default(), payload, None);
+        for (place, (field, &is_wanted)) in self.fields.iter().zip(mask).enumerate() {
+            let plain = match (&field.shape, &field.count) {
+                (Shape::Value(Scalar { length: None, in_type, .. }), None) => Some((*in_type, None)),
+                (Shape::Value(Scalar { length: Some(Size::Fixed(length)), in_type, .. }), None) => {
+                    Some((*in_type, Some((*length).into())))
+                }
+                _ => None,
+            };
+            let mut hasher = FxHasher::with_seed(1);
+            if let Some((in_type, length)) = plain {
+                let Some(value) = value::read(in_type, length, &mut rest) else { break };
+                if is_wanted {
+                    value.hash_into(&mut hasher);
+                }
+            } else {
+                // The size of an array or a struct is found only by reading it, with every field before it.
+                let rests = rests.get_or_insert_with(|| super::json::rests(&self.fields, payload));
+                let Some(&after) = rests.get(place) else { break };
+                hasher.write(&rest.rest()[..rest.rest().len().saturating_sub(after.rest().len())]);
+                rest = after;
             }
-            let length = if let Some(Size::Fixed(length)) = scalar.length { Some(length.into()) } else { None };
-            let Some(value) = value::read(scalar.in_type, length, &mut payload) else { break };
-            if mask & 1 != 0 {
-                let mut hasher = FxHasher::with_seed(1);
-                value.hash_into(&mut hasher);
+            if let (true, Shape::Value(scalar)) = (is_wanted, &field.shape) {
                 // With its name, so that two fields that swap their values give another sum.
                 let hash = xxhash_rust::xxh3::xxh3_64_with_seed(field.name.as_bytes(), hasher.finish());
                 let sum = if scalar.in_type.is_text() { &mut identity.texts } else { &mut identity.ids };
                 *sum = sum.wrapping_add(hash as u32).max(1);
             }
-            mask >>= 1;
         }
         identity
     }

@@ -33,7 +33,7 @@ pub fn exercise(schema: &[u8], payload: &[u8]) -> Vec<String> {
         for pointer_size in [4, 8] {
             let (payload, mut text) = (crate::etl::Fields::with_pointers(payload, pointer_size), String::new());
             texts.extend(write_fields(&layout, payload, &mut text).map(|_| text));
-            layout.identity(payload, layout.mask_of(&layout.identifying_names()));
+            layout.identity(payload, &layout.mask_of(&layout.identifying_names()));
         }
     }
     texts

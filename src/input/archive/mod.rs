@@ -128,7 +128,9 @@ impl Unpacker<'_> {
                 }
             }
             _ if is_named_as_trace(name) => self.note_damage(name, format.refusal()),
-            Format::Foreign(what) => self.found.others.push(format!("{}: {what}", name.display())),
+            Format::Document(what) | Format::Foreign(what) => {
+                self.found.others.push(format!("{}: {what}", name.display()))
+            }
             Format::Empty | Format::Unknown => self.found.others.push(name.display().to_string()),
         }
         Ok(())

@@ -9,11 +9,15 @@ use std::path::{Path, PathBuf};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
-use super::Export;
 use super::folder::contents;
+use super::knowledge::Knowledge;
+use super::{Export, ExportFolder, Outcome};
+use crate::decode::Needs;
 use crate::error::{Error, Result};
 use crate::interrupt::{Aside, remove_abandoned};
-use crate::model::TraceInfo;
+use crate::model::{DefaultScope, TraceInfo};
+use crate::output::destination::check_writable;
+use crate::query::{Options, Trace};
 use crate::tables::TABLES;
 use crate::tables::load::{DATASET_MANIFEST, FORMAT_VERSION, MANIFEST, Manifest, StoredCut, read_versioned};
 
@@ -34,13 +38,6 @@ pub struct Dataset {
     labels: BTreeMap<String, String>,
 }
 
-/// What became of a trace that was offered to a dataset.
-pub enum Outcome {
-    Added,
-    /// All that the export would hold is there.
-    AlreadyThere,
-}
-
 fn check_is_no_column(key: &str) -> Result<()> {
     for table in TABLES.iter() {
         if key == TRACE_ID || table.schema()?.frame.column(key).is_ok() {
@@ -52,21 +49,30 @@ fn check_is_no_column(key: &str) -> Result<()> {
     Ok(())
 }
 
-/// Fails if the recording in `folder` was cut to another scope. To add it twice would count it twice.
-fn check_holds(folder: &Path, export: &Export) -> Result<()> {
-    let stored: Manifest = read_versioned(&folder.join(MANIFEST))?;
+/// For a recording that `folder` holds already. To add it twice would count it twice, so the copy that knows more stays.
+fn keep_the_better(folder: PathBuf, export: &Export) -> Result<Outcome> {
+    let refuse = |how: String| {
+        let remedy = "To replace that, remove this folder; to keep both, give other labels";
+        Err(Error::file(
+            &folder,
+            format_args!("nothing was added, because the dataset has this recording already, {how}. {remedy}"),
+        ))
+    };
+    let manifest: Manifest = read_versioned(&folder.join(MANIFEST))?;
     let (model, scope) = (export.question.model, &export.question.scope);
-    if stored.cut.is_none() || stored.cut == StoredCut::of(model, scope) && stored.scope == scope.description {
-        return Ok(());
+    let is_same_cut = manifest.cut == StoredCut::of(model, scope) && manifest.scope == scope.description;
+    if manifest.cut.is_some() && !is_same_cut {
+        return refuse(format!("cut to {}", manifest.scope));
     }
-    Err(Error::file(
-        folder,
-        format_args!(
-            "nothing was added, because the dataset has this recording already, cut to {}. To replace that, remove \
-             this folder; to keep both, give other labels",
-            stored.scope
-        ),
-    ))
+    let (trace, options) = (Trace::open(&folder)?, Options::new().all());
+    let stored = Knowledge::of(&trace.ask(&options, DefaultScope::Machine, Needs::ALL)?)?;
+    let offered = Knowledge::of(&export.question)?;
+    match (offered.beyond(&stored), stored.beyond(&offered)) {
+        (None, _) => Ok(Outcome::AlreadyThere(folder)),
+        (Some(_), Some(lost)) => refuse(format!("and knows more than this run of {lost}")),
+        (Some(gained), None) if !is_same_cut => refuse(format!("uncut, though it knows less of {gained}")),
+        (Some(_), None) => ExportFolder(folder).write(export).map(Outcome::Replaced),
+    }
 }
 
 fn folder_name(key: &str, value: &str) -> Result<String> {
@@ -106,6 +112,7 @@ impl Dataset {
         if !dataset.check()? {
             dataset.labels.keys().try_for_each(|key| check_is_no_column(key))?;
         }
+        check_writable(root)?;
         Ok(dataset)
     }
 
@@ -137,15 +144,14 @@ impl Dataset {
         written.persist_noclobber(self.root.join(DATASET_MANIFEST)).map_err(|failure| failure.error)
     }
 
-    /// Also gives the trace's folder.
-    pub fn add(&self, export: &Export) -> Result<(PathBuf, Outcome)> {
+    pub(super) fn add(&self, export: &Export) -> Result<Outcome> {
         let failed = |cause| Error::file(&self.root, cause);
         let partition = self.labels.values().fold(self.root.clone(), |path, name| path.join(name));
         let folder = partition.join(format!("{TRACE_ID}={}", trace_id(&export.question.model.info)));
         let is_there = || folder.join(MANIFEST).exists();
         if is_there() {
             remove_abandoned(&self.root);
-            return check_holds(&folder, export).map(|()| (folder, Outcome::AlreadyThere));
+            return keep_the_better(folder, export);
         }
         std::fs::create_dir_all(&self.root).map_err(failed)?;
         let mut staged = export.stage(&self.root, &self.root)?;
@@ -157,8 +163,8 @@ impl Dataset {
             return Err(failed(cause));
         }
         match std::fs::create_dir_all(&partition).and_then(|()| staged.rename_to(&folder)) {
-            Ok(()) => Ok((folder, Outcome::Added)),
-            Err(_) if is_there() => check_holds(&folder, export).map(|()| (folder, Outcome::AlreadyThere)),
+            Ok(()) => Ok(Outcome::Added(folder)),
+            Err(_) if is_there() => keep_the_better(folder, export),
             Err(cause) => Err(Error::file(&folder, cause)),
         }
     }

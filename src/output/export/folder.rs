@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Export;
 use crate::error::{Error, Result};
 use crate::interrupt::{ASIDE_PREFIX, remove_abandoned, uninterrupted};
-use crate::output::destination::folder_of;
+use crate::output::destination::{check_writable, folder_of};
 use crate::tables::load::{DATASET_MANIFEST, MANIFEST, Manifest, Turn, read_versioned};
 
 /// What file managers leave in any folder that was looked at.
@@ -21,7 +21,7 @@ pub(super) fn contents(folder: &Path) -> Result<Vec<String>> {
     Ok(names)
 }
 
-pub struct ExportFolder(PathBuf);
+pub struct ExportFolder(pub(super) PathBuf);
 
 impl ExportFolder {
     /// Fails at once, before any work is done for nothing.
@@ -38,6 +38,7 @@ impl ExportFolder {
             let _turn = Turn::take(path);
             folder.earlier_files()?;
         }
+        check_writable(path)?;
         Ok(folder)
     }
 
@@ -63,7 +64,8 @@ impl ExportFolder {
         }
     }
 
-    pub fn write(&self, export: &Export) -> Result<()> {
+    /// Gives its path.
+    pub(super) fn write(&self, export: &Export) -> Result<PathBuf> {
         let path = &self.0;
         let failed = |cause| Error::file(path, cause);
         let staged = if path.exists() {
@@ -76,7 +78,7 @@ impl ExportFolder {
             match staged.rename_to(path) {
                 // Another run has made the folder meanwhile.
                 Err(_) if path.is_dir() => staged,
-                renamed => return renamed.map_err(failed),
+                renamed => return renamed.map(|()| path.clone()).map_err(failed),
             }
         };
         uninterrupted(|| {
@@ -85,7 +87,7 @@ impl ExportFolder {
             for name in self.earlier_files()?.iter().filter(|name| !staged.files.contains(name)) {
                 std::fs::remove_file(path.join(name)).map_err(failed)?;
             }
-            staged.move_files_to(path).map_err(failed)
+            staged.move_files_to(path).map(|()| path.clone()).map_err(failed)
         })
     }
 }

@@ -7,13 +7,16 @@ use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::interrupt::{Aside, uninterrupted};
-use crate::tables::load::checksum_text;
+use crate::output::destination::create_like;
+use crate::tables::load::{MANIFEST, checksum_text};
 
 /// Until an export is whole, no reader's `*.parquet` may match its files.
 const UNFINISHED: &str = ".part";
 
 pub(super) struct Staged {
     aside: Aside,
+    /// The folder whose files it may replace.
+    target: PathBuf,
     /// In the order in which they are moved.
     pub files: Vec<String>,
     /// What follows each file's name for now.
@@ -40,9 +43,9 @@ impl Write for Hashed {
 
 impl Staged {
     /// Makes a hidden folder within `parent`.
-    pub fn new(parent: &Path, files: Vec<String>) -> io::Result<Self> {
+    pub fn new(parent: &Path, target: &Path, files: Vec<String>) -> io::Result<Self> {
         let (aside, ()) = Aside::create(parent, |path| std::fs::create_dir(path))?;
-        Ok(Self { aside, files, suffix: UNFINISHED })
+        Ok(Self { aside, target: target.to_owned(), files, suffix: UNFINISHED })
     }
 
     fn path_of(&self, name: &str) -> PathBuf {
@@ -51,7 +54,10 @@ impl Staged {
 
     /// Gives the file's checksum.
     pub fn write(&self, name: &str, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<String> {
-        let file = uninterrupted(|| File::create_new(self.path_of(name)))?;
+        // A table that an earlier export lacked is as private as that one's manifest.
+        let earlier =
+            Some(self.target.join(name)).filter(|it| it.exists()).unwrap_or_else(|| self.target.join(MANIFEST));
+        let file = uninterrupted(|| create_like(&self.path_of(name), &earlier))?;
         let mut out = BufWriter::with_capacity(1 << 16, Hashed { file, hash: Xxh3::new() });
         write(&mut out)?;
         out.flush()?;

@@ -35,21 +35,8 @@ pub struct Export<'a> {
 }
 
 impl<'a> Export<'a> {
-    /// `format` is Parquet or CSV. With no `--process` it takes the whole machine, even of a recorded command: each
-    /// query on the export can then choose its scope as it does on the trace.
     pub fn new(trace: &'a Trace, options: &'a Options, format: Format) -> Result<Self> {
-        let mut selection = options.selection.clone();
-        selection.all |= selection.processes.is_empty();
-        let ask = |selection: &_| trace.session.ask(selection, DefaultScope::Machine, &options.params, Needs::ALL);
-        let mut question = ask(&selection)?;
-        // An export's threads have no gaps, so it takes the time from the first region's start to the last one's stop.
-        if question.scope.has_gaps() {
-            let window = question.scope.window;
-            [selection.from, selection.to] = [window.start, window.end].map(|time| Some(format!("{time}ns")));
-            selection.region = None;
-            question = ask(&selection)?;
-        }
-        Ok(Self { trace, options, question, format })
+        Ok(Self { trace, options, question: trace.ask(options, DefaultScope::Machine, Needs::ALL)?, format })
     }
 
     /// Writes into a hidden folder within `parent`. Errors name `target`, which is what the user knows.
@@ -58,7 +45,7 @@ impl<'a> Export<'a> {
         let extension = if self.format == Format::Csv { "csv" } else { "parquet" };
         let files: Vec<String> = TABLES.iter().map(|table| format!("{}.{extension}", table.name)).collect();
         // The manifest moves first, so that its checksums show up any table of an earlier export.
-        let staged = Staged::new(parent, [&[MANIFEST.into()], files.as_slice()].concat()).map_err(failed)?;
+        let staged = Staged::new(parent, target, [&[MANIFEST.into()], files.as_slice()].concat()).map_err(failed)?;
         let (alone, others): (Vec<_>, Vec<_>) = TABLES.iter().zip(files).partition(|(it, _)| it.name == WRITTEN_ALONE);
         let (trace, options, format) = (self.trace, self.options, self.format);
         let write = |question: &Question, (table, file): (&Table, String)| -> Result<Written> {

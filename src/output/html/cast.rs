@@ -46,14 +46,10 @@ impl<'a> Cast<'a> {
         self.threads.place(id)
     }
 
-    /// What is outside the scope keeps its command line to itself: a report is made to be passed on.
-    fn command_line(&self, id: ProcessId) -> &'a str {
-        if self.scope.processes[id] { &self.model.processes[id].command_line } else { "" }
-    }
-
     /// The length to which command lines must be cut to fit `budget` bytes, if any is longer.
     pub fn cut_for_commands(&self, budget: usize) -> Option<usize> {
-        let mut commands: Vec<&str> = self.processes.list.iter().map(|&id| self.command_line(id)).collect();
+        let mut commands: Vec<&str> =
+            self.processes.list.iter().map(|&id| self.model.processes[id].command_line.as_str()).collect();
         commands.sort_unstable();
         commands.dedup();
         let fits = |&most: &usize| commands.iter().map(|it| it.len().min(most)).sum::<usize>() <= budget;
@@ -73,7 +69,7 @@ impl<'a> Cast<'a> {
                 (pids.get(&process.pid) > Some(&1), SHARES_ID),
             ]);
             let parent = process.parent.and_then(|parent| self.processes.find(&parent));
-            let command = texts.id_within(self.command_line(id), cut.unwrap_or(usize::MAX));
+            let command = texts.id_within(&process.command_line, cut.unwrap_or(usize::MAX));
             let life = process.life;
             json!([name, process.pid, life.start, life.length(), flags, parent, command, process.exit_code])
         };

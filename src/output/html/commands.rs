@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::model::to_ms;
+use crate::output::Mask;
 use crate::query::Options;
 use crate::session::Question;
 use crate::text::quoted;
@@ -22,21 +23,21 @@ pub struct Commands {
     region: String,
 }
 
-fn each<'a>(option: &str, values: impl IntoIterator<Item = &'a String>) -> String {
-    values.into_iter().map(|value| format!(" {option} {}", quoted(value))).collect()
-}
-
 impl Commands {
     /// `name` is the trace's file name.
-    pub fn new(question: &Question, options: &Options, name: &str) -> Self {
+    pub fn new(question: &Question, options: &Options, name: &str, mask: &Mask) -> Self {
+        let each = |option: &str, values: &[String]| -> String {
+            values.iter().map(|value| format!(" {option} {}", quoted(&mask.text(value)))).collect()
+        };
         let (selection, params) = (&options.selection, &options.params);
         let mut for_stacks = each("--module", &selection.modules) + &each("--mine", &params.mine);
         for_stacks.extend(params.include_idle.then_some(" --include-idle"));
         for_stacks.extend(params.min.map(|min| format!(" --min {}", to_ms(min))));
         let threads = each("--thread", &selection.threads);
-        let (from, to) = (each("--from", &selection.from), each("--to", &selection.to));
-        let region = each("--region", &selection.region);
-        let mut processes = each("--process", selection.processes.iter().chain(&guessed_program(question, options)));
+        let (from, to) = (each("--from", selection.from.as_slice()), each("--to", selection.to.as_slice()));
+        let region = each("--region", selection.region.as_slice());
+        let mut processes =
+            each("--process", &selection.processes) + &each("--process", guessed_program(question, options).as_slice());
         processes.extend(
             [(selection.all, " --all"), (selection.no_children, " --no-children")]
                 .map(|(is_set, flag)| if is_set { flag } else { "" }),

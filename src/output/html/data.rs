@@ -16,13 +16,13 @@ use crate::analysis::stalls::Stall;
 use crate::error::{Error, Result};
 use crate::events::Source;
 use crate::model::{Scope, Span};
+use crate::output::Mask;
 use crate::output::timeline::{has_lives, has_states};
 use crate::query::rows;
 use crate::session::Question;
 
 /// With the tables and the script, the page then stays under 15 MB.
 const MOST_BYTES: usize = 13_000_000;
-const MOST_MARKS: usize = 1_000;
 
 /// How many of each thing the page holds. Few traces reach several limits at once; for those, all are lowered.
 pub struct Limits {
@@ -42,6 +42,7 @@ pub struct Limits {
     pub regions: usize,
     pub field_bytes: usize,
     pub pauses: usize,
+    pub marks: usize,
 }
 
 impl Limits {
@@ -64,6 +65,7 @@ impl Limits {
             regions: part(20_000),
             field_bytes: part(1_000_000),
             pauses: part(10_000),
+            marks: part(100_000),
         }
     }
 }
@@ -74,7 +76,7 @@ pub struct Writer<'a, 'v> {
     /// The scope with the time between its regions put back, since a bar can have no gaps.
     pub unbroken: Scope,
     pub limits: Limits,
-    pub texts: Texts,
+    pub texts: Texts<'a>,
     pub cast: Cast<'a>,
     pub stacks: Stacks<'a>,
     pub details: Listed<Detail>,
@@ -118,6 +120,7 @@ pub struct Contents<'a, 'v> {
     pub stalls: Option<&'a DataFrame>,
     pub most_rows: usize,
     pub commands: &'a Commands,
+    pub mask: &'a Mask,
 }
 
 impl Contents<'_, '_> {
@@ -163,7 +166,7 @@ impl Contents<'_, '_> {
             question,
             unbroken: Scope { regions: None, ..scope.clone() },
             limits,
-            texts: Texts::default(),
+            texts: Texts::new(self.mask),
             cast: Cast::new(model, scope),
             stacks: Stacks::new(model, question.names()?),
             details: Detail::list(),
@@ -171,7 +174,7 @@ impl Contents<'_, '_> {
         };
         let culprits = stalls.iter().flatten().flat_map(|stall| culprits(stall).chain(stall.waker)).collect();
         let lanes = self.has_timeline.then(|| writer.lanes(culprits)).transpose()?;
-        let (regions, pauses) = (writer.regions()?, writer.pauses()?);
+        let (regions, pauses, marks) = (writer.regions()?, writer.pauses()?, writer.marks());
         let cores = has_states(model).then(|| writer.cores()).transpose()?;
         let samples = model.has(Source::Samples).then(|| writer.samples()).transpose()?;
         let weighed = self.weighed.map(|weighed| writer.weighed(weighed)).transpose()?;
@@ -190,8 +193,6 @@ impl Contents<'_, '_> {
                 "The timeline also shows the time between the regions, which the other sections leave out.".into(),
             );
         }
-        let elapsed = scope.elapsed(model);
-        let marks = model.marks.iter().filter(|(time, _)| elapsed.contains(*time)).take(MOST_MARKS);
         let mut is_shared = vec![false; model.tools.len()];
         for id in model.process_ids().filter(|&id| !scope.processes[id]) {
             is_shared[model.processes[id].tool] = true;
@@ -204,7 +205,7 @@ impl Contents<'_, '_> {
             cores,
             tools: self.breakdown.into_iter().flat_map(rows).map(|row| texts.id(row.text("tool"))).collect(),
             shared_tools,
-            marks: marks.map(|(time, mark)| (*time, texts.id(mark))).collect(),
+            marks,
             regions,
             pauses,
             samples,

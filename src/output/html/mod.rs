@@ -25,6 +25,7 @@ use crate::analysis::{Params, TimeKind};
 use crate::decode::Needs;
 use crate::error::Result;
 use crate::model::DefaultScope;
+use crate::output::Mask;
 use crate::output::timeline::has_states;
 use crate::query::{Options, Summary, Trace};
 use commands::Commands;
@@ -76,6 +77,8 @@ pub struct Page {
     scope_arguments: String,
     /// JSON in which no `<` can end the script element.
     data: String,
+    /// What was masked, or nothing.
+    masked: String,
 }
 
 mod filters {
@@ -92,7 +95,7 @@ impl Page {
     }
 
     /// `name` is the trace's file name.
-    pub fn new(trace: &Trace, name: &str, options: &Options, most_rows: usize) -> Result<Self> {
+    pub fn new(trace: &Trace, name: &str, options: &Options, most_rows: usize, mask: &Mask) -> Result<Self> {
         let asked = trace.ask(options, DefaultScope::BusiestTree, Self::needs(options))?;
         // `--weight` adds sections, and the others still count time.
         let weighed = asked.measure()?.map(|_| &asked);
@@ -103,9 +106,10 @@ impl Page {
         if !options.selection.modules.is_empty() {
             summary.remarks.push("--module narrows only the sections that are made from stacks.".into());
         }
+        mask.summary(&mut summary)?;
         question.take_notes();
-        let commands = Commands::new(&question, options, name);
-        let mut builder = Builder::new(&question, &commands, &summary, most_rows);
+        let commands = Commands::new(&question, options, name, mask);
+        let mut builder = Builder::new(&question, &commands, &summary, mask, most_rows);
 
         let mut timeline = builder.timeline()?;
         let (tools, breakdown) = builder.table_and_rows(sections::TOOLS)?;
@@ -143,11 +147,13 @@ impl Page {
             stalls: stalls.as_ref(),
             most_rows,
             commands: &commands,
+            mask,
         };
         let (data, notes) = contents.to_json()?;
         timeline.notes = notes;
         let (name, scope_arguments) = (name.to_owned(), commands.scope());
-        Ok(Self { name, summary, timeline, time_tables, flames, detail_tables, scope_arguments, data })
+        let masked = mask.note().unwrap_or_default();
+        Ok(Self { name, summary, timeline, time_tables, flames, detail_tables, scope_arguments, data, masked })
     }
 
     pub fn warnings(&self) -> &[String] {

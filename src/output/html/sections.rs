@@ -8,7 +8,7 @@ use super::table::Table;
 use crate::analysis::{Params, TimeKind};
 use crate::error::{ErrorKind, Result};
 use crate::events::Source;
-use crate::output::{printable, timeline};
+use crate::output::{Mask, printable, timeline};
 use crate::query::{Options, Query, Summary};
 use crate::session::Question;
 use crate::text::{grouped, quoted};
@@ -63,10 +63,10 @@ pub struct Section {
 
 impl Section {
     /// Turns a gap in the trace into the section's message, where any other error is the report's.
-    fn unless_missing<T>(&mut self, result: Result<T>) -> Result<Option<T>> {
+    fn unless_missing<T>(&mut self, result: Result<T>, mask: &Mask) -> Result<Option<T>> {
         match result {
             Err(error) if matches!(error.kind(), ErrorKind::NotRecorded | ErrorKind::NoMatch) => {
-                self.missing = Some(error.to_string());
+                self.missing = Some(mask.text(&error.to_string()).into());
                 Ok(None)
             }
             result => result.map(Some),
@@ -77,14 +77,21 @@ impl Section {
 pub struct Builder<'a, 'v> {
     question: &'a Question<'v>,
     commands: &'a Commands,
+    mask: &'a Mask,
     most_rows: usize,
     /// Several queries make the same remarks, which are worth reading once.
     said: FxHashSet<String>,
 }
 
 impl<'a, 'v> Builder<'a, 'v> {
-    pub fn new(question: &'a Question<'v>, commands: &'a Commands, summary: &Summary, most_rows: usize) -> Self {
-        Self { question, commands, most_rows, said: summary.warnings.iter().cloned().collect() }
+    pub fn new(
+        question: &'a Question<'v>,
+        commands: &'a Commands,
+        summary: &Summary,
+        mask: &'a Mask,
+        most_rows: usize,
+    ) -> Self {
+        Self { question, commands, mask, most_rows, said: summary.warnings.iter().cloned().collect() }
     }
 
     fn empty(&self, plan: Plan, query: &Query) -> Result<Section> {
@@ -120,9 +127,10 @@ impl<'a, 'v> Builder<'a, 'v> {
         question: &Question,
     ) -> Result<(Section, Option<DataFrame>)> {
         let answer = query.report(question, query.needs(&Options::new())?);
-        let Some(mut report) = section.unless_missing(answer)? else { return Ok((section, None)) };
+        let Some(mut report) = section.unless_missing(answer, self.mask)? else { return Ok((section, None)) };
         let all_rows = report.frame.clone();
         report.keep_top(self.most_rows)?;
+        self.mask.report(&mut report)?;
         if report.omitted_rows > 0 {
             section.notes.push(format!("{} more rows are left out.", grouped(report.omitted_rows as f64, 0)));
         }
@@ -173,7 +181,7 @@ impl<'a, 'v> Builder<'a, 'v> {
             command: self.commands.query("timeline -o timeline.json", false),
             ..Section::default()
         };
-        section.unless_missing(timeline::check_recorded("The timeline", model))?;
+        section.unless_missing(timeline::check_recorded("The timeline", model), self.mask)?;
         Ok(section)
     }
 
@@ -182,7 +190,7 @@ impl<'a, 'v> Builder<'a, 'v> {
         let description = FLAMES.into();
         let mut section = Section { id, title: title.into(), description, command, ..Section::default() };
         let query = Query::for_picture("The flame graph", "calltree")?;
-        section.unless_missing(query.check_recorded(self.question.model, time))?;
+        section.unless_missing(query.check_recorded(self.question.model, time), self.mask)?;
         Ok(section)
     }
 }

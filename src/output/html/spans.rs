@@ -1,8 +1,8 @@
-//! Applications' regions and .NET's pauses, which the timeline draws under their processes.
+//! Applications' regions and .NET's pauses, which the timeline draws under their processes; and marks.
 
 use std::cmp::Reverse;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::data::Writer;
 use crate::analysis::regions::Divider;
@@ -15,7 +15,6 @@ use crate::text::grouped;
 
 /// Such a region reaches to the end of its process's life, and so takes a row for itself.
 const MOST_OPEN_REGIONS: usize = 50;
-const MOST_FIELDS: usize = 20;
 const LONGEST_FIELD: usize = 200;
 /// Each field costs two numbers in the JSON, beside its text if that is new.
 const BYTES_FOR_A_FIELD: usize = 12;
@@ -74,10 +73,24 @@ impl<'a> Writer<'_, 'a> {
 
     /// Each name with its value.
     fn fields(&mut self, region: Region) -> Vec<[usize; 2]> {
-        let fields = region.parsed_fields().into_iter().take(MOST_FIELDS);
+        let fields: Map<String, Value> =
+            serde_json::from_str(&self.texts.mask.text(region.fields())).unwrap_or_default();
         fields
+            .into_iter()
             .map(|(name, value)| [name, plain_text(&value)].map(|it| self.texts.id_within(&it, LONGEST_FIELD)))
             .collect()
+    }
+
+    /// In order of time. Where they are too many, those that follow another most closely give way.
+    pub fn marks(&mut self) -> Vec<(i64, usize)> {
+        let (model, mut last) = (self.question.model, i64::MIN);
+        let elapsed = self.question.scope.elapsed(model);
+        let within = model.marks.iter().filter(|(time, _)| elapsed.contains(*time));
+        let gap = |time: i64| time.saturating_sub(std::mem::replace(&mut last, time));
+        let mut marks: Vec<_> = within.clone().zip(within.map(|(time, _)| *time).map(gap)).collect();
+        self.keep_largest(&mut marks, self.limits.marks, ["marks", "furthest apart"], |(_, gap)| *gap);
+        marks.sort_by_key(|((time, _), _)| *time);
+        marks.into_iter().map(|((time, mark), _)| (*time, self.texts.id(mark))).collect()
     }
 
     /// In order of starting. Each is `[start, length, process, generation, reason]`.

@@ -4,7 +4,7 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-use crate::output::printable;
+use crate::output::{Mask, printable};
 
 /// Tables and the data cut names alike, so that the script can find a cell's function.
 pub const LONGEST_NAME: usize = 400;
@@ -34,24 +34,34 @@ impl<T: Clone + Eq + Hash> Listed<T> {
     }
 }
 
-#[derive(Default)]
-pub struct Texts {
+/// Each is masked, and then shortened.
+pub struct Texts<'a> {
+    pub mask: &'a Mask,
     listed: Listed<String>,
+    /// The ids of those that masking changed, since one path can be that of many waits.
+    masked: FxHashMap<String, usize>,
     bytes: usize,
 }
 
-impl Texts {
+impl<'a> Texts<'a> {
+    pub fn new(mask: &'a Mask) -> Self {
+        Self { mask, listed: Listed::default(), masked: FxHashMap::default(), bytes: 0 }
+    }
+
     pub fn id(&mut self, text: &str) -> usize {
         self.id_within(text, LONGEST_NAME)
     }
 
     pub fn id_within(&mut self, text: &str, most: usize) -> usize {
-        if let Some(&id) = self.listed.places.get(text).filter(|_| text.len() <= most) {
+        if let Some(&id) = self.listed.places.get(text).or_else(|| self.masked.get(text)).filter(|_| text.len() <= most)
+        {
             return id;
         }
-        let (text, count) = (shortened(text, most), self.listed.list.len());
-        let (length, id) = (text.len(), self.listed.place(text));
+        let masked = self.mask.text(text);
+        let (shown, count) = (shortened(&masked, most), self.listed.list.len());
+        let (length, id) = (shown.len(), self.listed.place(shown));
         self.bytes += if id == count { length } else { 0 };
+        self.masked.extend((masked != text).then(|| (text.to_owned(), id)));
         id
     }
 

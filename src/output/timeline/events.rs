@@ -40,7 +40,7 @@ pub struct SpellFacts<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evidence: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub waker: Option<String>,
+    pub waker: Option<&'a str>,
 }
 
 /// Spells and arrows can number millions, so they are written with no [`Value`] in between.

@@ -2,20 +2,23 @@
 
 mod events;
 
+use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::io::{self, Write};
 
 use rustc_hash::FxHashSet;
 use serde_json::json;
 
-use super::printable;
+use super::{Mask, printable};
 use crate::analysis::path_steps::{self, Step};
 use crate::analysis::{Names, TimeKind, Waits, parallelism};
+use crate::decode::Needs;
 use crate::error::Result;
 use crate::events::Source;
 use crate::events::families::dotnet::{GENERATION, REASON};
 use crate::events::families::log::Open;
 use crate::events::schema::Request;
-use crate::model::{Events, Model, ProcessId, Region, Spell, StoredEvent, ThreadId, ThreadState, US};
+use crate::model::{Events, Model, PathId, ProcessId, Region, Spell, StoredEvent, ThreadId, ThreadState, US};
 use crate::query::Query;
 use crate::session::Question;
 use events::{EventWriter, SpellFacts, Track, microseconds, start_and_length};
@@ -63,6 +66,10 @@ fn distinct_ids(ids: impl Iterator<Item = Option<u32>>) -> Vec<u32> {
 pub struct Timeline<'a> {
     waits: Waits<'a>,
     names: &'a Names,
+    mask: &'a Mask,
+    /// Each path and each thread's label is masked once, however many events name it.
+    paths: Vec<OnceCell<Cow<'a, str>>>,
+    labels: Vec<OnceCell<String>>,
     title: String,
     /// `None` where there is no critical path.
     steps: Option<Vec<Step>>,
@@ -78,7 +85,9 @@ pub struct Timeline<'a> {
 }
 
 impl<'a> Timeline<'a> {
-    pub fn new(question: &'a Question) -> Result<Self> {
+    pub const NEEDS: Needs = Needs::WAIT_STACKS.union(Needs::REGION_FIELDS);
+
+    pub fn new(question: &'a Question, mask: &'a Mask) -> Result<Self> {
         let (model, elapsed) = (question.model, question.scope.elapsed(question.model));
         let (waits, names) = (question.waits()?, question.names()?);
         let has_gaps = question.scope.has_gaps();
@@ -105,7 +114,10 @@ impl<'a> Timeline<'a> {
         Ok(Self {
             waits,
             names,
-            title: format!("Overview: {}{}", question.scope.description, question.diagnostics()?.caveat()),
+            mask,
+            paths: vec![OnceCell::new(); model.events.path_count()],
+            labels: vec![OnceCell::new(); model.threads.len()],
+            title: format!("Overview: {}{}", mask.text(&question.scope.description), question.diagnostics()?.caveat()),
             steps,
             requests,
             regions: model.events.of(Source::Regions)?,
@@ -114,6 +126,15 @@ impl<'a> Timeline<'a> {
             tids: distinct_ids(model.threads.iter().map(|thread| Some(thread.tid))),
             cores,
         })
+    }
+
+    fn path(&self, id: Option<PathId>) -> Option<&str> {
+        let path = self.waits.schedule.model.events.path(id)?;
+        Some(self.paths[id?].get_or_init(|| self.mask.text(path)))
+    }
+
+    fn label(&self, thread: ThreadId) -> &str {
+        self.labels[thread].get_or_init(|| self.mask.text(&self.waits.schedule.model.thread_label(thread)).into())
     }
 
     fn track(&self, thread: ThreadId) -> Track {
@@ -151,7 +172,7 @@ impl<'a> Timeline<'a> {
             }
         }
         for (time, mark) in model.marks.iter().filter(|(time, _)| scope.window.contains(*time)) {
-            let (name, ts) = (printable(mark), microseconds(*time));
+            let (name, ts) = (printable(&self.mask.text(mark)), microseconds(*time));
             events.add(json!({"ph": "i", "s": "g", "name": name, "pid": OVERVIEW, "tid": OVERVIEW, "ts": ts}))?;
         }
         let Some(steps) = &self.steps else { return Ok(()) };
@@ -159,7 +180,7 @@ impl<'a> Timeline<'a> {
         for step in steps {
             let (process, name) = (&model.processes[step.process], printable(model.process_name(step.process)));
             let (ts, dur) = start_and_length(step.span);
-            let args = json!({"pid": process.pid, "command_line": process.command_line});
+            let args = json!({"pid": process.pid, "command_line": self.mask.text(&process.command_line)});
             events.add(json!({"ph": "X", "cat": "path", "name": name, "pid": OVERVIEW, "tid": OVERVIEW, "ts": ts,
                 "dur": dur, "args": args}))?;
         }
@@ -180,7 +201,7 @@ impl<'a> Timeline<'a> {
             place,
         )?;
         if !process.command_line.is_empty() {
-            let args = json!({"labels": printable(&process.command_line)});
+            let args = json!({"labels": printable(&self.mask.text(&process.command_line))});
             events.add(json!({"ph": "M", "name": "process_labels", "pid": pid, "tid": 0, "args": args}))?;
         }
         if !has_lives(model) {
@@ -195,7 +216,7 @@ impl<'a> Timeline<'a> {
         for (place, &id) in process.threads.iter().filter(|&&id| scope.threads[id]).enumerate() {
             let thread = &model.threads[id];
             let unnamed = if model.is_main_thread(id) { "main" } else { "thread" };
-            let name = if thread.name.is_empty() { unnamed } else { &thread.name };
+            let name = if thread.name.is_empty() { unnamed } else { self.label(id) };
             events.describe("thread", self.track(id), &with_true_id(name, self.tids[id], Some(thread.tid)), place)?;
             for spell in
                 self.waits.schedule.timelines[id].within(scope.window).filter(|spell| scope.keeps_stack(spell.stack))
@@ -208,7 +229,7 @@ impl<'a> Timeline<'a> {
 
     fn spell(&self, events: &mut EventWriter, thread: ThreadId, spell: Spell) -> io::Result<()> {
         let Self { waits, names, .. } = *self;
-        let (model, scope, track) = (waits.schedule.model, waits.scope, self.track(thread));
+        let (scope, track) = (waits.scope, self.track(thread));
         let mut parts = scope.parts(thread, spell.span);
         if spell.state != ThreadState::Waiting {
             let cpu = (spell.state != ThreadState::Unknown).then_some(spell.cpu);
@@ -218,11 +239,11 @@ impl<'a> Timeline<'a> {
         let (cause, site) = (waits.judge(thread, spell).cause, waits.sites.of(spell.stack));
         let facts = SpellFacts {
             cpu: None,
-            path: model.events.path(cause.path),
+            path: self.path(cause.path),
             site: site.own.map(|frame| names.function_name(frame.function)),
             blocked_in: waits.blocked_in(spell.stack),
             evidence: Some(cause.evidence.name()),
-            waker: spell.waker.map(|waker| model.thread_label(waker)),
+            waker: spell.waker.map(|waker| self.label(waker)),
         };
         let name = format!("waiting: {}", cause.kind.name());
         parts.try_for_each(|part| events.slice(track, part, &name, cause.kind.state(), &facts))?;
@@ -234,7 +255,7 @@ impl<'a> Timeline<'a> {
     }
 
     fn requests(&self, events: &mut EventWriter) -> io::Result<()> {
-        let (model, scope) = (self.waits.schedule.model, self.waits.scope);
+        let scope = self.waits.scope;
         for &(family, request) in &self.requests {
             let is_drawn = |event: StoredEvent| request.only_if.is_none_or(|flag| event.flag(flag));
             for (span, event) in scope.events(family).filter(|&(_, event)| is_drawn(event)) {
@@ -242,8 +263,7 @@ impl<'a> Timeline<'a> {
                     Some(operation) => format!("{} {}", request.name, event.text(operation)),
                     None => request.name.to_owned(),
                 };
-                let args =
-                    json!({"path": model.events.path(event.path(request.path)), "bytes": event.number(request.bytes)});
+                let args = json!({"path": self.path(event.path(request.path)), "bytes": event.number(request.bytes)});
                 events.overlapping("request", self.track_of(event), span, &name, args)?;
             }
         }
@@ -251,7 +271,6 @@ impl<'a> Timeline<'a> {
     }
 
     fn regions(&self, events: &mut EventWriter) -> io::Result<()> {
-        let model = self.waits.schedule.model;
         for (span, event) in self.waits.scope.events(self.regions) {
             let region = Region { event };
             let name = match region.open() {
@@ -259,9 +278,11 @@ impl<'a> Timeline<'a> {
                 Open::Start => format!("{} (no start)", region.name()),
                 Open::End => format!("{} (no stop)", region.name()),
             };
-            let thread = region.thread().map(|thread| model.thread_label(thread));
+            let thread = region.thread().map(|thread| self.label(thread));
+            let mut fields = region.parsed_fields().into();
+            self.mask.json(&mut fields);
             let args = json!({"provider": region.provider(), "instance": region.instance(), "thread": thread,
-                "fields": region.parsed_fields()});
+                "fields": fields});
             events.overlapping("region", self.track_of(event), span, &name, args)?;
         }
         Ok(())

@@ -42,7 +42,7 @@ impl Measure {
             };
             return Err(Error::usage(format!("{} cannot be compared; {remedy}", query.title)));
         };
-        let is_weighed = query.is_built_in && query.is_profile() && params.weight.is_some();
+        let is_weighed = query.is_profile() && params.weight.is_some();
         let name = weighed_name(&name).filter(|_| is_weighed).map_or(name, Into::into);
         let unit = [("_ms", 1e6), ("_ns", 1.0)].into_iter().find(|(end, _)| name.ends_with(end)).map(|(_, unit)| unit);
         Ok(Self { name, unit, is_count: query.is_built_in && unit.is_none() })

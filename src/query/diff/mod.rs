@@ -71,8 +71,7 @@ pub fn compare(sides: [Side; 2], query: &Query, reader: Reader) -> Result<Diff> 
     let sides = [0, 1].map(|side| Side { options: &options[side], ..sides[side] });
     let needs = needs(query, sides[0].options, reader)?;
     pair::on_both(|side| query.check_answerable(sides[side].trace.model(), &options[side].params))?;
-    // The program that logs regions need not be a busy one.
-    let pair = if regions::are_rows_of(query) { Pair::unguessed(sides, needs)? } else { Pair::new(sides, needs)? };
+    let pair = pair_for(sides, query, needs)?;
     let lengths = pair.questions.each_ref().map(elapsed::length);
     let is_one_window = lengths[0] == lengths[1] && pair.questions.iter().all(elapsed::is_the_window);
     let elapsed = lengths[0].zip(lengths[1]).filter(|_| !is_one_window).map(<[i64; 2]>::from);
@@ -97,6 +96,11 @@ pub fn compare(sides: [Side; 2], query: &Query, reader: Reader) -> Result<Diff> 
     report.notes.extend(pair.sentences(|question| query.notes(question, needs, &report.frame))?);
     report.warnings = [pair.warnings(), pair.sentences(|question| query.warnings(question, needs))?, doubts].concat();
     Ok(Diff { report, totals, elapsed, headline: verdict::headline(&pair), is_scope_guessed: pair.is_scope_guessed })
+}
+
+/// The program that logs regions need not be a busy one.
+pub fn pair_for<'a>(sides: [Side<'a>; 2], query: &Query, needs: Needs) -> Result<Pair<'a>> {
+    if regions::are_rows_of(query) { Pair::unguessed(sides, needs) } else { Pair::new(sides, needs) }
 }
 
 fn of_findings(pair: &Pair, lengths: [Option<i64>; 2]) -> Result<(Report, Vec<Total>)> {

@@ -38,7 +38,7 @@ pub fn intervals(pair: &Pair, query: &Query, measure: &Measure) -> Result<Option
     let intervals = [before.or(after), after.or(before)];
     Ok(Some(match measure.name.as_str() {
         "samples" => intervals.map(|interval| interval.and(Some(1.0))),
-        _ if query.is_built_in || measure.unit.is_some() => intervals,
+        _ if query.is_built_in || measure.unit.is_some() || ["self", "total"].contains(&&*measure.name) => intervals,
         _ => [None; 2],
     }))
 }

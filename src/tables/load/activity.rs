@@ -1,5 +1,7 @@
 //! The samples and the threads' timelines of an export.
 
+use std::sync::Arc;
+
 use super::Loader;
 use super::file::TableFile;
 use crate::decode::Needs;
@@ -15,7 +17,7 @@ impl Loader<'_> {
         if self.needs.has(Needs::SCHEDULING) {
             let parts = self.read_intervals()?.into_iter().zip(self.read_wakeups()?);
             let timelines = parts.map(|((intervals, end), wakeups)| Timeline::new(intervals, end, wakeups));
-            self.model.parts.timelines = Some(timelines.collect());
+            self.model.parts.timelines = Some(Arc::new(timelines.collect()));
         }
         Ok(())
     }
@@ -25,7 +27,7 @@ impl Loader<'_> {
         let (time, thread, cpu) = (table.ints("time_ns")?, table.ints("thread_id")?, table.ints("cpu")?);
         let (weight, stack) = (table.ints("weight_ns")?, table.ints("stack_id")?);
         let (in_interrupt, has_stacks) = (table.flags("in_interrupt")?, self.needs.has(Needs::SAMPLE_STACKS));
-        self.model.samples = table.blocks(|row| {
+        let blocks = table.blocks(|row| {
             Some(Sample {
                 time: time.time(row)?,
                 thread: self.thread(thread.get(row)?)?,
@@ -35,6 +37,7 @@ impl Loader<'_> {
                 in_interrupt: in_interrupt.get(row)?,
             })
         })?;
+        self.model.samples = blocks.into();
         Ok(())
     }
 
@@ -58,11 +61,15 @@ impl Loader<'_> {
             };
             Some((self.thread(thread.get(row)?)?, interval, span))
         })?;
+        let has_gaps = self.model.info.cut.as_ref().is_some_and(|cut| !cut.regions.is_empty());
         let mut threads: Vec<_> = self.model.thread_ids().map(|_| (SeriesBuilder::default(), 0)).collect();
         for (thread, interval, span) in blocks.into_iter().flatten() {
             let (intervals, end) = &mut threads[thread];
             if intervals.last().is_some() && *end != span.start {
-                return Err(table.fault("a thread's intervals do not follow one another"));
+                if !has_gaps || span.start < *end {
+                    return Err(table.fault("a thread's intervals do not follow one another"));
+                }
+                intervals.push(*end, Interval::new(ThreadState::Unknown));
             }
             intervals.push(span.start, interval);
             *end = span.end;

@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::file::{CHANGED, damaged};
 use crate::error::{Error, Result};
-use crate::model::{Model, ProcessId, Scope, Span};
+use crate::model::{Chosen, Model, ProcessId, Scope, Span};
 
 /// New tables, columns and fields leave it as it is. It rises only if an older reader would misread the export.
 pub const FORMAT_VERSION: u64 = 1;
@@ -90,6 +90,18 @@ pub struct StoredCut {
     pub names_threads: bool,
     /// For each process whose parent was left out, the nearest ancestor that was not.
     pub ancestors: BTreeMap<i64, i64>,
+    /// With `--region`: the tables hold only the time inside these.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub regions: Vec<StoredRegion>,
+}
+
+#[derive(Serialize, Deserialize, PartialEq)]
+pub struct StoredRegion {
+    pub start_ns: i64,
+    pub end_ns: i64,
+    pub thread_id: i64,
+    pub end_thread_id: i64,
+    pub is_whole: bool,
 }
 
 impl StoredCut {
@@ -97,8 +109,14 @@ impl StoredCut {
         if scope.is_whole_machine() && scope.window == Span::ALWAYS {
             return None;
         }
-        let is_kept =
-            |id: ProcessId| scope.processes[id] && model.processes[id].life.clip_event(scope.window).is_some();
+        let is_kept = |id: ProcessId| scope.has_process(model, id);
+        let stored = |&Chosen { span, thread, end_thread, is_whole }| StoredRegion {
+            start_ns: span.start,
+            end_ns: span.end,
+            thread_id: thread.into(),
+            end_thread_id: end_thread.into(),
+            is_whole,
+        };
         let (mut nearest, mut ancestors) = (vec![None::<ProcessId>; model.processes.len()], BTreeMap::new());
         for &id in &model.family.order {
             let Some(parent) = model.processes[id].parent else { continue };
@@ -113,6 +131,7 @@ impl StoredCut {
             root_process_ids: scope.roots.iter().map(|&root| root.into()).collect(),
             names_threads: scope.names_threads,
             ancestors,
+            regions: scope.regions.iter().flat_map(|regions| regions.chosen.iter()).map(stored).collect(),
         })
     }
 }

@@ -53,6 +53,15 @@ pub fn is_export(path: &Path) -> bool {
     [MANIFEST, DATASET_MANIFEST].iter().any(|name| path.join(name).is_file())
 }
 
+/// Whether a file is a manifest, or one that the manifest beside it lists. One that cannot be read may list any.
+pub fn is_part_of_export(file: &Path) -> bool {
+    let (name, manifest) = (file.file_name().unwrap_or_default(), file.with_file_name(MANIFEST));
+    let lists_it = |Manifest { tables, format, .. }| tables.iter().any(|table| *name == *format!("{table}.{format}"));
+    name == MANIFEST
+        || name == DATASET_MANIFEST
+        || manifest.is_file() && read_versioned(&manifest).map_or(true, lists_it)
+}
+
 /// As in decoding, the parts that `needs` does not ask for are left out.
 pub fn load(folder: &Path, needs: Needs) -> Result<Loaded> {
     if folder.join(DATASET_MANIFEST).is_file() {

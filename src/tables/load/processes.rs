@@ -3,9 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::file::TableFile;
+use super::manifest::StoredRegion;
 use super::{Loader, Manifest};
 use crate::error::{Error, Result};
-use crate::model::{Cut, Family, Process, ProcessId, Span, Thread, ThreadId, ToolId, service_by_command_line};
+use crate::model::{Chosen, Cut, Family, Process, ProcessId, Span, Thread, ThreadId, ToolId, service_by_command_line};
 
 const OUTSIDE: &str = "[outside the export]";
 
@@ -101,11 +102,19 @@ impl Loader<'_> {
             if roots.is_empty() && !cut.root_process_ids.is_empty() {
                 roots.extend(self.model.process_ids().filter(|&id| id != outside));
             }
+            let thread = |id| ThreadId::new(numbers.get(id).unwrap_or(numbers.count()));
+            let chosen = |it: &StoredRegion| Chosen {
+                span: Span::new(it.start_ns, it.end_ns),
+                thread: thread(it.thread_id),
+                end_thread: thread(it.end_thread_id),
+                is_whole: it.is_whole,
+            };
             self.model.info.cut = Some(Cut {
                 description: manifest.scope.clone(),
                 window: Span::new(cut.from_ns.unwrap_or(i64::MIN), cut.to_ns.unwrap_or(i64::MAX)),
                 roots,
                 names_threads: cut.names_threads,
+                regions: cut.regions.iter().map(chosen).collect(),
                 outside_process: outside,
                 outside_thread: ThreadId::new(numbers.count()),
             });

@@ -184,3 +184,26 @@ fn the_tracers_own_events_are_listed_but_are_no_regions_and_no_subject() {
     assert_eq!(file.rows(&["log", "PerfView"]).len(), 3);
     assert!(!file.run(&[]).success().stdout.contains("PerfView"));
 }
+
+#[test]
+fn an_id_serves_after_an_array_and_after_any_number_of_fields() {
+    const ARRAY_OF_U32: u8 = 0x40 | 8;
+    let after_an_array = |event: Logged, id: u32| {
+        event.field("sizes", &[ARRAY_OF_U32], Payload::new(8).u16(id as u16).zeros(4 * id as usize)).number("jobId", id)
+    };
+    let after_many = |event: Logged, id| {
+        (0..70).fold(event, |it, number| it.number(&format!("size{number}"), 0)).number("jobId", id)
+    };
+    for with in [&after_an_array as &dyn Fn(Logged, u32) -> Logged, &after_many] {
+        let starts = [(10, MAIN, with(start(), 1)), (20, MAIN, with(start(), 2))];
+        let stops = [(30, MAIN, stop().number("jobId", 1)), (60, MAIN, stop().number("jobId", 2))];
+        assert_eq!(spans(starts.into_iter().chain(stops)), ["10-30", "20-60"]);
+    }
+}
+
+#[test]
+fn long_names_that_differ_only_at_their_ends_are_two_regions() {
+    let named = |end: &str, opcode| Logged::traced("App", &format!("{}{end}", "x".repeat(300)), opcode);
+    let events = [(10, named("a", START)), (20, named("b", START)), (30, named("a", STOP)), (60, named("b", STOP))];
+    assert_eq!(spans(events.map(|(time, event)| (time, MAIN, event))), ["10-30", "20-60"]);
+}

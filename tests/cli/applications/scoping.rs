@@ -182,7 +182,7 @@ fn an_export_answers_as_its_trace_does() {
         file.run(&[&["export", &file.scratch(name)], options].concat()).success();
         TraceFile { path: file.scratch(name).into(), folder: tempfile::tempdir().unwrap() }
     };
-    let (whole, cut) = (export("whole", &[]), export("cut", &["--region", "Request"]));
+    let (whole, cut) = (export("whole", &[]), export("cut", &["--region", "Request", "--all"]));
     let queries = ["summary", "log", "regions", "regions --by instance", "regions --by url", "gc --by pause", "stalls"];
     for query in queries.map(|query| Vec::from_iter(query.split(' '))) {
         assert_eq!(whole.rows(&query), file.rows(&query), "{query:?}");

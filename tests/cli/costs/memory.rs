@@ -76,3 +76,14 @@ fn a_child_owns_what_its_parent_commits_for_it_and_takes_its_growth_away_at_its_
     assert_eq!(Vec::from_iter(steps.iter().map(|row| row.number("growth_bytes"))), [35, 85, 35, 55, 0].map(bytes));
     assert_export_agrees(&file, &[], &["memory", "memory --by time", "memory --process second"]);
 }
+
+#[test]
+fn only_the_growth_of_a_process_older_than_the_trace_is_in_doubt() {
+    let mut trace = scene();
+    trace.at(MS).start_process(Process::new(900, "new.exe")).start_thread(Thread::new(900, 904));
+    trace.at(2 * MS).by(904).virtual_memory(900, COMMIT, HEAP, 5 * PAGE);
+    trace.at(3 * MS).by(MAIN).virtual_memory(PID, COMMIT, HEAP, 2 * PAGE);
+    let file = TraceFile::new(trace.finish(SECOND));
+    assert!(file.run(&["memory"]).success().stdout.contains("In doubt: 8,192 bytes"));
+    assert!(!file.run(&["memory", "--process", "new"]).success().stdout.contains("In doubt"));
+}

@@ -119,3 +119,18 @@ fn an_export_answers_as_its_trace_does() {
     ];
     assert_export_agrees(&TraceFile::sample("cache.etl"), &["--symbols", &programs("pascal")], &commands);
 }
+
+#[test]
+fn a_weight_in_ones_own_sql_carries_its_unit() {
+    let (trace, weight) = (TraceFile::sample("cache.etl"), ["--weight", "CacheMisses"]);
+    let (saved, misses) = (trace.scratch("saved.sql"), samples::cache().play().1.miss_samples.len() as f64 * INTERVAL);
+    std::fs::write(&saved, crate::support::run(["queries", "hotspots"]).success().stdout).unwrap();
+    let rows = trace.rows(&[&saved, weight[0], weight[1]]);
+    assert_eq!((rows.sum("self"), rows[0].text("unit")), (misses, "CacheMisses"));
+    assert!(!rows[0].0.keys().any(|column| column.ends_with("_ms")), "{rows:?}");
+    let path = trace.path.to_str().unwrap();
+    let compared = crate::support::run(["diff", path, path, &saved, weight[0], weight[1], "--format", "json"]).rows();
+    assert_eq!(compared.sum("after_self"), misses);
+    let sql = "SELECT sum(self_ns) / 1e6 AS cpu_ms FROM function_weights";
+    trace.run(&["sql", sql, weight[0], weight[1]]).failure(2, &["cpu_ms would count CacheMisses"]);
+}

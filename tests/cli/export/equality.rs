@@ -120,6 +120,7 @@ fn exports_of_real_traces_answer_the_same_and_differ_in_nothing() {
 #[ignore = "needs ../shared"]
 fn so_do_those_of_the_scripted_cases() {
     assert_folder_same("cases", 6);
+    assert_folder_same("cases/diagnosis", 10);
 }
 
 #[test]
@@ -134,4 +135,31 @@ fn a_stack_that_spans_two_pieces_of_its_table_is_read_whole() {
     }
     let trace = TraceFile::new(trace.finish(701 * MS));
     assert_same(&trace, &[], &export(&trace, &[]), &["hotspots", "--by", "address"]);
+}
+
+#[test]
+fn an_export_of_regions_holds_only_the_time_inside_them() {
+    let trace = TraceFile::sample("request.etl");
+    let carts = ["--region", "Request[url=/cart*]"];
+    for scope in [
+        &carts[..],
+        &[&carts[..], &["--all"]].concat(),
+        &[&carts[..], &["--thread", "price*"]].concat(),
+        &["--region", "Request#37"],
+    ] {
+        let exported = export(&trace, scope);
+        for query in
+            ["breakdown --by thread", "parallelism", "files", "hotspots --by thread --time wall --include-idle"]
+        {
+            assert_same(&trace, scope, &exported, &Vec::from_iter(query.split(' ')));
+        }
+    }
+    let exported = export(&trace, &carts);
+    assert_eq!(exported.rows(&["hotspots"]).sum("self_ms"), 132.0);
+    assert_eq!(exported.sql("SELECT region FROM regions").with("region", "Request").len(), 20);
+    let stored =
+        std::fs::read_to_string(export(&trace, &[&carts[..], &["--format", "csv"]].concat()).path.join("regions.csv"));
+    assert!(stored.is_ok_and(|text| text.contains("/cart") && !text.contains("/catalog")));
+    assert_same(&export(&exported, &[]), &[], &exported, &["breakdown"]);
+    exported.run(&["hotspots", "--from", "450ms", "--to", "451ms"]).failure(1, &["outside the export"]);
 }

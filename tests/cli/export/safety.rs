@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Stdio;
 
 use super::{export, names};
-use crate::support::{Output, TraceFile, command, testdata};
+use crate::support::{Output, TraceFile, command, programs, testdata};
 use crate::synthetic::{MS, Process, Thread, Trace};
 
 #[test]
@@ -121,4 +121,47 @@ fn a_full_disk_is_called_that() {
     let sql = "SELECT a.time_ns * b.pid AS n FROM samples a CROSS JOIN processes b";
     let output = TraceFile::sample("build.etl").run(&["sql", sql, "--format", "parquet", "-o", "/dev/full"]);
     assert_eq!(output.stderr, "error: /dev/full: No space left on device (os error 28)\n");
+}
+
+#[test]
+fn a_dataset_keeps_the_copy_that_knows_more() {
+    let trace = TraceFile::sample("mixed.etl");
+    let dataset = trace.scratch("nightly");
+    let add = |options: &[&str]| trace.run(&[&["export", "--dataset", &dataset], options].concat());
+    let has_names = || {
+        let folder = std::path::Path::new(&dataset).join(names(&dataset).pop().unwrap());
+        Output::of(command().arg(folder).arg("hotspots")).success().stdout.contains("parse_token")
+    };
+    let (all, one) = (programs("mixed"), programs("mixed/viewer.exe"));
+    add(&[]).success();
+    assert!(!has_names());
+    add(&["--symbols", &one, "--process", "viewer"]).failure(1, &["nothing was added", "uncut"]);
+    assert!(add(&["--symbols", &one]).success().stderr.contains("Replaced") && has_names());
+    add(&["--symbols", &programs("mixed/codec.dll")]).failure(1, &["nothing was added", "names in viewer.exe"]);
+    assert!(add(&["--symbols", &all]).success().stderr.contains("Replaced"));
+    for options in [&[][..], &["--symbols", &all]] {
+        assert!(add(options).success().stderr.contains("Already") && has_names());
+    }
+    assert_eq!(names(&dataset).len(), 2);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn under_any_cap_on_memory_a_run_ends_well_or_says_that_it_ran_out() {
+    let trace = TraceFile::sample("fast.etl");
+    let mut codes = std::collections::BTreeSet::new();
+    for megabytes in (8..64).step_by(4).chain([1000]) {
+        for words in [&["export", &trace.scratch("out")][..], &["summary"]] {
+            let (mut limited, script) =
+                (std::process::Command::new("sh"), format!(r#"ulimit -d {megabytes}000 && exec "$@""#));
+            limited.args(["-c", &script, "sh", env!("CARGO_BIN_EXE_etl-analyze")]).arg(&trace.path);
+            let output = Output::of(limited.args(words).args(["--jobs", "2", "--quiet"]));
+            assert!(
+                output.code == Some(0) || output.stderr.starts_with("error: out of memory"),
+                "{megabytes}: {output:#?}"
+            );
+            codes.insert(output.code);
+        }
+    }
+    assert_eq!(Vec::from_iter(codes), [Some(0), Some(1)]);
 }

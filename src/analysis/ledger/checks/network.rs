@@ -5,8 +5,7 @@ use crate::analysis::ledger::Role;
 use crate::analysis::ledger::case::{Case, Place, Reader};
 use crate::analysis::{Purpose, Wait, WaitKind};
 use crate::events::Source;
-
-const SHARES: [&str; 3] = [r"\\", r"\Device\Mup", r"\Device\Lanman"];
+use crate::model::paths;
 
 pub const CHECK: Check = Check {
     kind: "network",
@@ -46,9 +45,7 @@ fn reader<'a>(case: &'a Case) -> Option<Reader<'a>> {
 
 pub fn is_on_a_share(case: &Case, wait: &Wait) -> bool {
     let path = case.model.events.path(wait.cause.path).filter(|_| wait.cause.kind == WaitKind::File);
-    path.is_some_and(|path| {
-        SHARES.iter().any(|start| path.get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(start)))
-    })
+    path.is_some_and(paths::is_on_a_share)
 }
 
 #[cfg(test)]
