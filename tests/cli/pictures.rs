@@ -354,3 +354,9 @@ fn a_report_keeps_every_mark_and_every_field() {
     let data = data_of(&draw(&crate::scenes::finish(trace, 40), &["report"], "r.html"));
     assert_eq!([&data["marks"], &data["regions"][0][9]].map(|list| list.as_array().unwrap().len()), [1500, 30]);
 }
+
+#[test]
+fn a_report_has_sections_for_memory_and_counters_with_no_weight_given() {
+    let page = draw(&TraceFile::sample("cache.etl"), &["report"], "r.html");
+    assert!(page.contains(r#"<section id="memory""#) && page.contains(r#"<section id="counters""#));
+}

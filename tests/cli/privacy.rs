@@ -227,7 +227,7 @@ fn the_scripted_case_and_a_real_desktop_keep_their_outsiders_to_themselves() {
     }
     let real = shared("traces/win10-wakeups.etl.zip");
     let command_lines = |scope: &[&str]| -> BTreeSet<String> {
-        let sql = "SELECT command_line FROM processes WHERE command_line LIKE '% %'";
+        let sql = "SELECT command_line FROM processes WHERE regexp_matches(command_line, '(?i)exe.? +[^ ]')";
         real.rows(&[&["sql", sql], scope].concat()).texts("command_line").into_iter().map(Into::into).collect()
     };
     let others = &command_lines(&["--all"]) - &command_lines(&["--process", "xperf"]);

@@ -91,7 +91,9 @@ mod filters {
 
 impl Page {
     pub fn needs(options: &Options) -> Needs {
-        Summary::NEEDS | Needs::REGION_FIELDS | options.params.stacks()
+        let on_request =
+            sections::APPLICATIONS.iter().chain(&sections::RESOURCES).map(|(source, _)| Needs::just(*source));
+        on_request.fold(Summary::NEEDS | Needs::REGION_FIELDS | options.params.stacks(), Needs::union)
     }
 
     /// `name` is the trace's file name.
