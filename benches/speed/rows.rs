@@ -26,6 +26,17 @@ pub const SPEEDS: &[Speed] = &[
     row("powerpoint", "export OUT", Some(2.0), None),
     row("events", "regions", Some(1.0), Some(0.4)),
     row("busy", "hotspots", Some(0.5), Some(0.4)),
+    row(
+        "busy",
+        "hotspots --fold ntdll!* --group nt*.exe!*=kernel --exclude kernelbase!* --root kernel32!*",
+        Some(0.6),
+        Some(0.4),
+    ),
+    row("busy", "profile -o OUT.pb.gz", Some(1.0), None),
+    row("busy", "profile -o OUT.json", Some(1.0), None),
+    row("visual-studio", "profile -o OUT.pb.gz", Some(1.0), None),
+    row("visual-studio", "profile -o OUT.json", Some(1.0), None),
+    row("powerpoint", "profile -o OUT.json.gz", Some(1.0), None),
     row("build", "breakdown", Some(1.0), Some(0.4)),
     row("build", "waits", Some(1.0), Some(0.4)),
     row("build", "critical-path", Some(1.0), Some(0.4)),
@@ -43,6 +54,8 @@ const OF_SAMPLES: &[&str] = &[
     "calltree --bottom-up",
     "stack-coverage",
     "flamegraph -o OUT.svg",
+    "profile -o OUT.pb.gz",
+    "profile -o OUT.json",
     "diff hotspots",
 ];
 const OF_SCHEDULING: &[&str] =
@@ -57,7 +70,7 @@ pub fn growing(shape: &str, is_exhaustive: bool) -> Vec<&'static str> {
         "busy" => (&["hotspots"], &[OF_SAMPLES]),
         "build" => (&["waits", "what-if"], &[OF_SAMPLES, OF_SCHEDULING, &["critical-path", "files", "disk"]]),
         "visual-studio" => (&[], &[OF_SAMPLES]),
-        "events" => (&["regions"], &[&["log", "regions --by instance", "regions --by field"]]),
+        "events" => (&["regions"], &[&["log", "regions --by instance", "regions --by field", "regions --by tree"]]),
         "crowd" => (&["stalls --min 2ms"], &[OF_SCHEDULING, PATH_OF_A_THREAD]),
         "stacks" => (
             &[

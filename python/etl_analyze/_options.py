@@ -25,15 +25,18 @@ QueryName: TypeAlias = Literal[
     "diagnostics",
     "disk",
     "events",
+    "exceptions",
     "files",
     "gc",
     "hotspots",
     "interrupts",
+    "jit",
     "locks",
     "log",
     "marks",
     "memory",
     "modules",
+    "network",
     "parallelism",
     "processes",
     "regions",
@@ -49,6 +52,7 @@ class Options(TypedDict, total=False):
     """Each is the command-line option of the same name, and None is the same as leaving it out."""
 
     process: str | int | Sequence[str | int] | None
+    not_process: str | int | Sequence[str | int] | None
     no_children: bool
     thread: str | int | Sequence[str | int] | None
     module: str | Sequence[str] | None
@@ -61,6 +65,10 @@ class Options(TypedDict, total=False):
     time: Literal["cpu", "wait", "wall"] | None
     include_idle: bool
     mine: str | Sequence[str] | None
+    fold: str | Sequence[str] | None
+    group: Mapping[str, str] | str | Sequence[str] | None
+    exclude: str | Sequence[str] | None
+    root: str | Sequence[str] | None
     bottom_up: bool
     source: Paths | None
     min: Duration | None

@@ -1,23 +1,36 @@
 //! Reading a stack as named frames, and judging whether it is whole.
 
 use super::names::LineInFunction;
-use super::{Frame, FunctionId, Names};
+use super::{Frame, FunctionId, Names, Shape};
 use crate::model::{Code, ImageId, Location, Model, Place, StackId, ThreadId};
 
 /// Where Windows starts every thread of a program.
 const THREAD_ROOTS: [&str; 3] = ["ntdll.dll", "kernel32.dll", "wow64.dll"];
 
+fn marker(LineInFunction { line, function }: LineInFunction) -> Frame {
+    Frame { location: Location::new(Place::Unknown(0), false), line, function }
+}
+
 /// Reuses its memory from stack to stack.
 pub struct FrameReader<'a> {
     model: &'a Model,
     names: &'a Names,
+    shape: Option<&'a Shape>,
     locations: Vec<Location>,
     frames: Vec<Frame>,
+    /// Of the stack just read, as it was recorded. `None` if it now begins at a `--root`.
+    outermost: Option<Frame>,
 }
 
 impl<'a> FrameReader<'a> {
+    /// Reads stacks as they were recorded, which is how they must be judged.
     pub fn new(model: &'a Model, names: &'a Names) -> Self {
-        Self { model, names, locations: Vec::new(), frames: Vec::new() }
+        Self { model, names, shape: None, locations: Vec::new(), frames: Vec::new(), outermost: None }
+    }
+
+    /// Reads stacks as the user wants them shown.
+    pub fn reshaping(model: &'a Model, names: &'a Names) -> Self {
+        Self { shape: names.shape.as_ref(), ..Self::new(model, names) }
     }
 
     /// Innermost first. No stack reads as the one frame `[no stack]`.
@@ -25,33 +38,46 @@ impl<'a> FrameReader<'a> {
     pub fn read(&mut self, stack: Option<StackId>) -> &[Frame] {
         self.frames.clear();
         let Some(stack) = stack else {
-            let LineInFunction { line, function } = self.names.markers.no_stack;
-            self.frames.push(Frame { location: Location::new(Place::Unknown(0), false), line, function });
+            self.frames.push(marker(self.names.markers.no_stack));
             return &self.frames;
         };
         self.names.code.read_stack(stack, &mut self.locations);
         for &location in &self.locations {
             self.frames.extend(self.names.frames(location));
         }
+        self.outermost = self.frames.last().copied();
+        if self.shape.is_some_and(|shape| shape.apply(&mut self.frames)) {
+            self.outermost = None;
+        }
         &self.frames
     }
 
-    /// The functions of a stack, innermost first, and last `[incomplete stack]` if it stops short of its thread's start.
+    /// As a tree shows it: innermost first, and last `[incomplete stack]` if it stops short of its thread's start.
+    pub fn read_whole(&mut self, stack: Option<StackId>, thread: ThreadId) -> &[Frame] {
+        let names = self.names;
+        self.read(stack);
+        // Ten frames in a row that all read `[module]` say no more than one.
+        self.frames.dedup_by(|next, kept| next.function == kept.function && !names.functions[kept.function].is_named());
+        if stack.is_some_and(|stack| self.is_cut(stack, thread)) {
+            self.frames.push(marker(names.markers.incomplete_stack));
+        }
+        &self.frames
+    }
+
+    /// The functions of those frames.
     pub fn read_rooted(&mut self, stack: Option<StackId>, thread: ThreadId, functions: &mut Vec<FunctionId>) {
         functions.clear();
-        functions.extend(self.read(stack).iter().map(|frame| frame.function));
-        // Ten frames in a row that all read `[module]` say no more than one.
-        functions.dedup_by(|next, kept| next == kept && !self.names.functions[*kept].is_named());
-        if stack.is_some_and(|stack| self.is_cut(stack, thread)) {
-            functions.push(self.names.markers.incomplete_stack.function);
-        }
+        functions.extend(self.read_whole(stack, thread).iter().map(|frame| frame.function));
     }
 
     /// Of the stack just read. One that cannot be judged is taken to be whole.
     pub fn is_cut(&self, stack: StackId, thread: ThreadId) -> bool {
         let (model, names) = (self.model, self.names);
         let Code { modules, stacks } = &*names.code;
-        let Some(outermost) = self.frames.last().filter(|_| !stacks.is_lone_address(stack)) else { return true };
+        let Some(outermost) = self.outermost else { return false };
+        if stacks.is_lone_address(stack) {
+            return true;
+        }
         let (thread, image) = (&model.threads[thread], outermost.location.image());
         let is_root =
             |image: ImageId| THREAD_ROOTS.iter().any(|root| modules.images[image].name.eq_ignore_ascii_case(root));

@@ -3,15 +3,18 @@
 use std::collections::BTreeSet;
 
 use super::Note;
+use super::regions::with_a_match;
 use crate::decode::Needs;
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::Source;
 use crate::events::families::memory::Operation;
 use crate::events::families::{counter, dotnet, memory};
-use crate::model::{Events, Model, Scope, StackId, StoredEvent, ThreadId};
+use crate::model::{Events, Model, NameFilter, Scope, StackId, StoredEvent, ThreadId};
 
 pub const COMMIT: &str = "commit";
 pub const ALLOC: &str = "alloc";
+/// Before a glob of logged events.
+const EVENT: &str = "event:";
 
 /// A weight that the trace has.
 #[derive(Clone, Copy)]
@@ -35,6 +38,7 @@ fn source_of(name: &str) -> Source {
     match name.to_lowercase().as_str() {
         COMMIT => Source::Memory,
         ALLOC => Source::Allocations,
+        name if name.starts_with(EVENT) => Source::Log,
         _ => Source::CounterSamples,
     }
 }
@@ -45,14 +49,25 @@ impl<'a> Measure<'a> {
         Needs::family(source_of(name)) | Needs::just(Source::CounterSamples)
     }
 
-    /// Every weight that the trace has.
+    pub fn event_glob(name: &str) -> Option<&str> {
+        name.get(EVENT.len()..).filter(|_| source_of(name) == Source::Log)
+    }
+
+    /// Every weight that the trace has, but for its logged events.
     pub fn names(model: &Model) -> Result<Vec<&str>> {
         let counters = BTreeSet::from_iter(model.events.of(Source::CounterSamples)?.texts.iter().map(String::as_str));
         let others = [COMMIT, ALLOC].into_iter().filter(|name| model.has(source_of(name)));
         Ok(counters.into_iter().chain(others).collect())
     }
 
-    pub fn find(model: &'a Model, typed: &str) -> Result<Self> {
+    pub fn find(model: &'a Model, typed: &'a str) -> Result<Self> {
+        if let Some(glob) = Self::event_glob(typed).filter(|_| model.has(Source::Log)) {
+            return Ok(Self {
+                name: typed,
+                source: Source::Log,
+                events: with_a_match(model, Source::Log, Some(glob))?,
+            });
+        }
         let (known, source) = (Self::names(model)?, source_of(typed));
         if let Some(name) = known.iter().find(|name| name.eq_ignore_ascii_case(typed)) {
             return Ok(Self { name, source, events: model.events.of(source)? });
@@ -70,19 +85,24 @@ impl<'a> Measure<'a> {
     }
 
     pub fn unit(self) -> &'a str {
-        if self.source == Source::CounterSamples { self.name } else { "bytes" }
+        match self.source {
+            Source::CounterSamples => self.name,
+            Source::Log => "events",
+            _ => "bytes",
+        }
     }
 
     /// The mean amount of the selected samples. `None` if there are none, or if every event was recorded.
     pub fn interval(self, scope: &Scope) -> Option<f64> {
         let (count, sum) = self.costs(scope).fold((0.0, 0.0), |(count, sum), it| (count + 1.0, sum + it.amount as f64));
-        (sum > 0.0 && self.source != Source::Memory).then(|| sum / count)
+        (sum > 0.0 && ![Source::Memory, Source::Log].contains(&self.source)).then(|| sum / count)
     }
 
     fn amount(self, event: StoredEvent) -> Option<u64> {
         match self.source {
             Source::Memory => (event.choice(memory::OPERATION, &Operation::ALL) == Operation::Commit)
                 .then(|| event.optional_number(memory::BYTES))?,
+            Source::Log => Some(1),
             Source::Allocations => event.optional_number(dotnet::BYTES),
             _ => (event.text(counter::COUNTER) == self.name)
                 .then(|| event.optional_number(counter::INTERVAL).unwrap_or(1)),
@@ -91,7 +111,8 @@ impl<'a> Measure<'a> {
 
     /// In time order.
     pub fn costs(self, scope: &Scope) -> impl Iterator<Item = Cost<'a>> {
-        scope.events(self.events).filter_map(move |(_, event)| {
+        let mut filter = NameFilter::new(Self::event_glob(self.name));
+        scope.events(self.events).filter(move |&(_, event)| filter.keeps(event)).filter_map(move |(_, event)| {
             let amount = self.amount(event)?.try_into().ok()?;
             Some(Cost { event, thread: event.thread()?, stack: event.stack(), amount })
         })

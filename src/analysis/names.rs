@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::Shape;
 use crate::model::ids::ids;
 use crate::model::{Code, ImageId, Location, StackId};
 use crate::symbols::SymbolReport;
@@ -27,6 +28,8 @@ pub enum Naming {
     Module,
     /// A row that is no code of any module, such as `[no stack]`.
     Marker,
+    /// Made by `--group`.
+    Group,
 }
 
 /// Files of one name, such as two `index.js`, share their functions unless only one is the user's.
@@ -39,9 +42,9 @@ pub struct Function {
 }
 
 impl Function {
-    /// Whether it is one function, and no stand-in for many.
+    /// Whether it has a name of its own, and does not just stand in for code that has none.
     pub fn is_named(&self) -> bool {
-        matches!(self.naming, Naming::Symbol | Naming::BoundsOnly)
+        matches!(self.naming, Naming::Symbol | Naming::BoundsOnly | Naming::Group)
     }
 }
 
@@ -98,6 +101,8 @@ pub struct Names {
     /// For each image whose symbols were looked for.
     pub reports: Vec<Option<SymbolReport>>,
     pub markers: Markers,
+    /// With `--fold`, `--group`, `--exclude` or `--root`.
+    pub shape: Option<Shape>,
     pub(super) images: Vec<ImageNames>,
     /// Each named location's part of `inline_chains`.
     pub(super) named: FxHashMap<Location, Range<u32>>,
@@ -127,6 +132,19 @@ impl Names {
             None => std::slice::from_ref(stand_in),
         };
         chain.iter().map(move |&LineInFunction { line, function }| Frame { location, line, function })
+    }
+
+    /// The frames of the user's own code; or if there are none, the marker that says why.
+    pub fn own_frames(&self, frames: &[Frame]) -> impl Iterator<Item = Frame> {
+        let mut own = frames.iter().copied().filter(|frame| self.functions[frame.function].is_own).peekable();
+        let marked = |frame: &Frame| {
+            let Markers { no_stack, system_code, .. } = self.markers;
+            let LineInFunction { line, function } =
+                if frame.function == no_stack.function { no_stack } else { system_code };
+            Frame { line, function, ..*frame }
+        };
+        let marker = frames.first().filter(|_| own.peek().is_none()).map(marked);
+        own.chain(marker)
     }
 
     pub fn function_name(&self, function: FunctionId) -> &str {

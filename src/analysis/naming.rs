@@ -47,6 +47,8 @@ pub fn name_stacks(facts: &Facts, scope: &Scope, kinds: Needs, mine: &[String]) 
 
     let mut named = FxHashMap::default();
     let mut inline_chains = Vec::new();
+    // For each function, whether a symbol file named it, and not a runtime.
+    let mut is_native = vec![false; registry.functions.len()];
     for &location in &locations {
         let (chain, method) = match location.place() {
             Place::Image(image, offset) => {
@@ -93,12 +95,26 @@ pub fn name_stacks(facts: &Facts, scope: &Scope, kinds: Needs, mine: &[String]) 
             let function = Function { name: symbol.function.clone(), module, is_own, naming };
             inline_chains.push(registry.line(function, symbol.file.clone(), symbol.line));
         }
+        is_native.resize(registry.functions.len(), method.is_none());
         named.insert(location, first..inline_chains.len() as u32);
     }
-    let Registry { modules, functions, lines, .. } = registry;
-    let code = Arc::clone(code);
-    let names =
-        Names { code, stacks, locations, modules, functions, lines, reports, markers, images, named, inline_chains };
+    let Registry { modules, mut functions, lines, .. } = registry;
+    owner.leave_out_libraries(&mut functions, &lines, &is_native);
+    let (code, shape) = (Arc::clone(code), None);
+    let names = Names {
+        code,
+        stacks,
+        locations,
+        modules,
+        functions,
+        lines,
+        reports,
+        markers,
+        shape,
+        images,
+        named,
+        inline_chains,
+    };
     Ok(in_order_of_names(names))
 }
 

@@ -26,6 +26,8 @@ pub enum Note {
     /// This many regions have a path each.
     PathsAddedUp(usize),
     PathWithoutWakeups,
+    /// `--exclude` and `--root` were not applied.
+    EveryStackCounts,
     Replay(Caveat),
     /// A fault of the trace that matters only to some reports, of which this is one.
     Fault(Code),
@@ -34,6 +36,8 @@ pub enum Note {
     MayBeMispaired(Vec<String>),
     OpenRegions,
     RegionsCrossThreads,
+    /// A region that crosses threads is taken to hold others.
+    NestedByTime,
     AllocationsAreSampled,
     /// The trace does not say how many events a counter's sample stands for.
     UnknownInterval,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::what_if::Changes;
-use super::{Measure, TimeKind};
+use super::{Measure, Reshaping, TimeKind};
 use crate::decode::Needs;
 
 /// The options that are not about scope.
@@ -14,6 +14,7 @@ pub struct Params {
     pub weight: Option<String>,
     pub include_idle: bool,
     pub mine: Vec<String>,
+    pub reshaping: Reshaping,
     /// The function that `callers`, `callees` and `annotate` are about.
     pub function: Option<String>,
     /// The events or regions that `log` and `regions` are about.
@@ -35,6 +36,11 @@ pub struct Params {
 }
 
 impl Params {
+    /// The glob of the only logged events that a built-in query reads.
+    pub fn only_events(&self) -> Option<String> {
+        self.weight.as_deref().and_then(Measure::event_glob).or(self.glob.as_deref()).map(str::to_owned)
+    }
+
     /// The stacks that a profile is made of, with the events that have them.
     pub fn stacks(&self) -> Needs {
         self.weight.as_deref().map_or(self.time.stacks(), Measure::needs)

@@ -10,20 +10,26 @@ use super::{Note, Schedule, State, StateTimes};
 use crate::error::{Error, Result};
 use crate::events::Source;
 use crate::events::families::log::Open;
-use crate::model::{Model, NameFilter, Region, Scope, Span, StoredEvent, ThreadId, commonest_names, name_key};
+use crate::model::{Events, Model, NameFilter, Region, Scope, Span, StoredEvent, ThreadId, commonest_names, name_key};
 
-/// The events of [`Source::Log`] or [`Source::Regions`] that touch the scope and match the glob.
+/// All events of [`Source::Log`] or [`Source::Regions`]. Fails if none of them matches the glob.
+pub fn with_a_match<'a>(model: &'a Model, source: Source, glob: Option<&str>) -> Result<&'a Events> {
+    let (events, mut filter) = (model.events.of(source)?, NameFilter::new(glob));
+    if let Some(glob) = glob.filter(|_| !events.iter().any(|event| filter.keeps(event))) {
+        let (what, known) = (if source == Source::Log { "event" } else { "region" }, commonest_names(events.iter()));
+        return Err(Error::no_match(format!("no {what} matches \"{glob}\"; {known}")));
+    }
+    Ok(events)
+}
+
+/// Those that touch the scope and match the glob.
 pub fn matching<'a>(
     model: &'a Model,
     scope: &Scope,
     source: Source,
     glob: Option<&str>,
 ) -> Result<impl Iterator<Item = StoredEvent<'a>>> {
-    let (events, mut filter) = (model.events.of(source)?, NameFilter::new(glob));
-    if let Some(glob) = glob.filter(|_| !events.iter().any(|event| filter.keeps(event))) {
-        let (what, known) = (if source == Source::Log { "event" } else { "region" }, commonest_names(events.iter()));
-        return Err(Error::no_match(format!("no {what} matches \"{glob}\"; {known}")));
-    }
+    let (events, mut filter) = (with_a_match(model, source, glob)?, NameFilter::new(glob));
     let wants_inner = scope.prefers_whole_regions && scope.regions.is_some();
     let is_inner = move |event: StoredEvent| {
         event.thread().is_some_and(|thread| scope.overlap(thread, event.span()) == event.span().length())

@@ -18,6 +18,8 @@ pub struct Site {
     pub own: Option<Frame>,
     /// How many frames there are from that one outwards.
     pub depth: u32,
+    /// The same frame of the reshaped stack. Reports show it, and nothing is judged by it.
+    pub shown: Option<Frame>,
     /// What that called; with no such frame, the innermost function outside the kernel.
     pub blocked_in: Option<FunctionId>,
     /// Where in ntdll its system call returns to, if that call is known.
@@ -85,6 +87,7 @@ impl Sites {
         const NO_STACK: Site = Site {
             own: None,
             depth: 0,
+            shown: None,
             blocked_in: None,
             stub: None,
             usual_reason: None,
@@ -188,11 +191,26 @@ impl SiteFinder<'_> {
         frame.location.image().is_some_and(|image| self.names.code.modules.is_kernel[image])
     }
 
+    /// The innermost frame of the user's own code, and the one that blocked.
+    fn own_and_blocked(&self, frames: &[Frame]) -> (Option<Frame>, Option<FunctionId>) {
+        let (own, blocked) = match frames.iter().position(|frame| self.names.functions[frame.function].is_own) {
+            Some(own) => (frames.get(own), frames[..own].last()),
+            None => (None, frames.iter().find(|frame| !self.is_in_kernel(frame)).or(frames.first())),
+        };
+        (own.copied(), blocked.map(|frame| frame.function))
+    }
+
     fn site(&self, frames: &[Frame]) -> Site {
+        let (mut shown, mut blocked_in) = self.own_and_blocked(frames);
+        if let Some(shape) = &self.names.shape {
+            let mut reshaped = frames.to_vec();
+            shape.apply(&mut reshaped);
+            let (own, blocked) = self.own_and_blocked(&reshaped);
+            (shown, blocked_in) = (own, blocked.or(blocked_in));
+        }
         let own = frames.iter().position(|frame| self.names.functions[frame.function].is_own);
         let (called, callers) = frames.split_at(own.unwrap_or(frames.len()));
         let user_frames = || frames.iter().filter(|frame| !self.is_in_kernel(frame));
-        let blocked_in = if own.is_some() { called.last() } else { user_frames().next().or(frames.first()) };
         let mix = |hash: u64, frame: &Frame| {
             std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, (hash, frame.location))
         };
@@ -215,7 +233,8 @@ impl SiteFinder<'_> {
             is_in_filter: from_driver.any(|frame| self.layer(frame) == Layer::FilterManager),
             own: callers.first().copied(),
             depth: callers.len() as u32,
-            blocked_in: blocked_in.map(|frame| frame.function),
+            shown,
+            blocked_in,
             stub: stub.filter(|_| call.is_some()),
             usual_reason: call.and_then(usual_reason),
             antivirus: called.iter().find(|frame| self.layer(frame) == Layer::Antivirus).map(|frame| frame.function),

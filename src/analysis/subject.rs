@@ -49,7 +49,7 @@ pub struct Tree {
 }
 
 pub fn scope(facts: &Facts, selection: &Selection, default: DefaultScope) -> Result<Scope> {
-    Scope::new(&facts.model, selection, default, &|window| busiest(facts, window))
+    Scope::new(&facts.model, selection, default, &|window, left_out| busiest(facts, window, left_out))
 }
 
 /// For each process, whether it has one of the names.
@@ -133,8 +133,12 @@ pub fn trees(facts: &Facts, window: Span) -> Result<Vec<Tree>> {
 }
 
 /// The program that did the most work in `window`. `None` if nothing was busy.
-fn busiest(facts: &Facts, window: Span) -> Result<Option<ProcessId>> {
-    Ok(programs(facts, window)?.first().filter(|program| program.cpu > 0).map(|program| program.named))
+fn busiest(facts: &Facts, window: Span, left_out: &[ProcessId]) -> Result<Option<ProcessId>> {
+    Ok(programs(facts, window)?
+        .iter()
+        .find(|program| !left_out.contains(&program.named))
+        .filter(|program| program.cpu > 0)
+        .map(|program| program.named))
 }
 
 /// Those that were run, and the older ones that were busy; the busiest first. One that only served another is none.

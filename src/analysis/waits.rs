@@ -41,7 +41,7 @@ impl<'a> Waits<'a> {
         }
     }
 
-    /// Those in the selected time whose stacks pass `--module`.
+    /// Those in the selected time whose stacks are in scope.
     pub fn of(self, thread: ThreadId) -> impl Iterator<Item = Wait<'a>> {
         let spells = self.schedule.timelines[thread].within(self.scope.window);
         let waits =
@@ -76,12 +76,12 @@ impl<'a> Waits<'a> {
     pub fn site_function(self, stack: Option<StackId>) -> FunctionId {
         let markers = &self.names.markers;
         let marker = if stack.is_some() { markers.system_code } else { markers.no_stack };
-        self.sites.of_any(stack, self).own.map_or(marker.function, |frame| frame.function)
+        self.sites.of_any(stack, self).shown.map_or(marker.function, |frame| frame.function)
     }
 
     /// Where in the user's code a stack is. Where there is no name, the address still tells one site from another.
     pub fn site_label(self, stack: Option<StackId>) -> Option<String> {
-        match self.sites.of_any(stack, self).own {
+        match self.sites.of_any(stack, self).shown {
             Some(frame) if self.names.functions[frame.function].is_named() => {
                 Some(self.names.function_name(frame.function).to_owned())
             }

@@ -44,6 +44,7 @@ pub fn run(args: Analyze) -> Result<ExitCode> {
         "summary" => summary(&job),
         "report" => super::pictures::report(&job),
         "flamegraph" => super::pictures::flamegraph(&job),
+        "profile" => super::profile::run(job),
         "timeline" => super::pictures::timeline(&job),
         "sql" => {
             let sql =
@@ -54,7 +55,7 @@ pub fn run(args: Analyze) -> Result<ExitCode> {
             let query = Query::find(&name, job.options.by.as_deref())?;
             query.give_argument(&mut job.options, job.argument.take());
             if query.is_built_in {
-                job.sources.only_events.clone_from(&job.options.params.glob);
+                job.sources.only_events = query.prepare(&job.options).params.only_events();
                 job.sources.only_regions =
                     job.options.params.glob.clone().filter(|_| job.options.selection.region.is_none());
             }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::analysis::{Params, TimeKind};
+use crate::analysis::{Params, Reshaping, TimeKind};
 use crate::model::{Selection, parse_duration};
 use crate::output::Format;
 use crate::query::{Options, Sources};
@@ -38,6 +38,9 @@ pub struct ScopeArgs {
     /// Only these processes and their descendants; a glob, and repeatable
     #[arg(long, value_name = "NAME|PID")]
     pub process: Vec<String>,
+    /// Leave out these processes, but not their descendants; a glob, and repeatable
+    #[arg(long, value_name = "NAME|PID")]
+    pub not_process: Vec<String>,
     /// Leave the descendants out
     #[arg(long)]
     pub no_children: bool,
@@ -70,7 +73,7 @@ pub struct ReportArgs {
     /// The time that a profile counts: cpu (the default), wait or wall
     #[arg(long, value_name = "KIND", value_parser = time_kind)]
     pub time: Option<TimeKind>,
-    /// What a profile counts in place of time: a hardware counter's name, commit or alloc
+    /// What a profile counts in place of time: a hardware counter's name, commit, alloc or event:GLOB
     #[arg(long, value_name = "NAME")]
     pub weight: Option<String>,
     /// Count waiting for work too
@@ -79,6 +82,18 @@ pub struct ReportArgs {
     /// Which modules are your own code [default: those outside Windows that are no known runtime]
     #[arg(long, value_name = "GLOB")]
     pub mine: Vec<String>,
+    /// Frames that match FUNCTION or MODULE!FUNCTION give their time to their caller; repeatable
+    #[arg(long, value_name = "GLOB")]
+    pub fold: Vec<String>,
+    /// Neighbouring frames that match become one frame of that name; repeatable
+    #[arg(long, value_name = "GLOB=NAME", value_parser = Reshaping::parse_group)]
+    pub group: Vec<(String, String)>,
+    /// Leave out the stacks with a frame that matches; repeatable
+    #[arg(long, value_name = "GLOB")]
+    pub exclude: Vec<String>,
+    /// Only stacks through this function, starting there; repeatable
+    #[arg(long, value_name = "FUNCTION")]
+    pub root: Vec<String>,
     /// calltree: start from the hot functions and branch to their callers
     #[arg(long)]
     pub bottom_up: bool,
@@ -107,7 +122,7 @@ pub struct SourceArgs {
     /// Look for no symbols
     #[arg(long, conflicts_with = "symbols")]
     pub no_symbols: bool,
-    /// More rules for telling a wait's kind from its stack
+    /// More rules: for the kinds of waits, for whose code a function is, and for reshaping stacks
     #[arg(long, value_name = "FILE")]
     pub rules: Vec<PathBuf>,
     /// The layouts of a provider's events, where the trace does not describe them; repeatable
@@ -163,12 +178,13 @@ pub fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
 }
 
 pub fn options(scope: ScopeArgs, report: ReportArgs) -> Options {
-    let ScopeArgs { process, no_children, thread, module, all, from, to, region } = scope;
-    let ReportArgs { by, time, weight, include_idle, mine, bottom_up, source, min, step, param, changes } = report;
+    let ScopeArgs { process, not_process, no_children, thread, module, all, from, to, region } = scope;
+    let ReportArgs { by, time, weight, include_idle, mine, bottom_up, source, min, step, param, changes, .. } = report;
     let time = time.unwrap_or_default();
     Options {
         selection: Selection {
             processes: process,
+            not_processes: not_process,
             no_children,
             threads: thread,
             modules: module,
@@ -183,7 +199,7 @@ pub fn options(scope: ScopeArgs, report: ReportArgs) -> Options {
             weight,
             include_idle,
             mine,
-
+            reshaping: Reshaping { fold: report.fold, group: report.group, exclude: report.exclude, root: report.root },
             bottom_up,
             source_folders: source,
             min,

@@ -8,7 +8,7 @@ const USAGE: &str = "etl-analyze TRACE                        a summary, and wha
        etl-analyze TRACE QUERY [ARG] [OPTIONS]  a named query, or a .sql file
        etl-analyze TRACE sql \"SELECT ...\"
        etl-analyze TRACE export DIR
-       etl-analyze TRACE report|flamegraph|timeline|bundle -o FILE
+       etl-analyze TRACE report|flamegraph|timeline|profile|bundle -o FILE
        etl-analyze COMMAND ...";
 
 const EXAMPLES: &str = "Examples:

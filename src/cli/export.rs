@@ -24,6 +24,7 @@ fn check_options(job: &Job, args: &ExportArgs, format: Format) -> Result<()> {
             "export writes whole tables, so it has no --top or --by",
         ),
         (!job.options.selection.modules.is_empty(), "export takes no --module; give that when querying the export"),
+        (!job.options.params.reshaping.is_empty(), "an export holds stacks as recorded; reshape them when querying it"),
         (job.options.params.weight.is_some(), "export takes no --weight; give that when querying the export"),
         (!matches!(format, Format::Parquet | Format::Csv), "an export's --format is parquet or csv"),
         (args.dataset.is_some() && format != Format::Parquet, "a dataset is always Parquet"),

@@ -53,14 +53,14 @@ const OTHER_COMMANDS: &[OtherCommand] = &[
         name: "report",
         after_name: " -o FILE.html",
         about: "One page that works offline: select a time, a process or a thread, and follow a wait",
-        options: &["weight", "include_idle", "mine", "symbols", "manifest"],
+        options: &["weight", "include_idle", "mine", "fold", "group", "exclude", "root", "symbols", "manifest"],
         example: "build.etl report -o build.html",
     },
     OtherCommand {
         name: "flamegraph",
         after_name: " -o FILE.svg",
         about: "A flame graph of CPU time, of waiting or of another weight",
-        options: &["time", "weight", "bottom_up", "module", "symbols"],
+        options: &["time", "weight", "bottom_up", "module", "fold", "group", "exclude", "root", "symbols"],
         example: "packets.etl flamegraph --time wait -o waits.svg",
     },
     OtherCommand {
@@ -69,6 +69,13 @@ const OTHER_COMMANDS: &[OtherCommand] = &[
         about: "Every thread's states over time, for ui.perfetto.dev",
         options: &["symbols", "manifest"],
         example: "build.etl timeline -o build.json",
+    },
+    OtherCommand {
+        name: "profile",
+        after_name: " -o FILE",
+        about: "The profile for another viewer: FILE.pb.gz for pprof, FILE.json or FILE.json.gz for the Firefox Profiler",
+        options: &["time", "weight", "module", "fold", "group", "exclude", "root", "symbols"],
+        example: "mixed.etl profile --symbols programs/mixed -o mixed.pb.gz",
     },
     OtherCommand {
         name: "bundle",
@@ -169,7 +176,10 @@ fn options_of(query: &Query) -> Vec<&'static str> {
         (is(&["what-if"]), &["cores", "slots", "faster", "without"]),
         (!query.is_built_in, &["param"]),
         (judges_waits, &["include_idle", "rules"]),
-        (judges_waits || query.is_profile(), &["module", "mine"]),
+        (
+            judges_waits || query.is_profile() || is(&["exceptions"]),
+            &["module", "mine", "fold", "group", "exclude", "root"],
+        ),
         (needs.has_stacks(), &["symbols", "no_symbols"]),
         (needs.has_source(Source::Log) || needs.has(Needs::REGIONS) || is(&["events"]), &["manifest"]),
     ];

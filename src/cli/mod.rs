@@ -14,6 +14,7 @@ mod lists;
 mod memory;
 mod pictures;
 mod printer;
+mod profile;
 mod record;
 mod serve;
 mod what_if;

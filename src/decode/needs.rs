@@ -33,6 +33,8 @@ impl Needs {
     pub const REGIONS: Self = Self::just(Source::Regions);
     /// Regions with their fields, without which each has `{}`.
     pub const REGION_FIELDS: Self = Self(4 << Source::ALL.len()).union(Self::REGIONS);
+    /// The samples' stacks, but only if a rules file leaves some out. That is not known before the trace is opened.
+    pub const STACKS_IF_FILTERED: Self = Self(8 << Source::ALL.len());
     pub const ALL: Self = Self(u64::MAX);
 
     /// A source alone: for a family, without its stacks, paths or drivers.
@@ -60,6 +62,7 @@ impl Needs {
             Some(family) if family.has_paths() => Self::IO,
             Some(family) if family.has_drivers() => Self::just(source) | Self::MODULES,
             Some(family) if family.stack().is_some() => Self::just(source) | Self::EVENT_STACKS,
+            _ if source == Source::Collections => Self::just(source) | Self::just(Source::Gc),
             _ if source == Source::Regions => Self::REGION_FIELDS,
             _ => Self::just(source),
         }

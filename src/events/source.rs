@@ -41,6 +41,7 @@ sources! {
     Log => log::EVENTS,
     Regions => log::REGIONS,
     Gc => dotnet::PAUSES,
+    Collections => dotnet::COLLECTED,
     Allocations => dotnet::ALLOCATIONS,
     WindowDelays => window_delay::SOURCE,
 }
@@ -141,7 +142,7 @@ impl Recorded {
 
     pub fn has_kernel_events(self) -> bool {
         use Source::*;
-        self.iter().any(|source| !matches!(source, Log | Regions | Gc | Allocations | WindowDelays))
+        self.iter().any(|source| !matches!(source, Log | Regions | Gc | Collections | Allocations | WindowDelays))
     }
 
     pub fn iter(self) -> impl Iterator<Item = Source> {

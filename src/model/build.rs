@@ -14,7 +14,7 @@ use super::scheduling::{self, Scheduled};
 use super::stack_join::StackJoin;
 use super::stacks::StackRegistry;
 use super::{Code, EventCounts, EventLabel, EventStore, Family, Model, Modules, Parts, Timelines, TraceInfo};
-use super::{busiest_providers, counters, logged, memory, pairing, pauses};
+use super::{busiest_providers, collections, counters, logged, memory, pairing, pauses};
 use crate::decode::{Decoded, Log, Needs, Rows};
 use crate::diagnostics;
 use crate::etl::EtlFile;
@@ -88,6 +88,9 @@ impl Model {
         events.renumber_stacks(event_stacks);
 
         info.sample_interval = info.recorded.has(Source::Samples).then_some(intervals.first);
+        if info.recorded.has(Source::Gc) {
+            info.recorded.insert(Source::Collections);
+        }
         info.command = rows.commands.first().and_then(|&(time, pid)| census.pids.at(pid, time));
         let parts = Parts {
             loaded: needs,
@@ -120,7 +123,8 @@ fn add_placed_families(placer: Placer, rows: &mut Rows, mut log: Log, needs: Nee
             Source::Counters => counters::runs(placer, rows),
             Source::Log => logged::events(placer, &log.kinds, take(&mut log.events)),
             Source::Regions => pairing::regions(placer, &log.region_names, take(&mut log.edges)),
-            Source::Gc => pauses::pauses(placer, take(&mut rows.collector)),
+            Source::Gc => pauses::pauses(placer, &rows.collector),
+            Source::Collections => collections::collections(placer, &rows.collector),
             Source::Allocations => logged::allocations(placer, take(&mut rows.allocations)),
             Source::WindowDelays => logged::window_delays(placer, take(&mut rows.window_delays)),
             _ => continue,

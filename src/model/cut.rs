@@ -10,6 +10,7 @@ pub struct Cut {
     /// Empty if every process was selected.
     pub roots: Vec<ProcessId>,
     pub names_threads: bool,
+    pub leaves_processes_out: bool,
     /// These stand for all that were left out. Like Idle's, the thread's tid is 0.
     pub outside_process: ProcessId,
     pub outside_thread: ThreadId,
@@ -36,6 +37,7 @@ impl Cut {
             Error::no_match(format!("that time is outside the export, which holds {}", self.description))
         })?;
         scope.names_threads |= self.names_threads;
+        scope.leaves_processes_out |= self.leaves_processes_out;
         if scope.roots.is_empty() {
             scope.roots.clone_from(&self.roots);
         }

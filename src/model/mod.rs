@@ -5,6 +5,7 @@ mod blocks;
 mod build;
 mod builds;
 mod census;
+mod collections;
 mod counters;
 mod coverage;
 mod cpu_switches;

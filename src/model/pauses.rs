@@ -28,7 +28,7 @@ struct Collector {
 }
 
 impl Collector {
-    fn add(&mut self, CollectorRow { time, logger, event }: CollectorRow) {
+    fn add(&mut self, &CollectorRow { time, logger, event }: &CollectorRow) {
         let own = self.begun.iter().position(|pause| pause.tid == logger.tid);
         match event {
             CollectorEvent::Suspend { is_for_collector } => {
@@ -50,13 +50,13 @@ impl Collector {
                     self.ended.push(Pause { span: Span::new(pause.span.start, time), ..pause });
                 }
             }
-            CollectorEvent::Other => {}
+            _ => {}
         }
     }
 }
 
 /// In the order of their starts.
-pub(super) fn pauses(placer: Placer, rows: Vec<CollectorRow>) -> Events {
+pub(super) fn pauses(placer: Placer, rows: &[CollectorRow]) -> Events {
     let mut collectors: FxHashMap<Option<ProcessId>, Collector> = FxHashMap::default();
     for row in rows {
         let process = placer.thread(row.logger, row.time).map(|thread| placer.census.threads[thread].process);

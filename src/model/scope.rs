@@ -28,11 +28,15 @@ pub struct Scope {
     pub processes: Vec<bool>,
     /// For each thread.
     pub threads: Vec<bool>,
-    /// For each stack, whether it passes through a selected module; `None` if no module was named.
+    /// For each stack, whether `--module`, `--exclude` and `--root` keep it; `None` without those.
     pub stacks: Option<Vec<bool>>,
+    /// Whether they keep what has no stack.
+    pub keeps_stackless: bool,
     /// The processes asked for, before their descendants came along. Empty for the whole machine.
     pub roots: Vec<ProcessId>,
     pub names_threads: bool,
+    /// With `--not-process`.
+    pub leaves_processes_out: bool,
     /// Unbounded at an end that was not given.
     pub window: Span,
     /// With `--region`. The window is then their hull, of which each thread has only some parts.
@@ -42,8 +46,8 @@ pub struct Scope {
     pub description: String,
 }
 
-/// Finds the program that did the most in a window.
-pub type Busiest<'a> = &'a dyn Fn(Span) -> Result<Option<ProcessId>>;
+/// Finds the program that did the most in a window, apart from some processes.
+pub type Busiest<'a> = &'a dyn Fn(Span, &[ProcessId]) -> Result<Option<ProcessId>>;
 
 impl Scope {
     pub fn new(model: &Model, selection: &Selection, default: DefaultScope, busiest: Busiest) -> Result<Self> {
@@ -55,14 +59,15 @@ impl Scope {
 
     fn select(model: &Model, selection: &Selection, default: DefaultScope, busiest: Busiest) -> Result<Self> {
         let window = window(model, selection)?;
+        let left_out = named_processes(model, &selection.not_processes)?;
         let (roots, why) = match (model.info.command, default) {
             _ if !selection.processes.is_empty() => (named_processes(model, &selection.processes)?, ""),
             _ if selection.all => (Vec::new(), ""),
             (Some(command), _) => (vec![command], ", the recorded command"),
             (None, DefaultScope::BusiestTree) if selection.threads.is_empty() && selection.region.is_none() => {
                 // Nothing may be running in a window that holds only a stall.
-                let root = match busiest(window)? {
-                    None if window != Span::ALWAYS => busiest(Span::ALWAYS)?,
+                let root = match busiest(window, &left_out)? {
+                    None if window != Span::ALWAYS => busiest(Span::ALWAYS, &left_out)?,
                     root => root,
                 };
                 (root.into_iter().collect(), ", the busiest program")
@@ -77,8 +82,15 @@ impl Scope {
         for &id in model.family.order.iter().filter(|_| !selection.no_children) {
             processes[id] |= model.processes[id].parent.is_some_and(|parent| processes[parent]);
         }
-        let mut threads: Vec<bool> = model.threads.iter().map(|thread| processes[thread.process]).collect();
         let mut description = describe_processes(model, &roots, &processes, selection.no_children, why);
+        if !left_out.is_empty() {
+            left_out.iter().for_each(|&id| processes[id] = false);
+            if !processes.contains(&true) {
+                return Err(Error::no_match(format!("--not-process leaves nothing of {description}")));
+            }
+            description += &format!(", but not {}", selection.not_processes.join(" or "));
+        }
+        let mut threads: Vec<bool> = model.threads.iter().map(|thread| processes[thread.process]).collect();
         let of_processes = threads.clone();
         if !selection.threads.is_empty() {
             threads = named_threads(model, &threads, &selection.threads)?;
@@ -102,9 +114,11 @@ impl Scope {
         let mut scope = Self {
             processes,
             threads,
+            keeps_stackless: stacks.is_none(),
             stacks,
             roots,
             names_threads,
+            leaves_processes_out: !left_out.is_empty(),
             window,
             regions: None,
             prefers_whole_regions,
@@ -229,6 +243,11 @@ impl Scope {
     }
 
     pub fn is_whole_machine(&self) -> bool {
+        self.names_no_program() && !self.leaves_processes_out
+    }
+
+    /// Whether it is the whole machine, or that without some processes.
+    pub fn names_no_program(&self) -> bool {
         self.roots.is_empty() && !self.names_threads
     }
 
@@ -255,7 +274,7 @@ impl Scope {
 
     #[inline]
     pub fn keeps_stack(&self, stack: Option<StackId>) -> bool {
-        self.stacks.as_ref().is_none_or(|kept| stack.is_some_and(|stack| kept[stack]))
+        self.stacks.as_ref().is_none_or(|kept| stack.map_or(self.keeps_stackless, |stack| kept[stack]))
     }
 
     /// The stack of a waker whose process is selected.

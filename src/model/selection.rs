@@ -14,6 +14,7 @@ const MOST_LISTED: usize = 8;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Selection {
     pub processes: Vec<String>,
+    pub not_processes: Vec<String>,
     pub no_children: bool,
     pub threads: Vec<String>,
     pub modules: Vec<String>,
@@ -33,7 +34,7 @@ impl Selection {
 
     /// As options of a command, each after a space.
     pub fn arguments(&self) -> String {
-        let lists = [("process", &self.processes), ("thread", &self.threads)];
+        let lists = [("process", &self.processes), ("not-process", &self.not_processes), ("thread", &self.threads)];
         let lists = lists.into_iter().flat_map(|(option, values)| values.iter().map(move |value| (option, value)));
         let singles = [("from", &self.from), ("to", &self.to), ("region", &self.region)];
         let singles = singles.into_iter().filter_map(|(option, value)| Some((option, value.as_ref()?)));
@@ -41,6 +42,13 @@ impl Selection {
             [(self.all, " --all"), (self.no_children, " --no-children")].into_iter().filter(|(is_set, _)| *is_set);
         let words = lists.chain(singles).map(|(option, value)| format!(" --{option} {}", crate::text::quoted(value)));
         words.chain(flags.map(|(_, flag)| flag.into())).collect()
+    }
+
+    /// For one side of a comparison. A process to leave out need be in only one of the two traces.
+    pub fn beside(&self, own: &Model, other: &Model) -> Self {
+        let is_in = |model, text: &String| named_processes(model, std::slice::from_ref(text)).is_ok();
+        let not_processes = self.not_processes.iter().filter(|text| is_in(own, text) || !is_in(other, text));
+        Self { not_processes: not_processes.cloned().collect(), ..self.clone() }
     }
 
     /// What must be loaded to find the selection, whatever is asked of it.

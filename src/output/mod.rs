@@ -7,6 +7,7 @@ pub mod export;
 pub mod flamegraph;
 pub mod html;
 mod markdown;
+pub mod profile;
 mod summary;
 mod terminal;
 pub mod timeline;

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::{StackWeight, Weight};
 use crate::analysis::{Measure, Note, Noted, Tally, Waits};
-use crate::model::{Model, Sample, Scope, ThreadId, ThreadState};
+use crate::model::{Model, Sample, Scope, Spell, ThreadId, ThreadState};
 
 #[derive(Clone, Copy)]
 pub enum Costs<'a> {
@@ -19,7 +19,7 @@ pub enum Costs<'a> {
 }
 
 impl Costs<'_> {
-    /// Calls `add` for each cost in the scope. Samples are shared among parts, each with sums that `new` makes; a part
+    /// Calls `add` for each cost in the scope, with its time. Samples are shared among parts, each with sums that `new` makes; a part
     /// has at least `least_samples`, or it would not be worth its sums. The parts are in order, and there is at least one.
     pub(super) fn fold<Sums: Send>(
         self,
@@ -27,7 +27,7 @@ impl Costs<'_> {
         scope: &Scope,
         least_samples: usize,
         new: impl Fn() -> Sums + Sync,
-        add: impl Fn(&mut Sums, StackWeight) + Sync,
+        add: impl Fn(&mut Sums, StackWeight, i64) + Sync,
     ) -> Noted<Vec<Sums>> {
         let blocks = if matches!(self, Self::Cpu | Self::Wall(_)) { model.samples.as_slice() } else { &[] };
         let samples: usize = blocks.iter().map(Vec::len).sum();
@@ -35,21 +35,21 @@ impl Costs<'_> {
         let part = |blocks: &[Vec<Sample>]| {
             let mut sums = new();
             let selected = blocks.iter().flatten().filter(|sample| scope.has_sample(sample));
-            selected.for_each(|sample| add(&mut sums, of_sample(sample)));
+            selected.for_each(|sample| add(&mut sums, of_sample(sample), sample.time));
             sums
         };
         let mut parts: Vec<Sums> = blocks.par_chunks(blocks.len().div_ceil(count).max(1)).map(part).collect();
         let mut last = parts.pop().unwrap_or_else(&new);
-        let notes = self.each_unsampled(scope, |cost| add(&mut last, cost));
+        let notes = self.each_unsampled(scope, |cost, time| add(&mut last, cost, time));
         parts.push(last);
         Noted { value: parts, notes }
     }
 
-    fn each_unsampled(self, scope: &Scope, mut add: impl FnMut(StackWeight)) -> Vec<Note> {
+    fn each_unsampled(self, scope: &Scope, mut add: impl FnMut(StackWeight, i64)) -> Vec<Note> {
         if let Self::Measured(measure) = self {
             for cost in measure.costs(scope) {
                 let weight = Weight { samples: 1, amount: cost.amount, ..Weight::default() };
-                add(StackWeight { thread: cost.thread, stack: cost.stack, weight });
+                add(StackWeight { thread: cost.thread, stack: cost.stack, weight }, cost.event.span().start);
             }
             return measure.notes(scope);
         }
@@ -59,7 +59,7 @@ impl Costs<'_> {
             scope.par_threads().map(|thread| off_cpu(waits, thread, with_ready)).unzip();
         for cost in costs.into_iter().flatten() {
             let weight = Weight { amount: cost.time, waiting: cost.time, ..Weight::default() };
-            add(StackWeight { thread: cost.thread, stack: cost.stack, weight });
+            add(StackWeight { thread: cost.thread, stack: cost.stack, weight }, cost.start.max(scope.window.start));
         }
         Tally::notes_of(tallies)
     }
@@ -76,20 +76,21 @@ fn of_sample(sample: &Sample) -> StackWeight {
 struct OffCpu {
     thread: ThreadId,
     stack: Option<crate::model::StackId>,
+    start: i64,
     time: i64,
 }
 
 fn off_cpu(waits: Waits, thread: ThreadId, with_ready: bool) -> (Vec<OffCpu>, Tally) {
     let mut costs = Vec::new();
     let mut tally = Tally::default();
-    for wait in waits.of(thread).filter(|wait| waits.counts(wait, &mut tally)) {
-        costs.push(OffCpu { thread, stack: wait.spell.stack, time: waits.scope.overlap(thread, wait.spell.span) });
-    }
+    let time = |spell: Spell| waits.scope.overlap(thread, spell.span);
+    let cost = |spell: Spell| OffCpu { thread, stack: spell.stack, start: spell.span.start, time: time(spell) };
+    costs.extend(waits.of(thread).filter(|wait| waits.counts(wait, &mut tally)).map(|wait| cost(wait.spell)));
     if with_ready {
         let scope = waits.scope;
         let spells = waits.schedule.timelines[thread].within(scope.window);
         let ready = spells.filter(|spell| spell.state == ThreadState::Ready && scope.keeps_stack(spell.stack));
-        costs.extend(ready.map(|spell| OffCpu { thread, stack: spell.stack, time: scope.overlap(thread, spell.span) }));
+        costs.extend(ready.map(cost));
     }
     costs.retain(|cost| cost.time > 0);
     (costs, tally)

@@ -4,9 +4,8 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Profile;
-use crate::analysis::{FunctionId, Naming, Note, Noted};
+use crate::analysis::{FunctionId, FunctionSearch, Naming, Note, Noted};
 use crate::error::{Error, Result};
-use crate::model::Pattern;
 
 impl Profile<'_> {
     /// The functions, all of one name, that `FUNCTION` or `MODULE!FUNCTION` means. The closest way of matching wins.
@@ -16,24 +15,9 @@ impl Profile<'_> {
         for (_, function, sums) in self.by_function() {
             *totals.entry(function).or_default() += sums.total;
         }
-        let (module, wanted) = match typed.split_once('!').filter(|(module, _)| !module.ends_with("operator")) {
-            Some((module, function)) => (Some(Pattern::new(module)), function),
-            None => (None, typed),
-        };
-        totals.retain(|&id, _| module.as_ref().is_none_or(|module| module.matches(names.module_name(id))));
-        let bare = |name: &str| name.split('(').next().unwrap_or(name).to_lowercase();
-        let (lower, glob) = (wanted.to_lowercase(), Pattern::new(wanted));
-        let ways: [&dyn Fn(&str) -> bool; 5] = [
-            &|name| name == wanted,
-            &|name| bare(name) == lower,
-            &|name| bare(name).strip_suffix(&lower).is_some_and(|scope| scope.ends_with([':', '.', ' '])),
-            &|name| glob.matches(name),
-            &|name| name.to_lowercase().contains(&lower),
-        ];
-        let matching = |way: &&dyn Fn(&str) -> bool| -> Vec<FunctionId> {
-            totals.keys().copied().filter(|&id| way(names.function_name(id))).collect()
-        };
-        let mut found = ways.iter().map(matching).find(|found| !found.is_empty()).unwrap_or_default();
+        let search = FunctionSearch::new(names, typed);
+        totals.retain(|&id, _| search.allows_module_of(id));
+        let mut found = search.closest(totals.keys().copied());
         let distinct: BTreeSet<&str> = found.iter().map(|&id| names.function_name(id)).collect();
         let list = |ids: &mut Vec<FunctionId>| {
             ids.sort_by_key(|id| Reverse(totals.get(id)));
@@ -44,7 +28,8 @@ impl Profile<'_> {
         match distinct.first() {
             None => {
                 let mut named: Vec<_> = totals.keys().copied().filter(|&id| names.functions[id].is_named()).collect();
-                let hint = match crate::text::suggestion(wanted, named.iter().map(|&id| names.function_name(id))) {
+                let hint = match crate::text::suggestion(search.wanted, named.iter().map(|&id| names.function_name(id)))
+                {
                     _ if named.is_empty() => "; no function has a name, so give --symbols FOLDER".into(),
                     hint if hint.is_empty() => format!("; the busiest are {}", list(&mut named).join(", ")),
                     hint => hint,

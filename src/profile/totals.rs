@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::hash::Hash;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -43,7 +44,7 @@ impl<K> Default for Sums<K> {
 
 impl<'a> Profile<'a> {
     pub fn reader(self) -> FrameReader<'a> {
-        FrameReader::new(self.model, self.names)
+        FrameReader::reshaping(self.model, self.names)
     }
 
     /// Calls `add` for each weight, in parallel, and gives each worker's sums. Which weights a worker takes varies.
@@ -69,6 +70,17 @@ impl<'a> Profile<'a> {
             found.extend(locations.filter(|location| weight.stack.is_some() && !location.is_return()));
         });
         parts.into_iter().flatten().collect()
+    }
+
+    /// For each line, whether a stack passes through it. `[incomplete stack]` always counts.
+    pub fn lines_in_use(self) -> Vec<bool> {
+        let is_used: Vec<AtomicBool> = self.names.lines.iter().map(|_| false.into()).collect();
+        is_used[self.names.markers.incomplete_stack.line].store(true, Relaxed);
+        self.fold(|(): &mut (), weight, reader| {
+            let unmarked = reader.read(weight.stack).iter().filter(|frame| !is_used[frame.line].load(Relaxed));
+            unmarked.for_each(|frame| is_used[frame.line].store(true, Relaxed));
+        });
+        is_used.into_iter().map(AtomicBool::into_inner).collect()
     }
 
     pub fn by_function(self) -> Vec<(ToolId, FunctionId, Totals)> {

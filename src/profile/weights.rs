@@ -46,7 +46,7 @@ const SAMPLES_IN_A_SUM: usize = 16;
 pub fn by_thread_and_stack(model: &Model, code: &Code, scope: &Scope, costs: Costs) -> Noted<Vec<StackWeight>> {
     type Sums = Vec<FxHashMap<Option<StackId>, Weight>>;
     let new = || vec![FxHashMap::default(); model.threads.len()];
-    let add = |sums: &mut Sums, cost: StackWeight| *sums[cost.thread].entry(cost.stack).or_default() += cost.weight;
+    let add = |sums: &mut Sums, cost: StackWeight, _| *sums[cost.thread].entry(cost.stack).or_default() += cost.weight;
     let least_samples = SAMPLES_IN_A_SUM * (code.stacks.len() + model.threads.len());
     let Noted { value: mut parts, notes } = costs.fold(model, scope, least_samples, new, add);
     let last = parts.pop().unwrap_or_default();
@@ -67,7 +67,7 @@ pub fn by_process_and_stack(model: &Model, code: &Code, scope: &Scope, costs: Co
     // A stack belongs to one process. The costs with no stack follow the stacks, one for each process.
     let (stacks, places) = (code.stacks.len(), code.stacks.len() + model.processes.len());
     let unused = StackWeight { thread: ThreadId::new(0), stack: None, weight: Weight::default() };
-    let add = |sums: &mut Vec<StackWeight>, cost: StackWeight| {
+    let add = |sums: &mut Vec<StackWeight>, cost: StackWeight, _| {
         let place = cost.stack.map_or_else(|| stacks + model.threads[cost.thread].process.index(), StackId::index);
         let sum = &mut sums[place];
         (sum.thread, sum.stack) = (cost.thread, cost.stack);
@@ -75,7 +75,7 @@ pub fn by_process_and_stack(model: &Model, code: &Code, scope: &Scope, costs: Co
     };
     let is_used = |sum: &StackWeight| sum.weight != Weight::default();
     let merge = |mut sums: Vec<StackWeight>, later: Vec<StackWeight>| {
-        later.into_iter().filter(is_used).for_each(|sum| add(&mut sums, sum));
+        later.into_iter().filter(is_used).for_each(|sum| add(&mut sums, sum, 0));
         sums
     };
     let Noted { value: parts, notes } =
@@ -85,10 +85,35 @@ pub fn by_process_and_stack(model: &Model, code: &Code, scope: &Scope, costs: Co
     Noted { value: sums, notes }
 }
 
+/// One cost of a thread.
+#[derive(Clone, Copy)]
+pub struct Moment {
+    pub time: i64,
+    pub amount: i64,
+    pub stack: Option<StackId>,
+    pub is_waiting: bool,
+}
+
+/// For each thread, its costs one by one in time order.
+pub fn over_time(model: &Model, scope: &Scope, costs: Costs) -> Noted<Vec<Vec<Moment>>> {
+    let new = || vec![Vec::new(); model.threads.len()];
+    let add = |lists: &mut Vec<Vec<Moment>>, StackWeight { thread, stack, weight }, time| {
+        lists[thread].push(Moment { time, amount: weight.amount, stack, is_waiting: weight.waiting > 0 });
+    };
+    let Noted { value: parts, notes } = costs.fold(model, scope, SAMPLES_IN_A_SUM * model.threads.len(), new, add);
+    let mut parts = parts.into_iter();
+    let mut lists = parts.next().unwrap_or_default();
+    for part in parts {
+        lists.par_iter_mut().zip(part).for_each(|(list, later)| list.extend(later));
+    }
+    lists.par_iter_mut().for_each(|list| list.sort_by_key(|moment| moment.time));
+    Noted { value: lists, notes }
+}
+
 /// For each thread.
 pub fn by_thread(model: &Model, scope: &Scope, costs: Costs) -> Noted<Vec<Weight>> {
     let new = || vec![Weight::default(); model.threads.len()];
-    let add = |sums: &mut Vec<Weight>, cost: StackWeight| sums[cost.thread] += cost.weight;
+    let add = |sums: &mut Vec<Weight>, cost: StackWeight, _| sums[cost.thread] += cost.weight;
     let Noted { value: parts, notes } = costs.fold(model, scope, SAMPLES_IN_A_SUM * model.threads.len(), new, add);
     let mut sums = new();
     for (thread, weight) in parts.into_iter().flat_map(|part| part.into_iter().enumerate()) {

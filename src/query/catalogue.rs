@@ -26,7 +26,7 @@ macro_rules! built_in {
 
 const CATALOGUE: &[&[BuiltIn]] = &[
     built_in!("findings" by "finding", "check"),
-    built_in!("hotspots" by "function", "own-function", "line", "address", "own-address", "module", "process", "thread", "tool", "type"),
+    built_in!("hotspots" by "function", "own-function", "line", "own-line", "address", "own-address", "module", "process", "thread", "tool", "type"),
     built_in!("callers"),
     built_in!("callees"),
     built_in!("calltree"),
@@ -38,13 +38,16 @@ const CATALOGUE: &[&[BuiltIn]] = &[
     built_in!("waits" by "site", "kind", "thread", "waker"),
     built_in!("locks" by "site", "holder"),
     built_in!("stalls"),
-    built_in!("regions" by "name", "instance", "field"),
+    built_in!("regions" by "name", "instance", "tree", "field"),
     built_in!("log"),
-    built_in!("gc" by "process", "pause"),
+    built_in!("gc" by "process", "pause", "collection"),
+    built_in!("jit" by "method", "process"),
+    built_in!("exceptions" by "type", "site"),
     built_in!("counters" by "tool", "process", "thread"),
     built_in!("memory" by "process", "time"),
     built_in!("disk" by "file", "process", "disk"),
     built_in!("files" by "file", "process", "operation"),
+    built_in!("network" by "process", "peer"),
     built_in!("interrupts" by "module", "cpu"),
     built_in!("processes"),
     built_in!("threads"),
@@ -89,7 +92,7 @@ impl Query {
             if let Some(advice) = misplaced(name) {
                 return Err(Error::usage(format!("there is no query \"{name}\": {advice}")));
             }
-            let meant = [("callgraph", "calltree"), ("profile", "hotspots"), ("cores", "parallelism")];
+            let meant = [("callgraph", "calltree"), ("cores", "parallelism")];
             let meant = meant.iter().find(|(word, _)| word.eq_ignore_ascii_case(name)).map_or(name, |(_, query)| query);
             let hint =
                 text::suggestion(meant, built_ins().map(|query| query.name).chain(super::COMMANDS.iter().copied()));
@@ -122,7 +125,10 @@ impl Query {
     /// The options with `--by` where this query's tables look for it.
     pub fn prepare(&self, options: &Options) -> Options {
         let mut options = options.clone();
-
+        if let Some(glob) = &self.header.events {
+            // It sums the events, so it needs them all however few rows it shows.
+            (options.params.glob, options.params.most_rows) = (Some(glob.clone()), None);
+        }
         options.params.field.clone_from(&self.field);
         options
     }

@@ -11,6 +11,9 @@ pub struct Header {
     pub argument: Option<String>,
     /// The trace must hold at least one source of each list.
     pub needs: Vec<Vec<Source>>,
+    /// The glob of the only logged events that it reads. The trace must have some, and `record` says how to get them.
+    pub events: Option<String>,
+    pub record: Option<String>,
     pub scope: DefaultScope,
     pub columns: Vec<String>,
     /// What `diff` matches rows by.
@@ -79,6 +82,8 @@ impl Header {
                         list().iter().map(|any| any.split('|').map(source).collect()).collect::<Result<_>>()?
                 }
                 "scope" if value.eq_ignore_ascii_case("busiest") => header.scope = DefaultScope::BusiestTree,
+                "events" => header.events = Some(value.to_owned()),
+                "record" => header.record = Some(value.to_owned()),
                 "columns" => header.columns = list(),
                 "keys" => header.keys = list(),
                 "measure" => header.measure = list().pop(),

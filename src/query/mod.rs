@@ -29,4 +29,4 @@ pub use summary::Summary;
 pub use trace::{Sources, Trace};
 
 /// What else may stand where a query's name does.
-pub const COMMANDS: &[&str] = &["summary", "sql", "export", "report", "flamegraph", "timeline", "bundle"];
+pub const COMMANDS: &[&str] = &["summary", "sql", "export", "report", "flamegraph", "timeline", "profile", "bundle"];

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::caveats;
 use crate::analysis::critical_path::PathEnd;
 use crate::analysis::{Note, Noted};
+use crate::events::Source;
 use crate::model::{Model, to_ms};
 use crate::session::Question;
 use crate::text::{duration, grouped};
@@ -70,6 +71,13 @@ fn sentence(model: &Model, note: &Note) -> String {
         Note::UnknownInterval => {
             "The trace does not say how many events a sample stands for, so each counts as one. Shares hold.".into()
         }
+        Note::CostsWithoutStacks(Source::Log) => {
+            "Those events have no stacks. Record with `etl-analyze record --provider NAME:::stack`.".into()
+        }
+        Note::NestedByTime => {
+            "In doubt: some regions are under one that ends on another thread, which may only have been open meanwhile."
+                .into()
+        }
         Note::CostsWithoutStacks(source) => {
             format!("The {} have no stacks. Record with {}.", source.description(), source.how_to_record())
         }
@@ -83,6 +91,9 @@ fn sentence(model: &Model, note: &Note) -> String {
         ),
         Note::WeightInPlaceOfTime(unit) => {
             format!("With --weight, the profile tables' self_ns, total_ns and time_ns hold {unit}, not nanoseconds.")
+        }
+        Note::EveryStackCounts => {
+            "Findings, the critical path and predictions count every stack, whatever is excluded or rooted.".into()
         }
         Note::Replay(caveat) => caveats::sentence(caveat),
         Note::PathWithoutWakeups => {

@@ -59,6 +59,12 @@ impl Options {
         self
     }
 
+    /// Leaves out the processes with this name, glob or pid, but not their descendants.
+    pub fn not_process(mut self, name_or_pid: &str) -> Self {
+        self.selection.not_processes.push(name_or_pid.into());
+        self
+    }
+
     /// Leaves the processes' descendants out.
     pub fn no_children(mut self) -> Self {
         self.selection.no_children = true;
@@ -108,7 +114,7 @@ impl Options {
         self
     }
 
-    /// What a profile counts in place of time: a hardware counter's name, `commit` or `alloc`.
+    /// What a profile counts in place of time: a hardware counter's name, `commit`, `alloc` or `event:GLOB`.
     pub fn weight(mut self, name: &str) -> Self {
         self.params.weight = Some(name.into());
         self
@@ -139,6 +145,30 @@ impl Options {
     /// Adds the modules that match this glob to the user's own code, in place of the default.
     pub fn mine(mut self, glob: &str) -> Self {
         self.params.mine.push(glob.into());
+        self
+    }
+
+    /// Frames that match `FUNCTION` or `MODULE!FUNCTION` give their time to their caller.
+    pub fn fold(mut self, glob: &str) -> Self {
+        self.params.reshaping.fold.push(glob.into());
+        self
+    }
+
+    /// Neighbouring frames that match become one frame of that name.
+    pub fn group(mut self, glob: &str, name: &str) -> Self {
+        self.params.reshaping.group.push((glob.into(), name.into()));
+        self
+    }
+
+    /// Leaves out the stacks with a frame that matches.
+    pub fn exclude(mut self, glob: &str) -> Self {
+        self.params.reshaping.exclude.push(glob.into());
+        self
+    }
+
+    /// Adds the stacks through this function, starting there.
+    pub fn root(mut self, function: &str) -> Self {
+        self.params.reshaping.root.push(function.into());
         self
     }
 

@@ -9,7 +9,7 @@ use crate::decode::Needs;
 use crate::diagnostics::Topic;
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::Source;
-use crate::model::{DefaultScope, Model};
+use crate::model::{DefaultScope, Model, NameFilter};
 use crate::session::Question;
 
 /// In bytes. A larger answer is worked out again.
@@ -18,7 +18,8 @@ const LARGEST_REMEMBERED: usize = 16 << 20;
 impl Query {
     /// What it reports on. Fails for options that the query would silently ignore.
     pub fn needs(&self, options: &Options) -> Result<Needs> {
-        let (params, filters_stacks) = (&options.params, !options.selection.modules.is_empty());
+        let (params, has_module) = (&options.params, !options.selection.modules.is_empty());
+        let filters_stacks = has_module || !params.reshaping.is_empty();
         let of_tables =
             self.tables.iter().fold(Needs::NOTHING, |needs, table| needs | table.needs(params, filters_stacks));
         let title = &self.title;
@@ -36,7 +37,8 @@ impl Query {
             _ => {}
         }
         if filters_stacks && !of_tables.has_stacks() {
-            return Err(Error::usage(format!("--module selects stacks, and {title} uses none")));
+            let what = if has_module { "--module selects" } else { "--fold, --group, --exclude and --root reshape" };
+            return Err(Error::usage(format!("{what} stacks, and {title} uses none")));
         }
         if params.time != TimeKind::Cpu && !self.is_profile() {
             return Err(Error::usage(format!("--time is for profiles such as hotspots, not for {title}")));
@@ -80,7 +82,20 @@ impl Query {
         }
     }
 
+    fn check_logged(&self, model: &Model) -> Result<()> {
+        let Some(glob) = &self.header.events else { return Ok(()) };
+        let (mut filter, logged) = (NameFilter::new(Some(glob)), model.events.of(Source::Log));
+        if logged.map_or(true, |logged| logged.iter().any(|event| filter.keeps(event))) {
+            return Ok(());
+        }
+        let remedy = self.header.record.clone().unwrap_or_else(|| Source::Log.how_to_record());
+        let (name, events) = (&self.name, glob.replace('*', "").replace('|', " and "));
+        let problem = format!("{name} needs the events {events}, and this trace has none. Record with {remedy}");
+        Err(Error::new(ErrorKind::NotRecorded, problem + &model.diagnostics.losses()))
+    }
+
     pub fn check_recorded(&self, model: &Model, time: TimeKind) -> Result<()> {
+        self.check_logged(model)?;
         let required = self.required(time);
         let missing =
             required.iter().find(|any| !any.iter().any(|&source| model.has(source))).and_then(|any| any.first());

@@ -56,7 +56,7 @@ impl Sources {
         self
     }
 
-    /// Adds a file of rules for telling a wait's kind from its stack.
+    /// Adds a file of rules: for the kinds of waits, for whose code a function is, and for reshaping stacks.
     pub fn rules(mut self, file: impl Into<PathBuf>) -> Self {
         self.rules.push(file.into());
         self
@@ -143,6 +143,7 @@ impl Trace {
             return Self::load_export(path, sources, needs);
         }
         let rules = Rules::load(&sources.rules)?;
+        let needs = rules.add_needs(needs);
         let input = Input::open(path, !sources.no_symbols && needs.has(Needs::MODULES))?;
         let symbolizer = sources.symbolizer(&[&input])?;
         // Our own recordings most often name a command. Expecting that saves reading them twice.
@@ -171,7 +172,8 @@ impl Trace {
     }
 
     pub(crate) fn ask<'a>(&'a self, options: &'a Options, default: DefaultScope, needs: Needs) -> Result<Question<'a>> {
-        self.session.ask(&options.selection, default, &options.params, needs)
+        let question = self.session.ask_reshaped(&options.selection, default, &options.params, needs)?;
+        Question::check_globs(std::slice::from_ref(&question)).map(|()| question)
     }
 
     /// To begin each question that a user asks.

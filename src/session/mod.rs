@@ -9,7 +9,7 @@ use question::Answers;
 pub use question::Question;
 pub use recent::Recent;
 
-use crate::analysis::{Facts, Params, TimeKind, subject};
+use crate::analysis::{Facts, Params, Reshaping, TimeKind, subject};
 use crate::decode::Needs;
 use crate::error::{Error, Result};
 use crate::model::{DefaultScope, Selection};
@@ -27,6 +27,8 @@ struct Key {
     weight: Option<String>,
     include_idle: bool,
     mine: Vec<String>,
+    /// `None` for stacks as they were recorded.
+    reshaping: Option<Reshaping>,
 }
 
 pub struct Session {
@@ -39,7 +41,7 @@ impl Session {
         Self { facts, answers: Recent::new(SCOPES_REMEMBERED) }
     }
 
-    /// `needs` says which kinds of stack are given names.
+    /// About stacks as they were recorded, whatever the options and rules say. `needs` says which kinds are given names.
     pub fn ask<'a>(
         &'a self,
         selection: &Selection,
@@ -47,17 +49,45 @@ impl Session {
         params: &'a Params,
         needs: Needs,
     ) -> Result<Question<'a>> {
+        self.question(selection, default, params, needs, None)
+    }
+
+    /// About stacks as the options and rules reshape them. [`Question::check_globs`] should follow.
+    pub fn ask_reshaped<'a>(
+        &'a self,
+        selection: &Selection,
+        default: DefaultScope,
+        params: &'a Params,
+        needs: Needs,
+    ) -> Result<Question<'a>> {
+        let (rules, typed) = (&self.facts.rules, &params.reshaping);
+        let needs = rules.add_needs(needs);
+        let applies = needs.has_stacks() && !(typed.is_empty() && rules.reshaping.is_empty());
+        self.question(selection, default, params, needs, applies.then(|| typed.clone()))
+    }
+
+    fn question<'a>(
+        &'a self,
+        selection: &Selection,
+        default: DefaultScope,
+        params: &'a Params,
+        needs: Needs,
+        reshaping: Option<Reshaping>,
+    ) -> Result<Question<'a>> {
         let model = &self.facts.model;
         let (stacks, time, include_idle) = (needs.stacks(), params.time, params.include_idle);
         let (weight, mine) = (params.weight.clone(), params.mine.clone());
-        let key = Key { selection: selection.clone(), default, stacks, time, weight, include_idle, mine };
+        let key = Key { selection: selection.clone(), default, stacks, time, weight, include_idle, mine, reshaping };
         let answers = match self.answers.get(&key) {
             Some(answers) => answers,
             None => {
                 let with_losses =
                     |error: Error| Error::new(error.kind(), format!("{error}{}", model.diagnostics.losses()));
                 let scope = subject::scope(&self.facts, selection, default).map_err(with_losses)?;
-                let answers = Arc::new(Answers::new(Arc::new(scope), stacks));
+                let answers = Arc::new(match key.reshaping {
+                    None => Answers::new(Arc::new(scope), stacks),
+                    Some(_) => Answers::reshaped(&self.facts, scope, stacks, params)?,
+                });
                 self.answers.insert(key, Arc::clone(&answers));
                 answers
             }

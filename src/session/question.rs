@@ -8,7 +8,7 @@ use crate::analysis::ledger::Ledger;
 use crate::analysis::locks::Queues;
 use crate::analysis::stalls::{self, Stall};
 use crate::analysis::{
-    self, Facts, FunctionId, Judgements, Measure, Names, Note, Noted, Params, Sites, TimeKind, Waits,
+    self, Facts, FunctionId, Judgements, Measure, Names, Note, Noted, Params, Shape, Sites, TimeKind, Waits,
 };
 use crate::decode::Needs;
 use crate::diagnostics::{Code, Diagnostics};
@@ -43,6 +43,8 @@ impl<T> Kept<T> {
 /// What has been worked out for one scope.
 pub(super) struct Answers {
     scope: Arc<Scope>,
+    /// The same with the stacks that `--exclude` and `--root` leave out.
+    unfiltered: Arc<Scope>,
     /// The kinds of stack that are given names.
     stacks: Needs,
     names: Kept<Names>,
@@ -64,7 +66,31 @@ struct Weights {
 impl Answers {
     pub fn new(scope: Arc<Scope>, stacks: Needs) -> Self {
         let (names, sites, judgements, lock_queues, critical_path, ledger, by_time, by_measure) = Default::default();
-        Self { scope, stacks, names, sites, judgements, lock_queues, critical_path, ledger, by_time, by_measure }
+        let unfiltered = Arc::clone(&scope);
+        Self {
+            scope,
+            unfiltered,
+            stacks,
+            names,
+            sites,
+            judgements,
+            lock_queues,
+            critical_path,
+            ledger,
+            by_time,
+            by_measure,
+        }
+    }
+
+    /// Which stacks are in scope depends on their names, so those are found at once.
+    pub fn reshaped(facts: &Facts, unfiltered: Scope, stacks: Needs, params: &Params) -> Result<Self> {
+        let mut names = analysis::name_stacks(facts, &unfiltered, stacks, &params.mine)?;
+        analysis::reshape(&mut names, &params.reshaping, &facts.rules.reshaping)?;
+        let mut scope = unfiltered.clone();
+        if let Some(shape) = &names.shape {
+            shape.narrow(&facts.model, &names, &mut scope);
+        }
+        Ok(Self { unfiltered: Arc::new(unfiltered), names: Kept(names.into()), ..Self::new(Arc::new(scope), stacks) })
     }
 }
 
@@ -129,8 +155,19 @@ impl<'a> Question<'a> {
     /// From here on it uses these names. What follows from them is not remembered for other questions.
     pub fn use_names(&mut self, names: Names) {
         let mut answers = Answers::new(Arc::clone(&self.scope), self.answers.stacks);
-        answers.names = Kept(names.into());
+        (answers.names, answers.unfiltered) = (Kept(names.into()), Arc::clone(&self.answers.unfiltered));
         self.answers = Arc::new(answers);
+    }
+
+    fn shape(&self) -> Option<&Shape> {
+        self.answers.names.0.get()?.shape.as_ref()
+    }
+
+    /// Fails for a reshaping glob that matches nothing in any of the questions.
+    pub fn check_globs(questions: &[Self]) -> Result<()> {
+        let unmatched = || questions.iter().map(|it| it.shape().map_or(&[][..], |shape| &shape.unmatched));
+        let is_in_none = |glob: &String| unmatched().all(|list| list.iter().any(|(other, _)| other == glob));
+        unmatched().flatten().find(|(glob, _)| is_in_none(glob)).map_or(Ok(()), |(_, error)| Err(error.clone()))
     }
 
     /// Keeps an answer's notes for the reader of the report.
@@ -155,7 +192,7 @@ impl<'a> Question<'a> {
     }
 
     pub fn critical_path(&self) -> Result<&CriticalPath> {
-        let waits = self.waits()?;
+        let waits = self.unfiltered_waits()?;
         let path = self.answers.critical_path.or_work_out(|| Ok(critical_path::walk(waits)))?;
         path.as_ref().map_err(Error::clone)
     }
@@ -164,18 +201,25 @@ impl<'a> Question<'a> {
         self.model.code(Needs::WAIT_STACKS)?;
         let (schedule, names) = (self.facts.schedule()?, self.names()?);
         let sites = self.answers.sites.or_work_out(|| Sites::find(self.facts, names))?;
-        let judgements = self.answers.judgements.or_work_out(|| Ok(Judgements::find(schedule, sites, &self.scope)))?;
+        let judgements =
+            self.answers.judgements.or_work_out(|| Ok(Judgements::find(schedule, sites, &self.answers.unfiltered)))?;
         let (system_calls, include_idle) = (self.facts.system_calls()?, self.params.include_idle);
         Ok(Waits { schedule, scope: &self.scope, names, sites, system_calls, judgements, include_idle })
     }
 
+    /// For an account of all the selected time, which would not add up if stacks were left out.
+    pub fn unfiltered_waits(&self) -> Result<Waits<'_>> {
+        let notes = Vec::from_iter(self.shape().is_some_and(Shape::filters).then_some(Note::EveryStackCounts));
+        Ok(self.noted(Noted { value: Waits { scope: &self.answers.unfiltered, ..self.waits()? }, notes }))
+    }
+
     pub fn lock_queues(&self) -> Result<&Queues> {
-        let waits = self.waits()?;
+        let waits = Waits { scope: &self.answers.unfiltered, ..self.waits()? };
         self.answers.lock_queues.or_work_out(|| Ok(Queues::find(waits)))
     }
 
     pub fn ledger(&self) -> Result<&Ledger> {
-        let waits = self.waits()?;
+        let waits = self.unfiltered_waits()?;
         self.answers.ledger.or_work_out(|| Ledger::find(self.facts, waits))
     }
 
@@ -265,7 +309,13 @@ impl<'a> Question<'a> {
             diagnostics.count(Code::NoSymbols, (!report.found).into());
         }
         if self.has_weighed_stacks.get() && self.scope.process_ids().any(|id| self.model.processes[id].is_32_bit) {
-            profile::note_cut_stacks(self.model, self.again().thread_profile()?.stack_coverage(), &mut diagnostics);
+            let mut recorded = self.again();
+            // A stack that was cut short of a root is left out, and those are the ones to warn of.
+            if self.shape().is_some_and(Shape::filters) {
+                recorded.scope = Arc::clone(&self.answers.unfiltered);
+                recorded.use_names(names.clone());
+            }
+            profile::note_cut_stacks(self.model, recorded.thread_profile()?.stack_coverage(), &mut diagnostics);
         }
         Ok(diagnostics)
     }

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{Columns, Described, Pieces};
 use crate::analysis::regions::matching;
-use crate::analysis::{Note, Noted};
+use crate::analysis::{Frame, FrameReader, Note, Noted};
 use crate::diagnostics::Code;
 use crate::error::Result;
 use crate::events::Source;
@@ -53,6 +53,22 @@ pub fn log_lines<'a>(question: &'a Question) -> Result<Pieces<'a>> {
         Columns::of(rows)
             .logged(model, |line| *line)
             .repeated_text(FIELDS.name, FIELDS.description, |line| line.event.text(FIELDS))
+            .finish()
+    }))
+}
+
+pub fn log_sites<'a>(question: &'a Question) -> Result<Pieces<'a>> {
+    let names = question.names()?;
+    let mut reader = FrameReader::reshaping(question.model, names);
+    let sites = lines(question)?
+        .filter_map(move |line| Some((line.id, names.own_frames(reader.read(Some(line.event.stack()?))).next()?)));
+    Ok(Pieces::new(sites, move |rows: &[(usize, Frame)]| {
+        Columns::of(rows)
+            .int("event_id", "Joins `log_lines`", |(id, _)| *id)
+            .repeated_text("site", "The innermost function of the user's own code", |(_, it)| {
+                names.function_name(it.function)
+            })
+            .repeated_text("module", "The file name of its module", |(_, it)| names.module_name(it.function))
             .finish()
     }))
 }

@@ -122,6 +122,7 @@ tables! {
     Whole(profiles::function_weights), Input::Stacks, => None, "Time for each function and tool";
     Whole(profiles::own_function_weights), Input::Stacks, => None, "The same, counting only the user's own code";
     Whole(profiles::line_weights), Input::Stacks, => None, "Time for each source line and tool";
+    Whole(profiles::own_line_weights), Input::Stacks, => None, "The same, counting only the user's own code";
     Whole(profiles::address_weights), Input::Stacks, => None, "Time for each address and tool";
     Whole(profiles::own_address_weights), Input::Stacks, => None, "The same, counting only the user's own code";
     Whole(profiles::module_weights), Input::Stacks, => None, "Time for each module and tool";
@@ -156,7 +157,9 @@ tables! {
     Whole(files::files_by_process), Fixed(Needs::IO), => Some(Files), "File operations summed by process";
     InPieces(log::log_lines), Fixed(Needs::just(Log)), => Some(Log), "The events of `log` that the query's argument matches, without stacks";
     InPieces(log::log_fields), Fixed(Needs::just(Log)), => Some(Log), "Each field of the events of `log`, as text and as a number";
+    InPieces(log::log_sites), Fixed(Needs::just(Log).union(Needs::EVENT_STACKS)), => Some(Log), "Where those events of `log_lines` that have a stack were logged";
     Whole(regions::region_totals), Fixed(Needs::REGIONS), also Needs::WAITS, => Some(Regions), "Regions summed by name";
+    Whole(regions::region_tree), Fixed(Needs::REGIONS), also Needs::WAITS, => Some(Regions), "The same under the regions that hold them";
     InPieces(regions::region_field_totals), Fixed(Needs::REGION_FIELDS), also Needs::WAITS, => Some(Regions), "Regions summed by the value of a field";
     InPieces(regions::region_instances), Fixed(Needs::REGION_FIELDS), also Needs::WAITS, => Some(Regions), "Each region, and how its time divides";
     Whole(costs::gc_totals), Fixed(Needs::just(Gc)), also LIVES, => Some(Gc), "Pauses summed by process";
@@ -201,12 +204,12 @@ impl Table {
         !matches!(self.input, Input::Fixed(_))
     }
 
-    /// What it reports on. `filters_stacks` is whether `--module` was given.
+    /// What it reports on. `filters_stacks` is whether an option selects or reshapes stacks.
     pub fn needs(&self, params: &Params, filters_stacks: bool) -> Needs {
         match self.input {
             Input::Fixed(needs) => needs,
             Input::Weights if params.time == TimeKind::Cpu && params.weight.is_none() && !filters_stacks => {
-                Needs::NOTHING
+                Needs::STACKS_IF_FILTERED
             }
             Input::Weights | Input::Stacks => params.stacks(),
         }

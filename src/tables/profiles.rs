@@ -1,10 +1,12 @@
 //! Tables of time by stack, function, line, address, module and thread, and of who calls whom.
 
+use std::hash::Hash;
+
 use super::{Columns, Described, Pieces};
-use crate::analysis::{Frame, FunctionId, Names};
+use crate::analysis::{Frame, FunctionId, Naming};
 use crate::error::Result;
 use crate::model::{Location, ThreadId, ToolId};
-use crate::profile::{self, CallNode, StackWeight, Totals, Weight};
+use crate::profile::{self, CallNode, Profile, StackWeight, Totals, Weight};
 use crate::session::Question;
 
 impl<'r, R> Columns<'r, R> {
@@ -54,21 +56,32 @@ pub fn function_weights(question: &Question) -> Result<Described> {
 }
 
 pub fn own_function_weights(question: &Question) -> Result<Described> {
-    let profile = question.profile()?;
-    let names = profile.names;
-    let rows = profile.by(|frames, keys| {
-        keys.extend(frames.iter().map(|frame| frame.function).filter(|&function| names.functions[function].is_own));
-        if keys.is_empty() {
-            keys.push(marker_for(names, frames));
-        }
-    });
-    Columns::of(&rows).function(names, |(_, function, _)| *function).totals(question)
+    let rows = by_frame(question.profile()?, true, |frame| frame.function);
+    Columns::of(&rows).function(question.names()?, |(_, function, _)| *function).totals(question)
+}
+
+/// By a key of each frame, or of each frame of the user's own code.
+fn by_frame<K: Copy + Ord + Hash + Send>(
+    profile: Profile,
+    only_own: bool,
+    key: impl Fn(Frame) -> K + Sync,
+) -> Vec<(ToolId, K, Totals)> {
+    profile.by(|frames, keys| match only_own {
+        true => keys.extend(profile.names.own_frames(frames).map(&key)),
+        false => keys.extend(frames.iter().copied().map(&key)),
+    })
 }
 
 pub fn line_weights(question: &Question) -> Result<Described> {
-    let profile = question.profile()?;
-    let names = profile.names;
-    let rows = profile.by(|frames, keys| keys.extend(frames.iter().map(|frame| frame.line)));
+    by_line(question, false)
+}
+
+pub fn own_line_weights(question: &Question) -> Result<Described> {
+    by_line(question, true)
+}
+
+fn by_line(question: &Question, only_own: bool) -> Result<Described> {
+    let (rows, names) = (by_frame(question.profile()?, only_own, |frame| frame.line), question.names()?);
     Columns::of(&rows)
         .function(names, |(_, line, _)| names.lines[*line].function)
         .maybe_text("file", "The source file", |(_, line, _)| names.lines[*line].file.as_deref())
@@ -81,50 +94,41 @@ pub fn line_weights(question: &Question) -> Result<Described> {
 enum Address {
     /// One address is one row, whether it was interrupted or returned to.
     At(Location),
-    Marker(FunctionId),
-}
-
-impl Address {
-    fn of(frame: &Frame) -> Self {
-        Self::At(Location::new(frame.location.place(), false))
-    }
-}
-
-/// What stands for a stack with none of the user's own code.
-fn marker_for(names: &Names, frames: &[Frame]) -> FunctionId {
-    let markers = &names.markers;
-    let has_stack = frames.first().is_some_and(|frame| frame.function != markers.no_stack.function);
-    if has_stack { markers.system_code.function } else { markers.no_stack.function }
+    /// A group, or what stands for a stack with none of the user's own code.
+    None(FunctionId),
 }
 
 pub fn address_weights(question: &Question) -> Result<Described> {
-    by_address(question, |frames, keys| keys.extend(frames.iter().map(Address::of)))
+    by_address(question, false)
 }
 
 pub fn own_address_weights(question: &Question) -> Result<Described> {
-    let names = question.profile()?.names;
-    by_address(question, |frames, keys| {
-        keys.extend(frames.iter().filter(|frame| names.functions[frame.function].is_own).map(Address::of));
-        if keys.is_empty() {
-            keys.push(Address::Marker(marker_for(names, frames)));
-        }
-    })
+    by_address(question, true)
 }
 
-fn by_address(question: &Question, keys: impl Fn(&[Frame], &mut Vec<Address>) + Sync) -> Result<Described> {
+fn by_address(question: &Question, only_own: bool) -> Result<Described> {
     let profile = question.profile()?;
-    let (names, rows, interrupted) = (profile.names, profile.by(keys), profile.interrupted_locations());
+    let (names, interrupted) = (profile.names, profile.interrupted_locations());
+    let rows = by_frame(profile, only_own, |frame| match names.functions[frame.function].naming {
+        Naming::Group => Address::None(frame.function),
+        Naming::Marker if only_own => Address::None(frame.function),
+        _ => Address::At(Location::new(frame.location.place(), false)),
+    });
+    let is_shown = |&function: &FunctionId| {
+        (!only_own || names.functions[function].is_own) && !names.shape.as_ref().is_some_and(|it| it.hides(function))
+    };
     // An address is named as an interrupted one if it ever was.
     let function = |address: Address| match address {
         Address::At(location) => {
-            let frame = names.frames(Location::new(location.place(), !interrupted.contains(&location))).next();
-            frame.map_or(names.markers.no_stack.function, |frame| frame.function)
+            let frames = names.frames(Location::new(location.place(), !interrupted.contains(&location)));
+            let mut functions = frames.map(|frame| frame.function);
+            functions.clone().find(is_shown).or(functions.next_back()).unwrap_or(names.markers.no_stack.function)
         }
-        Address::Marker(function) => function,
+        Address::None(function) => function,
     };
     let label = |address: Address| match address {
         Address::At(location) => names.code.address_label(location),
-        Address::Marker(function) => names.function_name(function).to_owned(),
+        Address::None(function) => names.function_name(function).to_owned(),
     };
     Columns::of(&rows)
         .text("address", "`module+0x…`", |(_, address, _)| label(*address))

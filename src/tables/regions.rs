@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Columns, Described, Pieces};
 use crate::analysis::region_fields::{ByField, field_names};
 use crate::analysis::regions::{self, Divider, RegionTotals};
-use crate::analysis::{Note, Noted, State, StateTimes};
+use crate::analysis::{Note, Noted, State, StateTimes, region_tree};
 use crate::error::{Error, Result};
 use crate::events::Source;
 use crate::events::families::log::{FIELDS, INSTANCE, OPEN, Open, PROVIDER, REGION};
@@ -62,13 +62,24 @@ pub fn region_totals(question: &Question) -> Result<Described> {
         .region_totals(|totals| totals, divider.is_some())
 }
 
+pub fn region_tree(question: &Question) -> Result<Described> {
+    let (divider, glob) = (Divider::new(question.facts.schedule()?)?, question.params.glob.as_deref());
+    let nodes = question.noted(region_tree::find(question.model, &question.scope, glob, divider.as_ref())?);
+    Columns::of(&Vec::from_iter(nodes.iter().enumerate()))
+        .int("node_id", "Sorts each row after the one that holds it, the longest first", |(id, _)| *id)
+        .int("depth", "0 for regions that no other holds", |(_, node)| node.depth)
+        .region_name(|(_, node)| node.totals.example)
+        .int("self_ns", "The part of their time in which no region that they hold was open", |(_, node)| node.own)
+        .region_totals(|(_, node)| &node.totals, divider.is_some())
+}
+
 pub fn region_field_totals<'a>(question: &'a Question) -> Result<Pieces<'a>> {
     let (divider, wanted) = (Divider::new(question.facts.schedule()?)?, question.params.field.as_deref());
     let groups = ByField::new(question.model.events.of(Source::Regions)?, selected(question)?, wanted);
     let (count, has_regions) = (groups.count(), selected(question)?.next().is_some());
     if let Some(wanted) = wanted.filter(|_| has_regions && count == 0) {
         let fields = field_names(selected(question)?);
-        let known: Vec<String> = ["name".into(), "instance".into()].into_iter().chain(fields).collect();
+        let known: Vec<String> = ["name", "instance", "tree"].map(String::from).into_iter().chain(fields).collect();
         return Err(Error::no_match(format!(
             "those regions have no field \"{wanted}\"; --by takes {}",
             known.join(", ")

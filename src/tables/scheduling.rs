@@ -49,7 +49,7 @@ fn describe_spells<'a>(waits: Waits<'a>, spells: &[(ThreadId, Spell<'a>)]) -> Re
         .repeated_text("evidence", "What decided the kind", |(.., wait)| Some(wait.as_ref()?.cause.evidence.name()))
         .repeated_text("path", "The file that it waited on", |(.., wait)| model.events.path(wait.as_ref()?.cause.path))
         .repeated_text("site", "The innermost function of the user's own code", |(_, spell, _)| {
-            Some(names.function_name(sites.of(spell.stack).own?.function))
+            Some(names.function_name(sites.of(spell.stack).shown?.function))
         })
         .repeated_text("blocked_in", "The function that that called, or its system call", |(_, spell, _)| {
             waits.blocked_in(spell.stack)

@@ -14,7 +14,8 @@ fn replay<'q>(question: &'q Question, needs_build: bool) -> Result<Option<Replay
     if question.model.threads.is_empty() {
         return Ok(None);
     }
-    let replay = Replay::new(question.facts, question.waits()?, &question.scope, needs_build)?;
+    let waits = question.unfiltered_waits()?;
+    let replay = Replay::new(question.facts, waits, waits.scope, needs_build)?;
     let notes = replay.caveats.iter().cloned().map(Note::Replay).collect();
     Ok(Some(question.noted(Noted { value: replay, notes })))
 }
@@ -22,7 +23,7 @@ fn replay<'q>(question: &'q Question, needs_build: bool) -> Result<Option<Replay
 fn speeds(question: &Question, replay: &Replay) -> Result<Speeds> {
     let stacks_of_function = |name: &str| {
         let (functions, names) = (question.noted(question.profile()?.find_function(name)?), question.names()?);
-        let mut reader = FrameReader::new(question.model, names);
+        let mut reader = FrameReader::reshaping(question.model, names);
         let passes =
             |index| reader.read(Some(StackId::new(index))).iter().any(|frame| functions.contains(&frame.function));
         Ok((0..names.code.stacks.len()).map(passes).collect())

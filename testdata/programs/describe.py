@@ -24,6 +24,7 @@ TWINS = {
     "stripped/render.exe": "mixed/render.exe",
     "stripped/codec.dll": "mixed/codec.dll",
     "variants/coff/shapes.exe": "variants/shapes.exe",
+    "variants/coff/ranking.exe": "variants/ranking.exe",
     "variants/exports/codec.dll": "variants/x86/codec.dll",
     "variants/publics/render.exe": "mixed/render.exe",
     "variants/debuglink/viewer.exe": "mixed/viewer.exe",

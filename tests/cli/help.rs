@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::support::{run, testdata};
 
-const OTHER_COMMANDS: [&str; 7] = ["summary", "sql", "export", "report", "flamegraph", "timeline", "bundle"];
+const OTHER_COMMANDS: [&str; 8] = ["summary", "sql", "export", "report", "flamegraph", "timeline", "profile", "bundle"];
 
 fn help(words: &[&str]) -> String {
     run(words).success().stdout

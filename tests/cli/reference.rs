@@ -105,7 +105,7 @@ fn the_list_of_sql_functions_is_current() {
 
 #[test]
 fn each_query_gives_the_columns_that_its_header_lists() {
-    let samples = ["mixed.etl", "build.etl", "request.etl", "cache.etl"].map(TraceFile::sample);
+    let samples = ["mixed.etl", "build.etl", "request.etl", "cache.etl", "orders.etl"].map(TraceFile::sample);
     let symbols = testdata("programs/mixed");
     let output = |query: &Row| {
         let mut args = vec![query.text("query"), "--format", "csv", "--symbols", symbols.to_str().unwrap()];

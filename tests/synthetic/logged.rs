@@ -149,6 +149,35 @@ impl Logged {
         Self::dotnet(1, START, bytes().u32(number).u32(generation).u32(reason).u32(is_background.into()))
     }
 
+    pub fn collection_ends(number: u32) -> Self {
+        Self::dotnet(2, STOP, bytes().u32(number).u32(0))
+    }
+
+    /// One heap's generations before a collection.
+    pub fn heap_before(pointer_size: usize, sizes: &[u64]) -> Self {
+        let head = Payload::new(pointer_size).u16(1).pointers(&[7; 6]).zeros(24).pointer(7).u32(sizes.len() as u32);
+        let payload = sizes.iter().fold(head, |payload, &size| payload.pointer(size).pointers(&[7; 9]));
+        Self { version: 3, ..Self::numbered(DOTNET, 204, INFO, payload) }
+    }
+
+    /// Each generation's size and what was promoted from it. The last is the heap of pinned objects.
+    pub fn heap_after(generations: [(u64, u64); 5]) -> Self {
+        let add = |payload: Payload, &(size, promoted): &(u64, u64)| payload.u64(size).u64(promoted);
+        let others = generations[..4].iter().fold(bytes(), add).u64(7).u64(7).u32(7).u32(7).u32(7).u16(1);
+        Self { version: 2, ..Self::numbered(DOTNET, 4, INFO, add(others, &generations[4])) }
+    }
+
+    pub fn exception(type_name: &str, message: &str, stack: Vec<u64>) -> Self {
+        let thrown = bytes().wstr(type_name).wstr(message).pointer(0).u32(0x8013_1500).u16(16);
+        Self { stack, ..Self::dotnet(80, START, thrown) }
+    }
+
+    /// [`Logged::method_compiled`] with the same `start` ends it.
+    pub fn compiling_begins(start: u64, type_name: &str, method: &str) -> Self {
+        let code = bytes().u64(start ^ 0x10_0000).u64(0x7000).u32(0x0600_0001).u32(20);
+        Self::dotnet(145, 42, code.wstr(type_name).wstr(method).wstr("void  ()"))
+    }
+
     pub fn restart_ends() -> Self {
         Self::dotnet(3, 132, bytes())
     }

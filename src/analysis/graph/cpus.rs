@@ -162,7 +162,7 @@ impl<'a> Cpus<'a> {
         let model = schedule.model;
         let breaks = model.diagnostics.iter().filter(|found| found.code == Code::SwitchChainBroken);
         let sees_every_run = breaks.map(|found| found.count).sum::<u64>() <= MOST_BREAKS
-            && !model.info.cut.as_ref().is_some_and(|cut| cut.names_a_program());
+            && !model.info.cut.as_ref().is_some_and(|cut| cut.names_a_program() || cut.leaves_processes_out);
         let has_all = |time| levels.at(time).running >= model.info.cpus as i32;
         ready.retain(|&span| span.length() >= Self::DISPATCH && !CpuRuns::probes(span).all(|(time, _)| has_all(time)));
         Self { model, is_member, levels, runs: CpuRuns::during(schedule, ready), sees_every_run }

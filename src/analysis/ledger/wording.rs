@@ -165,7 +165,7 @@ fn thread_in_words(model: &Model, id: ThreadId) -> String {
 
 /// Each place with its time, and the first with its source line.
 fn places(case: &Case, share: &Share) -> (Vec<(String, i64)>, Option<String>) {
-    let (names, mut reader) = (case.waits.names, FrameReader::new(case.model, case.waits.names));
+    let (names, mut reader) = (case.waits.names, FrameReader::reshaping(case.model, case.waits.names));
     let mut labelled = |(&place, &time): (&Place, &i64)| {
         let module = |image: ImageId| names.code.modules.images[image].name.clone();
         let (Place::Code(stack) | Place::Caller(stack)) = place else {

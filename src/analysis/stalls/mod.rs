@@ -266,7 +266,7 @@ fn give_runs_their_stacks(model: &Model, names: &Names, stalls: &mut [Stall]) {
     let mut counts: Vec<_> = counts.into_iter().map(|((run, stack), count)| (count, stack, run)).collect();
     counts.sort_unstable();
     let commonest: FxHashMap<usize, StackId> = counts.into_iter().map(|(_, stack, run)| (run, stack)).collect();
-    let mut reader = FrameReader::new(model, names);
+    let mut reader = FrameReader::reshaping(model, names);
     for (run, stack) in commonest {
         stalls[run].stack = Some(stack);
         if let Some(frame) = reader.read(Some(stack)).first() {

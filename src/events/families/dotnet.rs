@@ -1,4 +1,4 @@
-//! .NET's collector: its pauses, and the allocations that it samples.
+//! .NET's collector: its pauses and collections, and the allocations that it samples.
 
 use crate::etl::{Record, WideStr};
 use crate::events::about::About;
@@ -8,6 +8,8 @@ const HOW: &str = "`etl-analyze record -o trace.etl -- COMMAND` or `PerfView col
 const HOW_TO_SAMPLE: &str = "`etl-analyze record --profile memory -o trace.etl -- COMMAND` or `PerfView collect`";
 
 pub const PAUSES: About = About::on_request("gc", ".NET's collections", HOW, &PAUSE_FAMILY);
+pub const COLLECTED: About =
+    About::on_request("collections", "the details of .NET's collections", HOW, &COLLECTION_FAMILY);
 pub const ALLOCATIONS: About =
     About::on_request("allocations", ".NET's allocations", HOW_TO_SAMPLE, &ALLOCATION_FAMILY);
 
@@ -26,6 +28,25 @@ pub const GENERATION: Field = Field::new(0, "generation", Kind::Long, "The oldes
 pub const REASON: Field = Field::new(1, "reason", Kind::Text, "Why it collected");
 pub const COLLECTIONS: Field = Field::new(2, "collections", Kind::Number, "How many collections began in it");
 
+pub const COLLECTION_FAMILY: Family = Family {
+    table: "gc_collections",
+    description: "Each collection of garbage by .NET, with the size of the heap",
+    events: &[],
+    parse: None,
+    timing: Timing::Span,
+    owner: Owner::Process,
+    fields: &[
+        GENERATION,
+        REASON,
+        Field::new(2, "in_background", Kind::Flag, "Whether the process's threads ran on meanwhile"),
+        Field::new(3, "ended", Kind::Flag, "Whether the trace has its end; if not, it has no length"),
+        Field::new(4, "before_bytes", Kind::Long, "The heap's size before it, gaps included; from .NET 4.6 on"),
+        Field::new(5, "after_bytes", Kind::Long, "The same after it"),
+        Field::new(6, "promoted_bytes", Kind::Long, "What survived in the generations that were collected"),
+    ],
+    request: None,
+};
+
 pub const ALLOCATION_FAMILY: Family = Family {
     table: "allocations",
     description: "Each allocation that .NET sampled, about one in every 100 KB",
@@ -43,8 +64,11 @@ pub const BYTES: Field =
 pub const STACK: Field = STACK_ID.at(2);
 
 const COLLECTION_START: u16 = 1;
+const COLLECTION_STOP: u16 = 2;
 const RESTART_END: u16 = 3;
+const HEAP_STATS: u16 = 4;
 const SUSPEND_START: u16 = 9;
+const HEAP_HISTORY: u16 = 204;
 pub const ALLOCATION_TICK: u16 = 10;
 /// `AllocationSampled`, from .NET 10 on.
 pub const RANDOM_ALLOCATION: u16 = 303;
@@ -72,13 +96,22 @@ pub enum CollectorEvent {
         is_for_collector: bool,
     },
     Collect(Collection),
+    /// The end of the collection with this number.
+    Collected(u32),
+    /// The size of one heap before a collection. A server has a heap for each CPU.
+    Before(u64),
+    /// Of all heaps, after the collection that has just ended.
+    After {
+        size: u64,
+        promoted: u64,
+    },
     Restart,
     Other,
 }
 
 impl CollectorEvent {
     pub fn has_id(id: u16) -> bool {
-        matches!(id, COLLECTION_START | RESTART_END | SUSPEND_START)
+        matches!(id, COLLECTION_START | COLLECTION_STOP | RESTART_END | HEAP_STATS | SUSPEND_START | HEAP_HISTORY)
     }
 
     pub fn parse(record: &Record, id: u16) -> Option<Self> {
@@ -96,9 +129,37 @@ impl CollectorEvent {
             }),
             // Version 0 does not say which generation, so its pauses have none.
             COLLECTION_START => Self::Other,
-            _ => Self::Restart,
+            COLLECTION_STOP => Self::Collected(fields.u32()?),
+            HEAP_STATS => Self::heap_stats(record)?,
+            HEAP_HISTORY if record.version >= 3 => Self::heap_history(record)?,
+            RESTART_END => Self::Restart,
+            _ => Self::Other,
         })
     }
+
+    /// Four generations, then counts of other things, and from version 2 on the heap of pinned objects.
+    fn heap_stats(record: &Record) -> Option<Self> {
+        let (mut fields, mut size, mut promoted) = (record.fields(), 0, 0);
+        for generation in 0..if record.version < 2 { 4 } else { 5 } {
+            size += plausible(fields.skip(if generation == 4 { 30 } else { 0 })?.u64()?)?;
+            promoted += plausible(fields.u64()?)?;
+        }
+        Some(Self::After { size, promoted })
+    }
+
+    /// It ends with ten sizes for each generation, of which the first is that before the collection.
+    fn heap_history(record: &Record) -> Option<Self> {
+        let (mut fields, mut size) = (record.fields(), 0_u64);
+        for _ in 0..fields.skip(26)?.skip_pointers(7)?.u32()? {
+            size = plausible(size.checked_add(fields.pointer()?)?)?;
+            fields.skip_pointers(9)?;
+        }
+        Some(Self::Before(size))
+    }
+}
+
+fn plausible(size: u64) -> Option<u64> {
+    (size < ADDRESS_SPACE).then_some(size)
 }
 
 pub fn reason_text(reason: u32) -> String {

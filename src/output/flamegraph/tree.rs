@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{FrameReader, FunctionId, Names};
+use crate::analysis::{FunctionId, Names, Naming};
 use crate::error::Result;
 use crate::profile::paths::{Amounts, Node, Paths};
 use crate::profile::{Profile, StackWeight};
@@ -34,7 +34,8 @@ pub struct Label {
 
 impl Label {
     fn of_function(names: &Names, function: FunctionId) -> Self {
-        let module = names.functions[function].is_named().then(|| names.module_name(function).to_owned());
+        let has_module = matches!(names.functions[function].naming, Naming::Symbol | Naming::BoundsOnly);
+        let module = has_module.then(|| names.module_name(function).to_owned());
         Self { name: names.function_name(function).to_owned(), module }
     }
 
@@ -101,7 +102,11 @@ impl<'a> Side<'a> {
             of_tool[tool].get_or_insert_with(|| labels.place(label(), Origin::Tool));
         }
         let reached = names.locations.iter().flat_map(|&location| names.frames(location)).map(|frame| frame.function);
-        for function in reached.chain([names.markers.no_stack.function, names.markers.incomplete_stack.function]) {
+        let groups =
+            (0..names.functions.len()).map(FunctionId::new).filter(|&id| names.functions[id].naming == Naming::Group);
+        for function in
+            reached.chain(groups).chain([names.markers.no_stack.function, names.markers.incomplete_stack.function])
+        {
             of_function[function]
                 .get_or_insert_with(|| labels.place(Label::of_function(names, function), Origin::of(names, function)));
         }
@@ -110,7 +115,7 @@ impl<'a> Side<'a> {
 
     fn reader(&self) -> impl FnMut(usize, &mut Vec<usize>) {
         let Profile { model, names, weights } = self.profile;
-        let (mut reader, mut functions) = (FrameReader::new(model, names), Vec::new());
+        let (mut reader, mut functions) = (self.profile.reader(), Vec::new());
         move |id, path| {
             let StackWeight { thread, stack, .. } = weights[id];
             reader.read_rooted(stack, thread, &mut functions);

@@ -31,12 +31,14 @@ impl Commands {
     pub fn new(question: &Question, options: &Options, name: &str) -> Self {
         let (selection, params) = (&options.selection, &options.params);
         let mut for_stacks = each("--module", &selection.modules) + &each("--mine", &params.mine);
+        for_stacks += &params.reshaping.arguments();
         for_stacks.extend(params.include_idle.then_some(" --include-idle"));
         for_stacks.extend(params.min.map(|min| format!(" --min {}", to_ms(min))));
         let threads = each("--thread", &selection.threads);
         let (from, to) = (each("--from", &selection.from), each("--to", &selection.to));
         let region = each("--region", &selection.region);
         let mut processes = each("--process", selection.processes.iter().chain(&guessed_program(question, options)));
+        processes += &each("--not-process", &selection.not_processes);
         processes.extend(
             [(selection.all, " --all"), (selection.no_children, " --no-children")]
                 .map(|(is_set, flag)| if is_set { flag } else { "" }),

@@ -97,7 +97,7 @@ impl Writer<'_, '_> {
                     None => Ending::NotRecorded,
                 });
                 let reason = spell.wait_reason.map(|reason| reason.text());
-                let site = waits.sites.of(spell.stack).own.and_then(|_| waits.site_label(spell.stack));
+                let site = waits.sites.of(spell.stack).shown.and_then(|_| waits.site_label(spell.stack));
                 let driver = wakeup.and_then(|wakeup| wakeup.driver);
                 let words = [
                     Some(wait.cause.kind.name()),

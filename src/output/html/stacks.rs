@@ -85,7 +85,7 @@ impl<'a> Stacks<'a> {
         let (stack, amount) =
             (|id: usize| stack_and_amount(&weights[id]).0, |id: usize| stack_and_amount(&weights[id]).1);
         let paths = Paths::read(weights.len(), self.names.lines.len() + self.model.tools.len(), || {
-            let (mut reader, this) = (FrameReader::new(self.model, self.names), &*self);
+            let (mut reader, this) = (FrameReader::reshaping(self.model, self.names), &*self);
             move |id: usize, labels: &mut Vec<usize>| this.read(&mut reader, stack(id), labels)
         });
         let nodes = self.add_paths(paths, amount, budget);

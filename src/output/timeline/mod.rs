@@ -219,7 +219,7 @@ impl<'a> Timeline<'a> {
         let facts = SpellFacts {
             cpu: None,
             path: model.events.path(cause.path),
-            site: site.own.map(|frame| names.function_name(frame.function)),
+            site: site.shown.map(|frame| names.function_name(frame.function)),
             blocked_in: waits.blocked_in(spell.stack),
             evidence: Some(cause.evidence.name()),
             waker: spell.waker.map(|waker| model.thread_label(waker)),

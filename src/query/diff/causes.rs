@@ -71,7 +71,7 @@ fn whole_account<'q>(question: &'q Question) -> Result<Option<&'q Account>> {
         .ledger()?
         .accounts
         .first()
-        .filter(|_| !question.scope.is_whole_machine() || question.scope.regions.is_some());
+        .filter(|_| !question.scope.names_no_program() || question.scope.regions.is_some());
     Ok(first.filter(|account| matches!(account.subject.role, Role::Run | Role::Selected)))
 }
 

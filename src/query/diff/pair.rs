@@ -8,7 +8,7 @@ use super::{likeness, program, regions};
 use crate::decode::Needs;
 use crate::error::{Error, Result};
 use crate::model::paths::is_in_windows_folder;
-use crate::model::{DefaultScope, to_ms};
+use crate::model::{DefaultScope, Selection, to_ms};
 use crate::query::{Options, Sources, Trace};
 use crate::session::Question;
 use crate::tables::load::is_export;
@@ -20,6 +20,10 @@ pub const SIDES: [&str; 2] = ["before", "after"];
 pub struct Side<'a> {
     pub trace: &'a Trace,
     pub options: &'a Options,
+}
+
+pub(super) fn selection(sides: [Side; 2], side: usize) -> Selection {
+    sides[side].options.selection.beside(sides[side].trace.model(), sides[1 - side].trace.model())
 }
 
 fn name_the_side<T>([before, after]: [Result<T>; 2]) -> Result<[T; 2]> {
@@ -118,9 +122,10 @@ impl<'a> Pair<'a> {
         let selections = regions::selections(sides);
         let mut questions = on_both(|side| {
             let Side { trace, options } = sides[side];
-            let question = trace.session.ask(&selections[side], defaults[side], &options.params, needs)?;
+            let question = trace.session.ask_reshaped(&selections[side], defaults[side], &options.params, needs)?;
             check_not_empty(&question).map(|()| question)
         })?;
+        Question::check_globs(&questions)?;
         let builds = if needs.has_stacks() { Builds::align(&mut questions)? } else { Builds::default() };
         Ok(Self { questions, builds, is_scope_guessed: false })
     }

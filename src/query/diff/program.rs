@@ -25,7 +25,8 @@ pub fn is_stated(side: Side) -> bool {
 pub fn defaults(sides: [Side; 2]) -> Result<[DefaultScope; 2]> {
     let models = sides.map(|side| side.trace.model());
     let facts = sides.map(|side| &side.trace.session.facts);
-    let scopes = on_both(|side| subject::scope(facts[side], &sides[side].options.selection, DefaultScope::Machine))?;
+    let scopes =
+        on_both(|side| subject::scope(facts[side], &super::pair::selection(sides, side), DefaultScope::Machine))?;
     let trees = |side: usize| trees_by_name(facts[side], &scopes[side]);
     let mut defaults = [DefaultScope::Machine; 2];
     match sides.map(is_stated) {
@@ -66,6 +67,7 @@ fn trees_by_name(facts: &Facts, scope: &Scope) -> Result<Trees> {
             tree.cpu = tree.cpu.max(overall.cpu / 100);
         }
     }
+    trees.retain(|tree| !scope.leaves_processes_out || scope.processes[tree.root]);
     trees.sort_by_key(|tree| (tree.cpu, tree.is_topmost, Reverse(tree.root)));
     Ok(trees.into_iter().map(|tree| (model.process_name(tree.root).to_lowercase(), tree)).collect())
 }

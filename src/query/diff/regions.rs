@@ -19,7 +19,7 @@ pub fn are_rows_of(query: &Query) -> bool {
 /// One region of one trace, given for both sides, is set beside the usual ones of its name.
 pub fn selections([before, after]: [Side; 2]) -> [Selection; 2] {
     let is_same = std::ptr::eq(before.trace, after.trace) && before.options.selection == after.options.selection;
-    let [before, after] = [before, after].map(|side| side.options.selection.clone());
+    let [before, after] = [0, 1].map(|side| super::pair::selection([before, after], side));
     let before = before.usual_regions().filter(|_| is_same).unwrap_or(before);
     [before, after].map(|selection| Selection { prefers_whole_regions: true, ..selection })
 }

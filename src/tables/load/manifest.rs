@@ -88,6 +88,8 @@ pub struct StoredCut {
     pub to_ns: Option<i64>,
     pub root_process_ids: Vec<i64>,
     pub names_threads: bool,
+    #[serde(default)]
+    pub leaves_processes_out: bool,
     /// For each process whose parent was left out, the nearest ancestor that was not.
     pub ancestors: BTreeMap<i64, i64>,
 }
@@ -112,6 +114,7 @@ impl StoredCut {
             to_ns: Some(scope.window.end).filter(|&time| time != i64::MAX),
             root_process_ids: scope.roots.iter().map(|&root| root.into()).collect(),
             names_threads: scope.names_threads,
+            leaves_processes_out: scope.leaves_processes_out,
             ancestors,
         })
     }

@@ -82,6 +82,7 @@ fn load_tables(folder: &Path, manifest: &Manifest, needs: Needs) -> Result<Loade
         }
     }
     let rules = Rules::of_texts(&manifest.rules).map_err(|cause| Error::file(&folder.join(MANIFEST), cause))?;
+    let needs = rules.add_needs(needs);
     let (model, code, processes, threads, images, stacks) = Default::default();
     let mut loader = Loader { folder, manifest, needs, model, code, processes, threads, images, stacks };
     loader.processes_and_threads(manifest)?;

@@ -106,6 +106,7 @@ impl Loader<'_> {
                 window: Span::new(cut.from_ns.unwrap_or(i64::MIN), cut.to_ns.unwrap_or(i64::MAX)),
                 roots,
                 names_threads: cut.names_threads,
+                leaves_processes_out: cut.leaves_processes_out,
                 outside_process: outside,
                 outside_thread: ThreadId::new(numbers.count()),
             });

@@ -3,6 +3,7 @@
 mod build;
 mod cache;
 pub mod every_type;
+mod orders;
 mod packets;
 mod pascal;
 mod request;
@@ -11,6 +12,7 @@ mod viewer;
 
 pub use build::build;
 pub use cache::{cache, cache_blocked};
+pub use orders::orders;
 pub use packets::packets;
 pub use pascal::pascal;
 pub use request::request;
@@ -32,6 +34,7 @@ pub fn all() -> Vec<(&'static str, Workload)> {
         ("request.etl", request()),
         ("cache.etl", cache()),
         ("cache-blocked.etl", cache_blocked()),
+        ("orders.etl", orders()),
     ]
 }
 

@@ -38,12 +38,12 @@ pub fn find(facts: &Facts, waits: Waits) -> Result<Vec<Subject>> {
     // Neither the tracer, nor what others do for it, is the subject of a whole machine's findings.
     let (scenery, tracing) = (subject::scenery(facts), subject::tracer_spells(model));
     let is_wanted = |thread: &ThreadId| {
-        model.threads[*thread].tid != 0 && !(scope.is_whole_machine() && scenery[model.threads[*thread].process])
+        model.threads[*thread].tid != 0 && !(scope.names_no_program() && scenery[model.threads[*thread].process])
     };
     let of_thread = |thread: ThreadId| {
         let mut subject = of_thread(waits, thread, logged.get(&thread).unwrap_or(&nothing))?;
         let is_the_tracers =
-            |it: &Finish| scope.is_whole_machine() && !Span::instant(it.span.start).overlapping(&tracing).is_empty();
+            |it: &Finish| scope.names_no_program() && !Span::instant(it.span.start).overlapping(&tracing).is_empty();
         subject.episodes.retain(|episode| !is_the_tracers(episode));
         Some(subject).filter(|subject| !subject.episodes.is_empty())
     };
@@ -60,7 +60,7 @@ pub fn find(facts: &Facts, waits: Waits) -> Result<Vec<Subject>> {
     }
     let timelines = waits.schedule.timelines;
     let is_busy = |process: ProcessId| {
-        !scope.is_whole_machine() || subject::was_busy(model, timelines, &[process], scope.window, &tracing)
+        !scope.names_no_program() || subject::was_busy(model, timelines, &[process], scope.window, &tracing)
     };
     subjects.extend(workers.into_iter().filter(|(process, _)| is_busy(*process)).map(|(_, all)| all));
     let subject = |Loop { role, thread, episodes, usual, is_stuck }| Subject {

@@ -131,7 +131,7 @@ impl Subject {
         let model = waits.schedule.model;
         match self.role {
             Role::Run if self.is_stuck => None,
-            Role::Run if waits.scope.is_whole_machine() => {
+            Role::Run if waits.scope.names_no_program() => {
                 let processes: Vec<bool> = model.process_ids().map(|id| self.has(id)).collect();
                 let threads = model.threads.iter().map(|thread| processes[thread.process]).collect();
                 Some(Scope { processes, threads, roots: self.roots.clone(), ..waits.scope.clone() })

@@ -18,7 +18,7 @@ const FEWEST_EXITS: usize = 5;
 
 pub fn find(facts: &Facts, waits: Waits) -> Result<Vec<Subject>> {
     let (model, scope) = (&facts.model, waits.scope);
-    if !scope.is_whole_machine() || scope.regions.is_some() {
+    if !scope.names_no_program() || scope.regions.is_some() {
         return Ok(Vec::from_iter(selected(facts, waits)?));
     }
     if !model.has(Source::Switches) && !model.has(Source::Samples) {
@@ -36,8 +36,8 @@ pub fn find(facts: &Facts, waits: Waits) -> Result<Vec<Subject>> {
         let is_busy = 10 * program.cpu >= subject.time();
         (place == 0 || subject.role == Role::Run && (is_busy || is_awaited(waits, program.root))).then_some(subject)
     };
-    let mut subjects: Vec<Subject> =
-        subject::programs(facts, scope.window)?.into_iter().enumerate().filter_map(of_program).collect();
+    let programs = subject::programs(facts, scope.window)?.into_iter().filter(|it| scope.processes[it.named]);
+    let mut subjects: Vec<Subject> = programs.enumerate().filter_map(of_program).collect();
     // Beside a program that somebody ran, an older one that is busier is a bystander.
     if subjects.iter().any(|subject| subject.role == Role::Run) {
         subjects.retain(|subject| subject.role != Role::Work { is_awaited: false });

@@ -1,0 +1,53 @@
+//! `etl-analyze TRACE profile -o FILE`
+
+use std::process::ExitCode;
+
+use super::job::Job;
+use super::printer::{Printer, tell};
+use crate::decode::Needs;
+use crate::error::{Error, Result};
+use crate::output::flamegraph::Unit;
+use crate::output::profile::{ProfileFile, Viewer};
+use crate::query::Query;
+
+fn viewer(job: &Job) -> Result<Viewer> {
+    let unwanted = [
+        (job.argument.is_some(), "argument; name its file with -o"),
+        (job.options.by.is_some(), "--by"),
+        (job.output.format.is_some(), "--format"),
+        (job.output.top.is_some(), "--top"),
+        (job.options.params.bottom_up, "--bottom-up"),
+    ];
+    if let Some((_, what)) = unwanted.into_iter().find(|(is_given, _)| *is_given) {
+        return Err(Error::usage(format!("profile takes no {what}")));
+    }
+    job.output.output.as_deref().and_then(Viewer::of_file).ok_or_else(|| {
+        let files = "-o FILE.pb.gz for pprof, or -o FILE.json or -o FILE.json.gz for the Firefox Profiler";
+        Error::usage(format!("profile needs {files}; `hotspots` shows a profile here"))
+    })
+}
+
+pub fn run(mut job: Job) -> Result<ExitCode> {
+    let (viewer, query) = (viewer(&job)?, Query::for_picture("profile", "hotspots")?);
+    let printer = Printer::for_any_file(&job.output, &job.inputs())?;
+    let for_markers = if viewer == Viewer::Pprof { Needs::NOTHING } else { Needs::REGION_FIELDS };
+    job.sources.only_events = job.options.params.only_events();
+    let (needs, trace) = (query.needs(&job.options)?, job.load(query.loads(&job.options)? | for_markers)?);
+    query.check_answerable(trace.model(), &job.options.params)?;
+    let question = trace.ask(&job.options, query.header.scope, needs)?;
+    if question.profile()?.weights.is_empty() {
+        let (what, scope) = (Unit::of(&question)?.what(), &question.scope.description);
+        return Err(Error::no_match(format!("there is no {what} to write in {scope}")));
+    }
+    let file = ProfileFile::new(&question, viewer, &str::to_owned)?;
+    printer.destination.write(|out| file.write(out))?;
+    for note in query.picture_notes(&question, needs)?.iter().filter(|_| !job.output.quiet) {
+        tell("note: ", note);
+    }
+    let warnings = query.warnings(&question, needs)?;
+    // Freeing these takes time that nobody should wait for.
+    std::mem::forget(file);
+    drop(question);
+    trace.close_before_exit();
+    Ok(printer.finish(&warnings))
+}
