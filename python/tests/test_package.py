@@ -186,6 +186,14 @@ def test_weights_counters_and_memory(testdata):
     assert change["delta_self"][0] == pytest.approx(1.2e6 - 24e6, abs=2 * 65536)
 
 
+def test_stacks_are_reshaped_by_keywords(testdata):
+    with etl_analyze.open(testdata / "mixed.etl", symbols=testdata / "programs/mixed") as trace:
+        tree = trace.query("calltree", root="main", fold=["gfx::*"], group={"codec!*": "Codec"})
+        assert tree["function"].to_list() == ["main", "save_image", "Codec"]
+        tools = trace.query("hotspots", by="tool", exclude="save_image", not_process="viewer")
+        assert tools["self_ms"].to_list() == [pytest.approx(330, abs=2)]
+
+
 def test_regions_scope_queries_and_each_side_of_a_diff(testdata):
     path = testdata / "request.etl"
     with etl_analyze.open(path) as trace:

@@ -7,10 +7,6 @@ use crate::model::{Code, ImageId, Location, Model, Place, StackId, ThreadId};
 /// Where Windows starts every thread of a program.
 const THREAD_ROOTS: [&str; 3] = ["ntdll.dll", "kernel32.dll", "wow64.dll"];
 
-fn marker(LineInFunction { line, function }: LineInFunction) -> Frame {
-    Frame { location: Location::new(Place::Unknown(0), false), line, function }
-}
-
 /// Reuses its memory from stack to stack.
 pub struct FrameReader<'a> {
     model: &'a Model,
@@ -38,7 +34,8 @@ impl<'a> FrameReader<'a> {
     pub fn read(&mut self, stack: Option<StackId>) -> &[Frame] {
         self.frames.clear();
         let Some(stack) = stack else {
-            self.frames.push(marker(self.names.markers.no_stack));
+            let LineInFunction { line, function } = self.names.markers.no_stack;
+            self.frames.push(Frame { location: Location::new(Place::Unknown(0), false), line, function });
             return &self.frames;
         };
         self.names.code.read_stack(stack, &mut self.locations);
@@ -52,22 +49,21 @@ impl<'a> FrameReader<'a> {
         &self.frames
     }
 
-    /// As a tree shows it: innermost first, and last `[incomplete stack]` if it stops short of its thread's start.
-    pub fn read_whole(&mut self, stack: Option<StackId>, thread: ThreadId) -> &[Frame] {
+    /// Ten frames in a row that all read `[module]` say no more than one.
+    pub fn read_merged(&mut self, stack: Option<StackId>) -> &[Frame] {
         let names = self.names;
         self.read(stack);
-        // Ten frames in a row that all read `[module]` say no more than one.
         self.frames.dedup_by(|next, kept| next.function == kept.function && !names.functions[kept.function].is_named());
-        if stack.is_some_and(|stack| self.is_cut(stack, thread)) {
-            self.frames.push(marker(names.markers.incomplete_stack));
-        }
         &self.frames
     }
 
-    /// The functions of those frames.
+    /// The functions of a stack, innermost first, and last `[incomplete stack]` if it stops short of its thread's start.
     pub fn read_rooted(&mut self, stack: Option<StackId>, thread: ThreadId, functions: &mut Vec<FunctionId>) {
         functions.clear();
-        functions.extend(self.read_whole(stack, thread).iter().map(|frame| frame.function));
+        functions.extend(self.read_merged(stack).iter().map(|frame| frame.function));
+        if stack.is_some_and(|stack| self.is_cut(stack, thread)) {
+            functions.push(self.names.markers.incomplete_stack.function);
+        }
     }
 
     /// Of the stack just read. One that cannot be judged is taken to be whole.

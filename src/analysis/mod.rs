@@ -47,7 +47,7 @@ pub use frames::FrameReader;
 pub use function_search::FunctionSearch;
 pub use kinds::{Evidence, Purpose, State, StateTimes, TimeKind, WaitKind};
 pub use measure::{ALLOC, COMMIT, Measure};
-pub use names::{Frame, Function, FunctionId, Names, Naming};
+pub use names::{Frame, Function, FunctionId, LineId, Names, Naming};
 pub use naming::name_stacks;
 pub use notes::{Note, Noted};
 pub use params::Params;

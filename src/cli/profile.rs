@@ -6,7 +6,6 @@ use super::job::Job;
 use super::printer::{Printer, tell};
 use crate::decode::Needs;
 use crate::error::{Error, Result};
-use crate::output::flamegraph::Unit;
 use crate::output::profile::{ProfileFile, Viewer};
 use crate::query::Query;
 
@@ -35,10 +34,6 @@ pub fn run(mut job: Job) -> Result<ExitCode> {
     let (needs, trace) = (query.needs(&job.options)?, job.load(query.loads(&job.options)? | for_markers)?);
     query.check_answerable(trace.model(), &job.options.params)?;
     let question = trace.ask(&job.options, query.header.scope, needs)?;
-    if question.profile()?.weights.is_empty() {
-        let (what, scope) = (Unit::of(&question)?.what(), &question.scope.description);
-        return Err(Error::no_match(format!("there is no {what} to write in {scope}")));
-    }
     let file = ProfileFile::new(&question, viewer, &str::to_owned)?;
     printer.destination.write(|out| file.write(out))?;
     for note in query.picture_notes(&question, needs)?.iter().filter(|_| !job.output.quiet) {

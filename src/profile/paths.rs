@@ -134,13 +134,23 @@ impl Paths {
         })
     }
 
+    /// How many labels two paths begin with alike.
+    fn shared(&self, a: &Path, b: &Path) -> usize {
+        self.bytes(a).iter().zip(self.bytes(b)).take_while(|(a, b)| a == b).count() / self.width
+    }
+
     /// Without the root. Each path adds the nodes after those that it shares with the one before.
     pub fn count_nodes(&self) -> usize {
-        let shared = |pair: &[Path]| {
-            self.bytes(&pair[0]).iter().zip(self.bytes(&pair[1])).take_while(|(a, b)| a == b).count() / self.width
-        };
         let all: usize = self.paths.iter().map(|path| self.depth(path)).sum();
-        all - self.paths.par_windows(2).map(shared).sum::<usize>()
+        all - self.paths.par_windows(2).map(|pair| self.shared(&pair[0], &pair[1])).sum::<usize>()
+    }
+
+    /// Each path's id, with the depth from 0 and the label of each of those nodes.
+    pub fn added_nodes(&self) -> impl Iterator<Item = (usize, impl Iterator<Item = (usize, usize)>)> {
+        self.paths.iter().enumerate().map(move |(place, path)| {
+            let shared = place.checked_sub(1).map_or(0, |before| self.shared(&self.paths[before], path));
+            (path.id as usize, (shared..).map_while(move |depth| Some((depth, self.label(path, depth)?))))
+        })
     }
 
     /// The totals of the nodes below the root, the greatest first. No node outweighs its parent, so the heaviest not

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::hash::Hash;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -70,17 +69,6 @@ impl<'a> Profile<'a> {
             found.extend(locations.filter(|location| weight.stack.is_some() && !location.is_return()));
         });
         parts.into_iter().flatten().collect()
-    }
-
-    /// For each line, whether a stack passes through it. `[incomplete stack]` always counts.
-    pub fn lines_in_use(self) -> Vec<bool> {
-        let is_used: Vec<AtomicBool> = self.names.lines.iter().map(|_| false.into()).collect();
-        is_used[self.names.markers.incomplete_stack.line].store(true, Relaxed);
-        self.fold(|(): &mut (), weight, reader| {
-            let unmarked = reader.read(weight.stack).iter().filter(|frame| !is_used[frame.line].load(Relaxed));
-            unmarked.for_each(|frame| is_used[frame.line].store(true, Relaxed));
-        });
-        is_used.into_iter().map(AtomicBool::into_inner).collect()
     }
 
     pub fn by_function(self) -> Vec<(ToolId, FunctionId, Totals)> {

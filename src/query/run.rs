@@ -58,7 +58,8 @@ impl Query {
 
     /// What must be loaded for it to give the answer that a whole trace would.
     pub fn loads(&self, options: &Options) -> Result<Needs> {
-        let is_narrow = options.selection.names_a_program() || self.header.scope == DefaultScope::BusiestTree;
+        let names_processes = options.selection.names_a_program() || !options.selection.not_processes.is_empty();
+        let is_narrow = names_processes || self.header.scope == DefaultScope::BusiestTree;
         let for_scope = if is_narrow { Needs::SURROUNDINGS } else { Needs::NOTHING };
         Ok(self.tables.iter().map(|table| table.depends_on()).fold(self.needs(options)? | for_scope, Needs::union))
     }

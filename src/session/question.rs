@@ -15,7 +15,7 @@ use crate::diagnostics::{Code, Diagnostics};
 use crate::error::{Error, Result};
 use crate::events::Source;
 use crate::model::{Model, Scope};
-use crate::profile::{self, Costs, Profile, StackWeight};
+use crate::profile::{self, Costs, Moment, Profile, StackWeight};
 
 /// An answer that is kept once it has been worked out.
 struct Kept<T>(OnceLock<T>);
@@ -255,6 +255,12 @@ impl<'a> Question<'a> {
         let (code, costs) = (self.model.code(self.params.stacks())?, self.costs()?);
         let sum = || Ok(profile::by_thread_and_stack(self.model, code, &self.scope, costs));
         Ok(self.weighed(self.weights().of_threads.or_work_out(sum)?))
+    }
+
+    /// For each thread, its costs in time order.
+    pub fn moments(&self) -> Result<Vec<Vec<Moment>>> {
+        self.has_weighed_stacks.set(true);
+        Ok(self.noted(profile::over_time(self.model, &self.scope, self.costs()?)))
     }
 
     /// The profile that tells threads apart.

@@ -1,10 +1,13 @@
 //! Applications' own events: their fields, their regions, and .NET's pauses.
 
 mod baselines;
+mod collections;
 mod dotnet;
 mod fields;
 mod pairing;
 mod real;
+mod region_tree;
+mod runtime_costs;
 mod runtimes;
 mod scoping;
 mod split_stacks;

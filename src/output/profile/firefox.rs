@@ -4,32 +4,35 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fxprof_processed_profile::{
-    CategoryColor, CategoryHandle, CpuDelta, Frame, FrameFlags, FrameHandle, FrameInfo, LibraryHandle, LibraryInfo,
+    CategoryColor, CategoryHandle, CpuDelta, Frame, FrameFlags, FrameInfo, LibraryHandle, LibraryInfo,
     MarkerFieldFlags, MarkerFieldFormat, MarkerTiming, Profile, ReferenceTimestamp, SamplingInterval, StackHandle,
     StaticSchemaMarker, StaticSchemaMarkerField, StringHandle, Symbol, SymbolTable, ThreadHandle, Timestamp,
     WeightType,
 };
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::Mask;
-use crate::analysis::{FrameReader, FunctionId, Names, regions};
+use super::calls::Calls;
+use crate::analysis::{FunctionId, Names, regions};
 use crate::error::Result;
 use crate::events::Source;
 use crate::events::families::log::Open;
-use crate::model::{MS, Model, Region, StackId, ThreadId, US};
+use crate::model::{MS, Region, ThreadId, US};
 use crate::output::flamegraph::Unit;
-use crate::profile::{self, Moment};
+use crate::parallel::in_small_jobs;
+use crate::profile::Moment;
 use crate::session::Question;
 
 pub(super) fn build(question: &Question, mask: Mask) -> Result<Profile> {
     let (model, scope, names, unit) = (question.model, &question.scope, question.names()?, Unit::of(question)?);
-    let moments = question.noted(profile::over_time(model, scope, question.costs()?));
+    let moments = question.moments()?;
     let mut regions = vec![Vec::new(); model.threads.len()];
     for event in regions::matching(model, scope, Source::Regions, None)? {
         event.thread().into_iter().for_each(|thread| regions[thread].push(Region { event }));
     }
     // The format's weights are whole numbers, so time that is not in equal samples is counted in microseconds.
-    let interval = moments.iter().flatten().next().map_or(MS, |first| first.amount);
+    let interval = moments.iter().flatten().next().ok_or_else(|| super::nothing_to_write(question))?.amount;
     let is_even = moments.iter().flatten().all(|moment| moment.amount == interval && !moment.is_waiting);
     let (step, interval, remark) = match unit {
         Unit::Time(_) if is_even => (interval.max(1), interval, ""),
@@ -41,9 +44,11 @@ pub(super) fn build(question: &Question, mask: Mask) -> Result<Profile> {
     let title = mask(&super::title(question)?) + remark;
     let mut profile = Profile::new(&title, start, SamplingInterval::from_nanos(interval.max(1) as u64));
     profile.set_symbolicated(true);
-    let mut writer = Writer::new(profile, model, names, mask);
+    let mut writer = Writer::new(profile, names, mask);
+    let calls_of = |(id, moments): (usize, &Vec<Moment>)| Calls::of(model, names, ThreadId::new(id), moments);
+    let calls: Vec<Calls> = in_small_jobs(moments.par_iter().enumerate()).map(calls_of).collect();
     let mut processes = FxHashMap::default();
-    for (id, (moments, regions)) in model.thread_ids().zip(moments.into_iter().zip(regions)) {
+    for (id, ((moments, calls), regions)) in model.thread_ids().zip(moments.into_iter().zip(calls).zip(regions)) {
         if moments.is_empty() && regions.is_empty() {
             continue;
         }
@@ -62,7 +67,7 @@ pub(super) fn build(question: &Question, mask: Mask) -> Result<Profile> {
         if matches!(unit, Unit::Weight { unit: "bytes", .. }) {
             profile.set_thread_samples_weight_type(handle, WeightType::Bytes);
         }
-        writer.add_samples(id, handle, &moments, step, matches!(unit, Unit::Time(_)));
+        writer.add_samples(handle, &moments, &calls, step, matches!(unit, Unit::Time(_)));
         regions.into_iter().for_each(|region| writer.add_marker(handle, region));
     }
     Ok(writer.profile)
@@ -75,7 +80,6 @@ fn at(time: i64) -> Timestamp {
 struct Writer<'a> {
     profile: Profile,
     names: &'a Names,
-    reader: FrameReader<'a>,
     mask: Mask<'a>,
     /// For each module; made when a frame first needs it.
     libraries: Vec<Option<LibraryHandle>>,
@@ -85,13 +89,12 @@ struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    fn new(mut profile: Profile, model: &'a Model, names: &'a Names, mask: Mask<'a>) -> Self {
+    fn new(mut profile: Profile, names: &'a Names, mask: Mask<'a>) -> Self {
         Self {
             own_code: profile.add_category("Own code", CategoryColor::Orange),
             other_code: profile.add_category("System and libraries", CategoryColor::Blue),
             regions: profile.add_category("Regions", CategoryColor::Green),
             libraries: vec![None; names.modules.len()],
-            reader: FrameReader::reshaping(model, names),
             profile,
             names,
             mask,
@@ -124,26 +127,25 @@ impl<'a> Writer<'a> {
     }
 
     /// `step` is the amount that a weight of 1 stands for.
-    fn add_samples(&mut self, thread: ThreadId, handle: ThreadHandle, moments: &[Moment], step: i64, is_time: bool) {
-        let mut frames = FxHashMap::<FunctionId, FrameHandle>::default();
-        let mut stacks = FxHashMap::<Option<StackId>, Option<StackHandle>>::default();
-        let (mut functions, mut left_over) = (Vec::new(), 0_i64);
-        for &Moment { time, amount, stack, is_waiting } in moments {
-            let stack = *stacks.entry(stack).or_insert_with(|| {
-                self.reader.read_rooted(stack, thread, &mut functions);
-                functions.iter().rev().fold(None, |caller, &function| {
-                    let frame = *frames.entry(function).or_insert_with(|| {
-                        let frame = self.frame(function);
-                        self.profile.intern_frame(handle, frame)
-                    });
-                    Some(self.profile.intern_stack(handle, caller, frame))
-                })
+    fn add_samples(&mut self, handle: ThreadHandle, moments: &[Moment], calls: &Calls, step: i64, is_time: bool) {
+        let (mut frames, mut callers) = (FxHashMap::default(), Vec::new());
+        let add_node = |&(depth, function): &(u32, FunctionId)| {
+            let frame = *frames.entry(function).or_insert_with(|| {
+                let frame = self.frame(function);
+                self.profile.intern_frame(handle, frame)
             });
+            callers.truncate(depth as usize);
+            callers.push(self.profile.intern_stack(handle, callers.last().copied(), frame));
+            callers.last().copied()
+        };
+        let stacks: Vec<Option<StackHandle>> = calls.nodes.iter().map(add_node).collect();
+        let mut left_over = 0_i64;
+        for (&Moment { time, amount, is_waiting, .. }, &node) in moments.iter().zip(&calls.innermost) {
             let due = left_over.saturating_add(amount);
             left_over = due % step;
             let on_cpu = CpuDelta::from_nanos(if is_time && !is_waiting { amount as u64 } else { 0 });
             for weight in in_32_bits(due / step) {
-                self.profile.add_sample(handle, at(time), stack, on_cpu, weight);
+                self.profile.add_sample(handle, at(time), stacks[node as usize], on_cpu, weight);
             }
         }
     }

@@ -1,5 +1,6 @@
 //! A profile for other viewers: pprof and the Firefox Profiler. Both hold only what is in scope.
 
+mod calls;
 mod firefox;
 mod pprof;
 
@@ -10,7 +11,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 
 use super::flamegraph::Unit;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::session::Question;
 
 /// Every text that comes from the trace or the user passes through this on its way into the file.
@@ -35,13 +36,13 @@ impl Viewer {
 }
 
 /// A profile that is ready to be written.
-pub enum ProfileFile<'a> {
-    Pprof(Box<pprof::Pprof<'a>>),
+pub enum ProfileFile {
+    Pprof(Box<pprof::Pprof>),
     Firefox { profile: Box<fxprof_processed_profile::Profile>, is_packed: bool },
 }
 
-impl<'a> ProfileFile<'a> {
-    pub fn new(question: &'a Question, viewer: Viewer, mask: Mask) -> Result<Self> {
+impl ProfileFile {
+    pub fn new(question: &Question, viewer: Viewer, mask: Mask) -> Result<Self> {
         Ok(match viewer {
             Viewer::Pprof => Self::Pprof(pprof::Pprof::new(question, mask)?.into()),
             Viewer::Firefox { is_packed } => {
@@ -68,6 +69,11 @@ fn write_json(profile: &fxprof_processed_profile::Profile, out: &mut dyn Write) 
     let mut out = io::BufWriter::with_capacity(1 << 18, out);
     serde_json::to_writer(&mut out, profile)?;
     out.flush()
+}
+
+fn nothing_to_write(question: &Question) -> Error {
+    let what = Unit::of(question).map_or("time", Unit::what);
+    Error::no_match(format!("there is no {what} to write in {}", question.scope.description))
 }
 
 /// What is counted, and of what.

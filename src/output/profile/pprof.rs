@@ -1,6 +1,7 @@
 //! pprof's format: the messages of its `profile.proto`, packed with gzip.
 
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -9,15 +10,14 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::Mask;
-use crate::analysis::{Names, TimeKind};
-use crate::error::Result;
+use crate::analysis::{LineId, Names, TimeKind};
+use crate::error::{Error, Result};
 use crate::output::flamegraph::Unit;
 use crate::profile::{self, StackWeight};
 use crate::session::Question;
 
 /// Protocol buffers that follow one another read as one, and so do gzip's. So pieces are made side by side.
 const SAMPLES_IN_A_PIECE: usize = 1 << 13;
-const PIECES_AT_ONCE: usize = 32;
 
 /// A text is its place in `strings`, and an id begins at 1.
 #[derive(Message)]
@@ -127,19 +127,19 @@ impl Strings<'_> {
     }
 }
 
-pub struct Pprof<'a> {
-    stacks: profile::Profile<'a>,
-    /// Without samples.
-    head: Profile,
-    /// For each of our lines, the id of its location; 0 for one on no selected stack.
-    location_ids: Vec<u64>,
-    /// For each thread.
-    labels: Vec<Vec<Label>>,
+pub struct Pprof {
+    /// Each a gzip member with a message of samples.
+    pieces: Vec<Vec<u8>>,
+    /// All that the samples refer to.
+    rest: Profile,
 }
 
-impl<'a> Pprof<'a> {
-    pub(super) fn new(question: &'a Question, mask: Mask) -> Result<Self> {
+impl Pprof {
+    pub(super) fn new(question: &Question, mask: Mask) -> Result<Self> {
         let (model, stacks) = (question.model, question.thread_profile()?);
+        if stacks.weights.is_empty() {
+            return Err(super::nothing_to_write(question));
+        }
         let mut strings = Strings { list: Vec::new(), places: FxHashMap::default(), mask };
         // The format wants the empty text first.
         strings.place("");
@@ -152,7 +152,7 @@ impl<'a> Pprof<'a> {
         let [samples, amounts] = [("samples", "count"), counted]
             .map(|(name, unit)| ValueType { name: strings.place(name), unit: strings.place(unit) });
         let elapsed = question.scope.elapsed(model);
-        let mut head = Profile {
+        let mut rest = Profile {
             sample_types: vec![samples, amounts],
             time_nanos: super::unix_time(question).saturating_add(elapsed.start),
             duration_nanos: question.scope.selected_length(model),
@@ -175,37 +175,63 @@ impl<'a> Pprof<'a> {
             labels[id] =
                 known.map(|(key, text)| Label { key: strings.place(key), text: strings.place(text) }).collect();
         }
-        let location_ids = head.add_code(stacks.names, &question.profile()?.lines_in_use(), &mut strings);
-        head.strings = strings.list;
-        Ok(Self { stacks, head, location_ids, labels })
+        let is_in_use: Vec<AtomicBool> = stacks.names.lines.iter().map(|_| false.into()).collect();
+        let mut weights = stacks.weights.to_vec();
+        // Side by side, the threads that share a stack need it read once, and pack well.
+        weights.par_sort_unstable_by_key(|weight| (weight.stack, weight.thread));
+        let piece = |weights| {
+            packed(&Profile { samples: samples_of(stacks, weights, &labels, &is_in_use), ..Profile::default() })
+        };
+        let pieces =
+            weights.par_chunks(SAMPLES_IN_A_PIECE).map(piece).collect::<io::Result<_>>().map_err(Error::query)?;
+        rest.add_code(stacks.names, &is_in_use, &mut strings);
+        rest.strings = strings.list;
+        Ok(Self { pieces, rest })
     }
 
     pub(super) fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        out.write_all(&packed(&self.head)?)?;
-        let (stacks, location_ids, labels) = (self.stacks, &self.location_ids, &self.labels);
-        let piece = |weights: &[StackWeight]| {
-            let mut reader = stacks.reader();
-            let sample = |&StackWeight { thread, stack, weight }: &StackWeight| Sample {
-                location_ids: reader.read_whole(stack, thread).iter().map(|frame| location_ids[frame.line]).collect(),
-                values: vec![weight.samples, weight.amount],
-                labels: labels[thread].clone(),
-            };
-            packed(&Profile { samples: weights.iter().map(sample).collect(), ..Profile::default() })
-        };
-        for weights in stacks.weights.chunks(SAMPLES_IN_A_PIECE * PIECES_AT_ONCE) {
-            let pieces: Vec<_> = weights.par_chunks(SAMPLES_IN_A_PIECE).map(piece).collect::<io::Result<_>>()?;
-            pieces.iter().try_for_each(|piece| out.write_all(piece))?;
-        }
-        Ok(())
+        out.write_all(&packed(&self.rest)?)?;
+        self.pieces.iter().try_for_each(|piece| out.write_all(piece))
     }
 }
 
+/// The weights of one stack must follow one another. It marks the lines that it uses.
+fn samples_of(
+    stacks: profile::Profile,
+    weights: &[StackWeight],
+    labels: &[Vec<Label>],
+    is_in_use: &[AtomicBool],
+) -> Vec<Sample> {
+    let location_id = |line: LineId| {
+        // Reading first keeps a busy line's flag from travelling between cores.
+        if !is_in_use[line.index()].load(Relaxed) {
+            is_in_use[line.index()].store(true, Relaxed);
+        }
+        line.index() as u64 + 1
+    };
+    let (mut reader, mut samples) = (stacks.reader(), Vec::new());
+    for sharing in weights.chunk_by(|a, b| a.stack == b.stack) {
+        let whole: Vec<u64> =
+            reader.read_merged(sharing[0].stack).iter().map(|frame| location_id(frame.line)).collect();
+        for &StackWeight { thread, stack, weight } in sharing {
+            let is_cut = stack.is_some_and(|stack| reader.is_cut(stack, thread));
+            let cut = is_cut.then(|| location_id(stacks.names.markers.incomplete_stack.line));
+            samples.push(Sample {
+                location_ids: [&whole, cut.as_slice()].concat(),
+                values: vec![weight.samples, weight.amount],
+                labels: labels[thread.index()].clone(),
+            });
+        }
+    }
+    samples
+}
+
 impl Profile {
-    /// A location and a function for each line in use, and a mapping for each module. Gives each line's location.
-    fn add_code(&mut self, names: &Names, is_in_use: &[bool], strings: &mut Strings) -> Vec<u64> {
-        let (mut location_ids, mut mapping_ids, mut function_ids) =
-            (vec![0; names.lines.len()], FxHashMap::default(), FxHashMap::default());
-        let mut used: Vec<_> = names.lines.iter().enumerate().filter(|&(place, _)| is_in_use[place]).collect();
+    /// A location for each line in use, with its function and its module's mapping.
+    fn add_code(&mut self, names: &Names, is_in_use: &[AtomicBool], strings: &mut Strings) {
+        let (mut mapping_ids, mut function_ids) = (FxHashMap::default(), FxHashMap::default());
+        let mut used: Vec<_> =
+            names.lines.iter().enumerate().filter(|&(place, _)| is_in_use[place].load(Relaxed)).collect();
         // pprof takes the first mapping for the program.
         used.sort_by_key(|(_, line)| !names.functions[line.function].is_own);
         for (place, line) in used {
@@ -223,11 +249,9 @@ impl Profile {
                 });
                 id
             });
-            location_ids[place] = self.locations.len() as u64 + 1;
             let lines = vec![Line { function_id, number: line.number.unwrap_or(0).into() }];
-            self.locations.push(Location { id: location_ids[place], mapping_id, lines });
+            self.locations.push(Location { id: place as u64 + 1, mapping_id, lines });
         }
-        location_ids
     }
 }
 
