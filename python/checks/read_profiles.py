@@ -27,7 +27,7 @@ SCRIPTED = [
     "testdata/request.etl",
 ]
 REAL = [
-    "../shared/traces/bigfiles-slow-ppt-win7.etl",
+    "../shared/traces/bigfiles-slow-ppt-win7.etl --process POWERPNT",
     "../shared/traces/perfview-net45-x86-win7.etl.zip --process PerfView",
     "../shared/traces/perfview-net452-x64.etl --weight alloc",
 ]
@@ -83,21 +83,24 @@ def check_firefox(case: list[str], hotspots: Rows, file: Path, symbol_server: st
     output("profiler-cli", "load", file, "--symbol-server", symbol_server)
     try:
         threads = profiler("thread", "list", "--limit", 0)["threads"]
-        handles = ",".join(thread["threadHandle"] for thread in threads)
-        functions = profiler("thread", "functions", "--thread", handles, "--limit", 0, "--include-idle")["functions"]
+        # One thread at a time, since it drops the weights when it takes several together.
+        listing = ["thread", "functions", "--limit", "0", "--include-idle", "--thread"]
+        functions = [it for thread in threads for it in profiler(*listing, thread["threadHandle"])["functions"]]
     finally:
         output("profiler-cli", "stop")
     # A sample is one of a weight, a microsecond where there are waits, and else the traces' millisecond.
     step = 1 if "--weight" in case else 1000 if "--time" in case else 1_000_000
-    theirs = {(it["name"], it["library"]): it for it in functions if it["name"] != "[incomplete stack]"}
     # What a cost has beyond whole microseconds goes to its thread's next.
     rounding = step * len(threads) if "--time" in case else 0
-    all_of_ours = sum(amount(row, "self") for row in hotspots)
-    assert abs(step * sum(it["selfSamples"] for it in theirs.values()) - all_of_ours) <= rounding, case
-    for row in hotspots:
-        found = theirs[row["function"], row["module"]]
-        for column in ["self", "total"]:
-            assert abs(step * found[f"{column}Samples"] - amount(row, column)) <= 2 * rounding, f"{case}: {row} {found}"
+    for column in ["self", "total"]:
+        theirs: Counter[tuple[str, str]] = Counter()
+        for it in functions:
+            # It leaves out a library that has the name of its function, as that of a group does.
+            theirs[it["name"], it.get("library", it["name"])] += step * it[f"{column}Samples"]
+        for row in hotspots:
+            found = theirs.pop((row["function"], row["module"]))
+            assert abs(found - amount(row, column)) <= rounding, f"{case}: {column} is {found} for {row}"
+        assert {name for name, _ in theirs} <= {"[incomplete stack]"}, f"{case}: {theirs}"
     if case == ["testdata/request.etl"]:
         # Its script has two workers serve 30 requests each, with two regions in every one.
         marked = {thread["name"]: thread["markerCount"] for thread in threads if thread["markerCount"]}

@@ -1,10 +1,10 @@
 //! Which code is the user's own.
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::names::Line;
-use super::{Function, Rules};
+use super::{Function, Naming, Rules};
 use crate::model::paths::is_in_windows_folder;
 use crate::model::{Image, ImageId, Modules, Pattern};
 
@@ -34,9 +34,14 @@ impl Ownership<'_> {
                 *by_source[line.function].get_or_insert(true) &= is_library;
             }
         }
+        let with_own_source = functions.iter().zip(&by_source).filter(|(_, is_library)| **is_library == Some(false));
+        let has_own_source: FxHashSet<_> = with_own_source.map(|(function, _)| function.module).collect();
         (functions, by_source, is_native).into_par_iter().for_each(|(function, by_source, &is_native)| {
             if function.is_own && is_native {
-                function.is_own = !self.rules.is_in_library_namespace(&function.name)
+                // Where the user's code has debug information, what has not even a name came from a stripped library.
+                let is_stripped = function.naming == Naming::BoundsOnly && has_own_source.contains(&function.module);
+                function.is_own = !is_stripped
+                    && !self.rules.is_in_library_namespace(&function.name)
                     && !by_source.unwrap_or_else(|| self.rules.is_library_function(&function.name));
             }
         });
@@ -60,4 +65,55 @@ fn has_frameworks_name(name: &str) -> bool {
 fn is_of_dotnet(name: &str, path: &str) -> bool {
     let path = path.to_ascii_lowercase();
     path.contains(r"\dotnet\shared\") || has_frameworks_name(name) && !path.ends_with(".exe")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::FunctionId;
+    use super::super::names::ModuleId;
+    use super::*;
+
+    /// Whether each of one module's functions is the user's, from its name and source file.
+    fn owned(symbols: &[(&str, Option<&str>)]) -> Vec<bool> {
+        let function = |&(name, _): &(&str, _)| {
+            let naming = if name.starts_with("sub_") { Naming::BoundsOnly } else { Naming::Symbol };
+            Function { name: name.into(), module: ModuleId::new(0), is_own: true, naming }
+        };
+        let line = |(place, (_, file)): (usize, &(_, Option<&str>))| Line {
+            function: FunctionId::new(place),
+            file: file.map(Into::into),
+            number: None,
+        };
+        let (mut functions, lines): (Vec<_>, Vec<_>) =
+            (symbols.iter().map(function).collect(), symbols.iter().enumerate().map(line).collect());
+        let owner = Ownership { mine: Vec::new(), rules: &Rules::load(&[]).unwrap() };
+        owner.leave_out_libraries(&mut functions, &lines, &vec![true; symbols.len()]);
+        functions.iter().map(|function| function.is_own).collect()
+    }
+
+    #[test]
+    fn libraries_are_told_by_name_or_by_source() {
+        let libraries = [
+            ("std::operator<<<std::char_traits<char> >", None),
+            ("virtual thunk to std::basic_fstream<char>::~basic_fstream", None),
+            ("<alloc::vec::Vec<T> as core::ops::drop::Drop>::drop", None),
+            ("core::mem::swap", Some(r"/rustc/0123abcd/library\core\src\mem\mod.rs")),
+            ("_vfprintf_l", Some(r"C:\Program Files (x86)\Windows Kits\10\Include\10.0.22621.0\ucrt\stdio.h")),
+            ("qsort", None),
+        ];
+        assert_eq!(owned(&libraries), [false; 6]);
+        let users = [
+            ("qsort", Some(r"C:\app\sort.c")),
+            ("core::Engine::tick", None),
+            ("<app::Item as core::fmt::Debug>::fmt", None),
+            ("sort_all<std::string>", None),
+        ];
+        assert_eq!(owned(&users), [true; 4]);
+    }
+
+    #[test]
+    fn nameless_code_is_the_users_unless_theirs_has_source_lines() {
+        assert_eq!(owned(&[("sub_1000", None), ("main", Some("main.c"))]), [false, true]);
+        assert_eq!(owned(&[("sub_1000", None), ("start", Some("/b/mingw-w64-crt/crt/crtexe.c"))]), [true, false]);
+    }
 }
