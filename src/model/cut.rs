@@ -12,6 +12,7 @@ pub struct Cut {
     pub names_threads: bool,
     /// Empty unless it holds only the time inside these.
     pub regions: Vec<Chosen>,
+    pub leaves_processes_out: bool,
     /// These stand for all that were left out. Like Idle's, the thread's tid is 0.
     pub outside_process: ProcessId,
     pub outside_thread: ThreadId,
@@ -37,6 +38,7 @@ impl Cut {
         let outside = || Error::no_match(format!("that time is outside the export, which holds {}", self.description));
         scope.window = scope.window.clip(self.window).ok_or_else(outside)?;
         scope.names_threads |= self.names_threads;
+        scope.leaves_processes_out |= self.leaves_processes_out;
         if scope.roots.is_empty() {
             scope.roots.clone_from(&self.roots);
         }

@@ -9,6 +9,7 @@ pub mod html;
 mod markdown;
 mod mask;
 pub mod pictures;
+pub mod profile;
 mod summary;
 mod terminal;
 pub mod timeline;

@@ -43,7 +43,7 @@ impl<K> Default for Sums<K> {
 
 impl<'a> Profile<'a> {
     pub fn reader(self) -> FrameReader<'a> {
-        FrameReader::new(self.model, self.names)
+        FrameReader::reshaping(self.model, self.names)
     }
 
     /// Calls `add` for each weight, in parallel, and gives each worker's sums. Which weights a worker takes varies.

@@ -156,6 +156,7 @@ fn files_for_people_are_masked_unless_asked_and_say_so() {
     for (line, private) in [
         ("report -o r.html", &OWN[..]),
         ("timeline -o t.json", &OWN),
+        ("profile -o p.json", &["OWNFIELD"]),
         ("processes -o p.md", &["OWNSECRET"]),
         ("regions --by instance -o r.md", &["OWNFIELD"]),
         ("files -o f.txt", &["OWNUSER"]),

@@ -31,6 +31,7 @@ impl Commands {
         };
         let (selection, params) = (&options.selection, &options.params);
         let mut for_stacks = each("--module", &selection.modules) + &each("--mine", &params.mine);
+        for_stacks += &mask.text(&params.reshaping.arguments());
         for_stacks.extend(params.include_idle.then_some(" --include-idle"));
         for_stacks.extend(params.min.map(|min| format!(" --min {}", to_ms(min))));
         let threads = each("--thread", &selection.threads);
@@ -38,6 +39,7 @@ impl Commands {
         let region = each("--region", selection.region.as_slice());
         let mut processes =
             each("--process", &selection.processes) + &each("--process", guessed_program(question, options).as_slice());
+        processes += &each("--not-process", &selection.not_processes);
         processes.extend(
             [(selection.all, " --all"), (selection.no_children, " --no-children")]
                 .map(|(is_set, flag)| if is_set { flag } else { "" }),

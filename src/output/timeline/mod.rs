@@ -240,7 +240,7 @@ impl<'a> Timeline<'a> {
         let facts = SpellFacts {
             cpu: None,
             path: self.path(cause.path),
-            site: site.own.map(|frame| names.function_name(frame.function)),
+            site: site.shown.map(|frame| names.function_name(frame.function)),
             blocked_in: waits.blocked_in(spell.stack),
             evidence: Some(cause.evidence.name()),
             waker: spell.waker.map(|waker| self.label(waker)),

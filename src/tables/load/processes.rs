@@ -115,6 +115,7 @@ impl Loader<'_> {
                 roots,
                 names_threads: cut.names_threads,
                 regions: cut.regions.iter().map(chosen).collect(),
+                leaves_processes_out: cut.leaves_processes_out,
                 outside_process: outside,
                 outside_thread: ThreadId::new(numbers.count()),
             });
