@@ -1,4 +1,5 @@
 -- description: The same for each process
+-- place in list: 701
 -- needs: switches | samples
 -- columns: process, pid, wall_ms, compute_ms, ready_ms, io_ms, child_ms, wait_ms, unknown_ms, cpu_ms
 -- keys: process

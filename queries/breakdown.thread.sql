@@ -1,4 +1,5 @@
 -- description: The same for each thread
+-- place in list: 702
 -- needs: switches | samples
 -- columns: process, pid, thread, tid, wall_ms, compute_ms, ready_ms, io_ms, child_ms, wait_ms, unknown_ms, cpu_ms
 -- keys: process, thread

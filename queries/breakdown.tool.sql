@@ -1,7 +1,10 @@
 -- description: How much of each program's time is computing, I/O and waiting
+-- place in list: 700
 -- example: build.etl breakdown --process make
 -- needs: switches | samples
 -- columns: tool, count, wall_ms, compute_ms, ready_ms, io_ms, child_ms, wait_ms, unknown_ms, cpu_ms
+-- column count: How many processes ran it
+-- column wall_ms: Its lifetime: the sum of the next six columns
 -- keys: tool
 -- measure: wall_ms
 -- bar: compute_ms, ready_ms, io_ms, child_ms, wait_ms, unknown_ms

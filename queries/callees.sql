@@ -1,8 +1,10 @@
 -- description: What FUNCTION calls, and for how much time
+-- place in list: 400
 -- example: mixed.etl callees transform_block --symbols programs/mixed
 -- argument: FUNCTION
 -- needs: samples, stacks
 -- columns: function, module, total_ms, total_pct
+-- column total_ms: Time of the stacks in which FUNCTION calls it
 -- keys: function, module
 -- measure: total_ms
 -- bar: total_pct

@@ -1,8 +1,10 @@
 -- description: Who calls FUNCTION, and for how much time
+-- place in list: 300
 -- example: mixed.etl callers pack_bits --symbols programs/mixed
 -- argument: FUNCTION
 -- needs: samples, stacks
 -- columns: function, module, total_ms, total_pct
+-- column total_ms: Time of the stacks in which it calls FUNCTION
 -- keys: function, module
 -- measure: total_ms
 -- bar: total_pct

@@ -1,7 +1,9 @@
 -- description: The tree of calls, from the threads' starts or, with --bottom-up, from the hot functions
+-- place in list: 500
 -- example: mixed.etl calltree --bottom-up --symbols programs/mixed
 -- needs: samples, stacks
 -- columns: function, module, total_ms, total_pct, depth, self_ms
+-- column depth: 0 for a root; a row's parent is the nearest above it with one less
 -- indent: function
 -- rank: total_ms
 -- optional: module

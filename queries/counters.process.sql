@@ -1,4 +1,5 @@
 -- description: The same for each process
+-- place in list: 1901
 -- needs: counters
 -- columns: process, pid, counter, count, instructions_per_cycle, per_1000, miss_pct, counted_ms
 -- keys: process, counter

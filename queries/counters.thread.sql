@@ -1,4 +1,5 @@
 -- description: The same for each thread
+-- place in list: 1902
 -- needs: counters
 -- columns: process, pid, thread, tid, counter, count, instructions_per_cycle, per_1000, miss_pct, counted_ms
 -- keys: process, thread, counter

@@ -1,4 +1,5 @@
 -- description: The same step by step, in time order
+-- place in list: 901
 -- needs: switches
 -- scope: busiest
 -- columns: process, pid, start_ms, path_ms, compute_ms, ready_ms, io_ms, wait_ms, unknown_ms, command_line

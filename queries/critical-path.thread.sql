@@ -1,4 +1,5 @@
 -- description: The threads that the finish had to wait for
+-- place in list: 902
 -- needs: switches
 -- scope: busiest
 -- columns: process, pid, thread, tid, path_ms, compute_ms, ready_ms, io_ms, wait_ms, unknown_ms

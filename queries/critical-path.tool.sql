@@ -1,4 +1,5 @@
 -- description: The programs that the finish had to wait for
+-- place in list: 900
 -- example: build.etl critical-path --by step
 -- needs: switches
 -- scope: busiest

@@ -1,4 +1,5 @@
 -- description: Disk reads and writes by disk
+-- place in list: 2102
 -- needs: disk | hard_faults
 -- columns: disk, reads, read_bytes, writes, write_bytes, io_ms, busy_ms, hard_faults, flushes
 -- keys: disk

@@ -1,7 +1,10 @@
 -- description: Disk reads and writes by file
+-- place in list: 2100
 -- example: build.etl disk --process ld
 -- needs: disk | hard_faults
 -- columns: path, reads, read_bytes, writes, write_bytes, io_ms, busy_ms, hard_faults, flushes, note
+-- column io_ms: The sum of the requests' times, queueing included
+-- column note: Marks the file of a trace that was being recorded
 -- keys: path
 -- measure: io_ms
 -- bar: io_ms

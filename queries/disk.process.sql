@@ -1,4 +1,5 @@
 -- description: Disk reads and writes by process
+-- place in list: 2101
 -- needs: disk | hard_faults
 -- columns: process, pid, reads, read_bytes, writes, write_bytes, io_ms, busy_ms, hard_faults, flushes
 -- keys: process

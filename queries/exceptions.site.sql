@@ -1,4 +1,5 @@
 -- description: The same, with a row for each message and site
+-- place in list: 1801
 -- events: *DotNETRuntime/Exception/Start
 -- record: `etl-analyze record --provider dotnet:0x80b9::stack -o trace.etl -- COMMAND` or `PerfView collect`
 -- columns: type, message, count, site

@@ -1,8 +1,13 @@
 -- description: The exceptions that .NET threw, each type with its commonest message and site
+-- place in list: 1800
 -- example: orders.etl exceptions --by site
 -- events: *DotNETRuntime/Exception/Start
 -- record: `etl-analyze record --provider dotnet:0x80b9::stack -o trace.etl -- COMMAND` or `PerfView collect`
 -- columns: type, message, count, site, variants
+-- column type: The exception's type
+-- column message: Its message
+-- column count: How often it was thrown, caught or not; throwing it again counts
+-- column site: The innermost function of your own code; empty if no stack was recorded
 -- keys: type
 -- measure: count
 -- bar: count

@@ -1,7 +1,10 @@
 -- description: File operations by file, failed ones too
+-- place in list: 2200
 -- example: build.etl files --by operation
 -- needs: files
 -- columns: path, count, failed, bytes, io_ms, top_failure
+-- column count: How many operations
+-- column io_ms: Their time; empty for pipes, devices, directory watches and unknown files
 -- keys: path
 -- measure: io_ms
 -- bar: io_ms

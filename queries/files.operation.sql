@@ -1,4 +1,5 @@
 -- description: File operations by operation, failed ones too
+-- place in list: 2202
 -- needs: files
 -- columns: operation, count, failed, bytes, io_ms, top_failure
 -- keys: operation

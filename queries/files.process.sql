@@ -1,4 +1,5 @@
 -- description: File operations by process, failed ones too
+-- place in list: 2201
 -- needs: files
 -- columns: process, pid, count, failed, bytes, io_ms
 -- keys: process

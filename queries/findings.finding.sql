@@ -1,6 +1,14 @@
 -- description: Why it is slow: problems ranked by what removing them would save, and where the rest of the time goes
+-- place in list: 100
 -- example: packets.etl findings
 -- columns: rank, verdict, kind, cost_ms, cost_pct, count, start_ms, end_ms, victim, victim_pid, victim_tid, culprit, culprit_pid, culprit_tid, via, place, evidence, advice, next, inferred, subject, time_ms, subject_ms
+-- column kind: What the root, the thread that waited for no other, was doing
+-- column count: How often it happened
+-- column start_ms: When the worst instance began
+-- column end_ms: When it ended
+-- column evidence: One sentence of figures from the trace
+-- column advice: What to try
+-- column time_ms: Its part of the subject's time
 -- keys: kind, culprit
 -- measure: time_ms
 -- shown: rank, verdict, kind, cost_ms, cost_pct, victim, culprit, via, evidence

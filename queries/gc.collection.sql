@@ -1,4 +1,5 @@
 -- description: Each collection in time order, with the heap before and after it
+-- place in list: 1602
 -- needs: collections
 -- columns: process, pid, start_ms, duration_ms, generation, reason, before_bytes, after_bytes, promoted_bytes
 -- rank: duration_ms

@@ -1,7 +1,12 @@
 -- description: For how long .NET stopped each process to collect garbage
+-- place in list: 1600
 -- example: request.etl gc --by pause
 -- needs: gc
 -- columns: process, pid, count, total_ms, max_ms, total_pct, collections, median_ms, p95_ms, p99_ms
+-- column median_ms: The median pause
+-- column count: How many pauses
+-- column total_ms: Their time
+-- column total_pct: That as a share of the process's selected life
 -- keys: process
 -- measure: total_ms
 -- bar: total_ms

@@ -1,4 +1,5 @@
 -- description: The addresses that took the most time; needs no symbols
+-- place in list: 204
 -- needs: samples
 -- columns: address, function, module, samples, self_ms, self_pct, total_ms, total_pct, interrupt_ms, top_tool
 -- keys: address, function, module

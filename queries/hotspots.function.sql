@@ -1,4 +1,5 @@
 -- description: The functions that took the most time
+-- place in list: 200
 -- example: mixed.etl hotspots --by line --symbols programs/mixed
 -- needs: samples
 -- columns: function, module, samples, self_ms, self_pct, total_ms, total_pct, interrupt_ms, top_tool

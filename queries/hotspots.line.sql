@@ -1,4 +1,5 @@
 -- description: The source lines that took the most time
+-- place in list: 202
 -- needs: samples
 -- columns: function, module, file, line, samples, self_ms, self_pct, total_ms, total_pct, interrupt_ms, top_tool
 -- keys: function, module, file, line

@@ -1,6 +1,8 @@
 -- description: The modules that took the most time
+-- place in list: 206
 -- needs: samples
 -- columns: module, samples, self_ms, self_pct, total_ms, total_pct, interrupt_ms, top_tool, note
+-- column note: `antivirus` for security software
 -- keys: module
 -- measure: self_ms
 -- bar: self_pct

@@ -1,4 +1,5 @@
 -- description: The same, with time in system code given to the address in your code that called it
+-- place in list: 205
 -- needs: samples
 -- columns: address, function, module, samples, self_ms, self_pct, total_ms, total_pct, interrupt_ms, top_tool
 -- keys: address, function, module

@@ -1,4 +1,5 @@
 -- description: The same, with time in system code given to your function that called it
+-- place in list: 201
 -- needs: samples
 -- columns: function, module, samples, self_ms, self_pct, total_ms, total_pct, interrupt_ms, top_tool
 -- keys: function, module

@@ -1,4 +1,5 @@
 -- description: The same, with time in system and library code given to your line that called it
+-- place in list: 203
 -- needs: samples
 -- columns: function, module, file, line, samples, self_ms, self_pct, total_ms, total_pct, interrupt_ms, top_tool
 -- keys: function, module, file, line

@@ -1,4 +1,5 @@
 -- description: The processes that took the most time
+-- place in list: 207
 -- needs: samples
 -- columns: process, pid, samples, self_ms, self_pct, total_ms, total_pct, interrupt_ms, note
 -- keys: process

@@ -1,4 +1,5 @@
 -- description: The threads that took the most time
+-- place in list: 208
 -- needs: samples
 -- columns: process, pid, thread, tid, samples, self_ms, self_pct, total_ms, total_pct, interrupt_ms, note
 -- keys: process, thread

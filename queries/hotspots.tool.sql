@@ -1,4 +1,5 @@
 -- description: The programs that took the most time
+-- place in list: 209
 -- needs: samples
 -- columns: tool, samples, self_ms, self_pct, total_ms, total_pct, interrupt_ms, note
 -- keys: tool

@@ -1,4 +1,5 @@
 -- description: The .NET types of which the most bytes were allocated
+-- place in list: 210
 -- needs: allocations
 -- columns: type, samples, self, self_pct, total, total_pct, unit
 -- keys: type

@@ -1,4 +1,5 @@
 -- description: Time in DPCs and ISRs by CPU, on the whole machine
+-- place in list: 2401
 -- needs: interrupts
 -- columns: cpu, count, total_ms, max_ms
 -- keys: cpu

@@ -1,7 +1,10 @@
 -- description: Time in DPCs and ISRs by driver, on the whole machine
+-- place in list: 2400
 -- example: build.etl interrupts --by cpu
 -- needs: interrupts
 -- columns: module, count, total_ms, max_ms
+-- column count: How many DPCs and ISRs
+-- column total_ms: Their time
 -- keys: module
 -- measure: total_ms
 -- bar: total_ms

@@ -1,8 +1,11 @@
 -- description: The .NET methods that took longest to compile, without those that were compiled meanwhile
+-- place in list: 1700
 -- example: orders.etl jit --by process
 -- events: *DotNETRuntime/Method/JittingStarted|*DotNETRuntime/Method/LoadVerbose
 -- record: `etl-analyze record -o trace.etl -- COMMAND` or `PerfView collect`
 -- columns: method, process, count, total_ms
+-- column count: How many compilations; the runtime compiles a hot method again
+-- column total_ms: The time from their starts to their ends, summed over threads
 -- keys: method, process
 -- measure: total_ms
 -- bar: total_ms

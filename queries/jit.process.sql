@@ -1,4 +1,5 @@
 -- description: For how long each process's threads compiled
+-- place in list: 1701
 -- events: *DotNETRuntime/Method/JittingStarted|*DotNETRuntime/Method/LoadVerbose
 -- record: `etl-analyze record -o trace.etl -- COMMAND` or `PerfView collect`
 -- columns: process, pid, count, total_ms

@@ -1,4 +1,5 @@
 -- description: Waiting for locks by the thread that held them
+-- place in list: 1201
 -- needs: switches, wakeups
 -- scope: busiest
 -- columns: holder, holder_pid, holder_tid, count, total_ms, max_ms, max_waiters

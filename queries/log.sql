@@ -1,4 +1,5 @@
 -- description: Applications' own events with their fields; GLOB matches provider/event
+-- place in list: 1500
 -- example: request.etl log --top 10
 -- argument: [GLOB]
 -- needs: log

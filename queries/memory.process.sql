@@ -1,4 +1,5 @@
 -- description: What each process committed and freed through VirtualAlloc, and how much it grew
+-- place in list: 2000
 -- example: cache.etl memory --by time
 -- needs: memory
 -- columns: process, pid, committed_bytes, freed_bytes, peak_growth_bytes, growth_bytes, commits, end_bytes

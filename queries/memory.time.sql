@@ -1,4 +1,5 @@
 -- description: The same for each step of time in which anything changed
+-- place in list: 2001
 -- needs: memory
 -- columns: start_ms, committed_bytes, freed_bytes, peak_growth_bytes, growth_bytes, commits
 -- bar: peak_growth_bytes

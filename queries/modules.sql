@@ -1,4 +1,5 @@
 -- description: Each executable file, with the symbols used or why there are none
+-- place in list: 2700
 -- example: mixed.etl modules --symbols programs/mixed
 -- needs: modules
 -- columns: module, path, samples, symbols

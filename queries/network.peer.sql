@@ -1,4 +1,5 @@
 -- description: The same for each address and port at the other end
+-- place in list: 2301
 -- needs: network
 -- columns: peer, protocol, process, count, sent_bytes, received_bytes
 -- if empty: Nothing was sent or received in this scope.

@@ -1,7 +1,9 @@
 -- description: What each process sent and received by TCP and UDP
+-- place in list: 2300
 -- example: orders.etl network --by peer
 -- needs: network
 -- columns: process, pid, count, sent_bytes, received_bytes
+-- column count: How many sends and receives
 -- if empty: Nothing was sent or received in this scope.
 SELECT process, pid, count(*) AS count,
     sum(CASE WHEN operation = 'send' THEN bytes ELSE 0 END) AS sent_bytes,

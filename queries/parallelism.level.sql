@@ -1,7 +1,9 @@
 -- description: For how long each number of cores was in use
+-- place in list: 800
 -- example: build.etl parallelism --by time --step 100ms
 -- needs: switches | samples
 -- columns: busy_cpus, wall_ms, wall_pct
+-- column wall_ms: For how long
 -- keys: busy_cpus
 -- measure: wall_ms
 -- bar: wall_pct

@@ -1,6 +1,8 @@
 -- description: Cores in use over time, in steps of --step
+-- place in list: 801
 -- needs: switches | samples
 -- columns: start_ms, busy_cpus, ready_threads, top_tool, duration_ms
+-- column duration_ms: The step's length
 -- bar: busy_cpus
 -- top: all
 -- optional: duration_ms

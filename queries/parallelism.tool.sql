@@ -1,4 +1,5 @@
 -- description: Each program's share of the elapsed time, and how long it ran alone
+-- place in list: 802
 -- needs: switches | samples
 -- columns: tool, weighted_ms, alone_ms
 -- keys: tool

@@ -1,7 +1,10 @@
 -- description: The tree of processes, with lifetimes and command lines
+-- place in list: 2500
 -- example: build.etl processes --process make
 -- needs: processes | samples | switches
 -- columns: process, pid, parent_pid, start_ms, end_ms, cpu_ms, exit_code, command_line, tree_cpu_ms, depth, exit_status, service
+-- column start_ms: When it started; empty if before the trace
+-- column depth: How many selected ancestors it has
 -- indent: process
 -- rank: tree_cpu_ms
 -- optional: exit_status, service, tree_cpu_ms, parent_pid, exit_code

@@ -1,4 +1,5 @@
 -- description: Regions by their first field. For another, give its name, as in --by TargetName
+-- place in list: 1403
 -- argument: [GLOB]
 -- needs: regions
 -- columns: provider, region, field, value, count, total_ms, median_ms, max_ms, compute_ms, ready_ms, io_ms, wait_ms, unknown_ms, unmatched, slowest

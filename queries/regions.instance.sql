@@ -1,7 +1,9 @@
 -- description: Each region, the longest first
+-- place in list: 1401
 -- argument: [GLOB]
 -- needs: regions
 -- columns: provider, region, instance, process, pid, tid, start_ms, duration_ms, compute_ms, ready_ms, io_ms, wait_ms, unknown_ms, open, fields
+-- column duration_ms: How long it lasted; at least, if it is open
 -- optional: provider, pid, process, tid, unknown_ms, ready_ms, start_ms, io_ms, wait_ms, compute_ms, open, fields
 -- below: fields
 -- hint: Next: any report with --region NAME#INSTANCE.

@@ -1,7 +1,10 @@
 -- description: Regions under the ones that hold them
+-- place in list: 1402
 -- argument: [GLOB]
 -- needs: regions
 -- columns: provider, region, count, total_ms, median_ms, max_ms, compute_ms, ready_ms, io_ms, wait_ms, unknown_ms, unmatched, slowest, depth, self_ms
+-- column depth: 0 for a region that no other holds; a row's parent is the nearest above it with one less
+-- column self_ms: The part of their time in which no region that they hold was open
 -- indent: region
 -- rank: total_ms
 -- optional: slowest, provider, unmatched, unknown_ms, ready_ms, io_ms, wait_ms, compute_ms, median_ms

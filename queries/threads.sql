@@ -1,7 +1,10 @@
 -- description: Each thread, with where it began and where it spent its time
+-- place in list: 2600
 -- example: packets.etl threads
 -- needs: processes | samples | switches
 -- columns: process, pid, thread, tid, start_ms, end_ms, cpu_ms, start_function, top_function
+-- column start_ms: When it started; empty if before the trace
+-- column cpu_ms: Time on a CPU
 -- optional: end_ms, start_ms, pid, start_function, thread, process
 SELECT process, pid, thread, tid,
     CASE WHEN started THEN start_ns / 1000000.0 END AS start_ms,

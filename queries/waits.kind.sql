@@ -1,4 +1,5 @@
 -- description: Waiting by what it was for
+-- place in list: 1101
 -- needs: switches
 -- scope: busiest
 -- columns: kind, count, total_ms, max_ms, evidence

@@ -1,8 +1,12 @@
 -- description: Where your code waited, and for what
+-- place in list: 1100
 -- example: packets.etl waits --by thread
 -- needs: switches
 -- scope: busiest
 -- columns: site, module, blocked_in, kind, count, total_ms, max_ms, evidence, reason
+-- column kind: What it waited for: disk, paging, file, child, lock, sleep, network, pipe, rpc, ui, gpu, gc, idle or other
+-- column count: How many waits
+-- column total_ms: Their time
 -- keys: site, module, blocked_in, kind
 -- measure: total_ms
 -- bar: total_ms

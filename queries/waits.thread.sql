@@ -1,4 +1,5 @@
 -- description: Waiting by thread
+-- place in list: 1102
 -- needs: switches
 -- scope: busiest
 -- columns: process, pid, thread, tid, count, total_ms, max_ms, top_kind

@@ -1,4 +1,5 @@
 -- description: Waiting by the thread that ended it
+-- place in list: 1103
 -- needs: switches, wakeups
 -- scope: busiest
 -- columns: waker, waker_process, waker_pid, waker_tid, count, total_ms, max_ms

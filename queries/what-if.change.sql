@@ -1,8 +1,10 @@
 -- description: What a change would gain; with no options, the usual ones ranked
+-- place in list: 1000
 -- example: build.etl what-if --faster ld=2
 -- needs: switches
 -- scope: busiest
 -- columns: change, elapsed_ms, predicted_ms, change_pct, note
+-- column note: What the prediction assumes
 -- keys: change
 -- measure: predicted_ms
 -- below: note

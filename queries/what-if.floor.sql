@@ -1,7 +1,10 @@
 -- description: The chain of a build's steps that no number of slots or cores can shorten
+-- place in list: 1001
 -- needs: switches
 -- scope: busiest
 -- columns: process, pid, start_ms, duration_ms, needed, command_line
+-- column start_ms: When it would start with a slot and a core for every step, from the build's start
+-- column duration_ms: How long it would take
 -- keys: process, command_line
 -- measure: duration_ms
 -- rank: duration_ms

@@ -13,9 +13,9 @@ use std::path::PathBuf;
 
 use clap::Parser;
 use rayon::prelude::*;
+use scoring::faults::Scenario;
 use scoring::findings::{Answer, Score};
 use scoring::predictions::Prediction;
-use synthetic::faults::Scenario;
 
 const CLOSE_COST: f64 = 0.25;
 const CLOSE_PREDICTION: f64 = 0.15;

@@ -6,7 +6,7 @@ use super::args::OutputArgs;
 use super::printer::Printer;
 use crate::error::Result;
 use crate::output::Format;
-use crate::query::{Header, Layout, Query, Report, built_ins};
+use crate::query::{Layout, Query, Report, built_ins};
 use crate::tables::{Columns, Described, TABLES, Table};
 
 fn print(printer: &Printer, list: Described, hint: &str) -> Result<ExitCode> {
@@ -24,7 +24,7 @@ pub fn queries(name: Option<&str>, by: Option<&str>, output: &OutputArgs) -> Res
         return Ok(ExitCode::SUCCESS);
     }
     let printer = Printer::new(output, &[])?;
-    let rows = built_ins().map(|query| Ok((query, Header::parse(query.sql)?))).collect::<Result<Vec<_>>>()?;
+    let rows = Vec::from_iter(built_ins().map(|query| (query, &query.header)));
     let mut list = Columns::of(&rows)
         .text("query", "", |(query, _)| query.name)
         .maybe_text("by", "", |(query, _)| query.by)

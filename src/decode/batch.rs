@@ -137,6 +137,7 @@ impl<'a> Batch<'a> {
         self.file_offset = buffer.file_offset;
         self.owner = Owner::default();
         self.beyond.on_cpu = 0;
+        self.beyond.ownerless.clear();
         self.last_timestamp = 0;
         self.last_kernel_time = i64::MIN;
         self.has_lone_stray = None;

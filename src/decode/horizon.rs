@@ -66,6 +66,8 @@ pub(super) struct Beyond {
     unwalked: FxHashSet<u32>,
     /// Who got this buffer's CPU last.
     pub on_cpu: u32,
+    /// The places of the wake-ups that came before this buffer's first switch, which will tell who made them.
+    pub ownerless: Vec<usize>,
 }
 
 #[inline(always)]
@@ -94,6 +96,9 @@ impl Batch<'_> {
             (THREAD, switch::SWITCH) => {
                 let row = SwitchRow::of(&SwitchEvent::parse(record)?, time);
                 self.last_timestamp = record.timestamp;
+                while let Some(wakeup) = self.beyond.ownerless.pop().and_then(|place| self.readies.get_mut(place)) {
+                    wakeup.waker_tid = row.old_tid;
+                }
                 if self.far_switch(row) {
                     return Some(false);
                 }
@@ -163,17 +168,25 @@ impl Batch<'_> {
         self.last_timestamp = record.timestamp;
         if let Some(row @ ReadyRow { waker_tid: ReadyRow::ON_CPU, .. }) = self.readies.last_mut() {
             row.waker_tid = if self.beyond.on_cpu < SwitchRow::NEXT_BATCH { self.beyond.on_cpu } else { 0 };
+            if row.waker_tid == 0 {
+                self.beyond.ownerless.push(self.readies.len() - 1);
+            }
         }
         Some(())
     }
 }
 
 #[cfg(test)]
+#[allow(dead_code)]
+#[path = "../../tests/scoring/faults/mod.rs"]
+mod faults;
+
+#[cfg(test)]
 mod tests {
     use super::*;
     use crate::decode::{Needs, decode};
     use crate::model::{Model, Span, ThreadState};
-    use crate::synthetic::faults::Scenario;
+    use faults::Scenario;
 
     const WINDOW: Span = Span { start: 200_000_000, end: 250_000_000 };
 

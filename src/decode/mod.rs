@@ -125,3 +125,23 @@ fn batches(file: &EtlFile) -> impl Iterator<Item = &[Buffer]> {
         bytes < BATCH_BYTES
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn a_file_that_grows_while_it_is_read_gets_a_warning() {
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        file.write_all(include_bytes!("../../testdata/fast.etl")).unwrap();
+        let files = [EtlFile::open(file.path()).unwrap()];
+        let is_warned_of = |added: &[u8]| {
+            let grow = |_| file.as_file().write_all(added).map_err(crate::error::Error::query);
+            let decoded = decode(&files, Needs::NOTHING, &LogRequest::default(), Horizon::default(), &grow).unwrap();
+            decoded.rows.diagnostics.has(Code::FileChanged)
+        };
+        assert_eq!([is_warned_of(b""), is_warned_of(b"more")], [false, true]);
+    }
+}

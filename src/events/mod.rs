@@ -10,6 +10,7 @@ pub mod families;
 pub mod image;
 pub mod names;
 pub mod opcode;
+mod phase;
 pub mod process;
 pub mod provider;
 pub mod sample;
@@ -24,28 +25,6 @@ pub mod thread;
 mod wait_reason;
 
 pub use about::{KernelFlag, Profile};
+pub use phase::Phase;
 pub use source::{Recorded, Source};
 pub use wait_reason::WaitReason;
-
-/// What an event says about the life of a process, thread, image or method.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Phase {
-    Start,
-    End,
-    /// A rundown: it exists now, which marks neither a birth nor a death.
-    Present,
-    /// A rundown of a process that is already dead.
-    Defunct,
-}
-
-impl Phase {
-    /// For the opcodes that the process, thread and image groups share.
-    fn of_opcode(opcode: u8) -> Self {
-        match opcode {
-            opcode::START | opcode::IMAGE_LOAD => Self::Start,
-            opcode::END => Self::End,
-            opcode::DEFUNCT => Self::Defunct,
-            _ => Self::Present,
-        }
-    }
-}

@@ -4,18 +4,20 @@ use std::mem::take;
 use std::sync::Arc;
 
 use super::Span;
-use super::census::Census;
+use super::busiest_providers;
+use super::code::samples::{self, Intervals, Samples};
+use super::code::stack_join::StackJoin;
+use super::code::stacks::StackRegistry;
 use super::coverage::Coverage;
-use super::families::{StoreBuilder, StoreRows};
 use super::paths::Volumes;
-use super::placing::Placer;
-use super::runs::ChainWalker;
-use super::samples::{self, Intervals, Samples};
-use super::scheduling::{self, Scheduled};
-use super::stack_join::StackJoin;
-use super::stacks::StackRegistry;
+use super::processes::census::Census;
+use super::regions::pairing;
+use super::scheduling::build::{self as scheduling, Scheduled};
+use super::scheduling::runs::ChainWalker;
+use super::store::families::{StoreBuilder, StoreRows};
+use super::store::placing::Placer;
+use super::store::{collections, counters, logged, memory, pauses};
 use super::{Code, EventCounts, EventLabel, EventStore, Family, Model, Modules, Parts, Timelines, TraceInfo};
-use super::{busiest_providers, collections, counters, logged, memory, pairing, pauses};
 use crate::decode::{Decoded, Log, Needs, Rows};
 use crate::diagnostics;
 use crate::etl::EtlFile;
@@ -137,7 +139,7 @@ fn add_placed_families(placer: Placer, rows: &mut Rows, mut log: Log, needs: Nee
 
 fn follow_switches(walker: &ChainWalker, rows: &mut Rows) -> Vec<Scheduled> {
     let mut chains = walker.walk(rows);
-    let contradicted = super::unsampled::cut_silences(&mut chains.runs, walker.samples);
+    let contradicted = super::scheduling::unsampled::cut_silences(&mut chains.runs, walker.samples);
     rows.diagnostics.count(diagnostics::Code::SamplesContradictSwitches, contradicted);
     let breaks = chains.breaks.max(u64::from(!chains.gaps.is_empty()));
     rows.diagnostics.count(diagnostics::Code::SwitchChainBroken, breaks);

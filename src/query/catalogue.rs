@@ -1,6 +1,7 @@
 //! The built-in queries, and users' own.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use super::sql::tables_in;
 use super::{Header, Options};
@@ -8,58 +9,43 @@ use crate::error::{Error, Result};
 use crate::tables::Table;
 use crate::text;
 
+/// The name, without its ending, and the text of each file in `queries/`.
+const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/queries.rs"));
+
+/// What the columns mean that several queries share.
+const SHARED_COLUMNS: &str = include_str!("../../queries/columns.txt");
+
 pub struct BuiltIn {
     pub name: &'static str,
     /// The first of a name's groupings is its default.
     pub by: Option<&'static str>,
     pub sql: &'static str,
+    pub header: Header,
 }
 
-macro_rules! built_in {
-    ($name:literal) => {
-        [BuiltIn { name: $name, by: None, sql: include_str!(concat!("../../queries/", $name, ".sql")) }].as_slice()
+/// By `place in list`, with each name's groupings together. Those that give no place come last.
+static CATALOGUE: LazyLock<Vec<BuiltIn>> = LazyLock::new(|| {
+    let read = |&(file, sql): &(&'static str, &'static str)| {
+        let (name, by) = file.split_once('.').map_or((file, None), |(name, by)| (name, Some(by)));
+        let header = Header::parse(sql).unwrap_or_else(|error| panic!("queries/{file}.sql: {error}"));
+        BuiltIn { name, by, sql, header }
     };
-    ($name:literal by $($by:literal),*) => {
-        [$(BuiltIn { name: $name, by: Some($by), sql: include_str!(concat!("../../queries/", $name, ".", $by, ".sql")) }),*].as_slice()
-    };
-}
-
-const CATALOGUE: &[&[BuiltIn]] = &[
-    built_in!("findings" by "finding", "check"),
-    built_in!("hotspots" by "function", "own-function", "line", "own-line", "address", "own-address", "module", "process", "thread", "tool", "type"),
-    built_in!("callers"),
-    built_in!("callees"),
-    built_in!("calltree"),
-    built_in!("annotate"),
-    built_in!("breakdown" by "tool", "process", "thread"),
-    built_in!("parallelism" by "level", "time", "tool"),
-    built_in!("critical-path" by "tool", "step", "thread"),
-    built_in!("what-if" by "change", "floor"),
-    built_in!("waits" by "site", "kind", "thread", "waker"),
-    built_in!("locks" by "site", "holder"),
-    built_in!("stalls"),
-    built_in!("regions" by "name", "instance", "tree", "field"),
-    built_in!("log"),
-    built_in!("gc" by "process", "pause", "collection"),
-    built_in!("jit" by "method", "process"),
-    built_in!("exceptions" by "type", "site"),
-    built_in!("counters" by "tool", "process", "thread"),
-    built_in!("memory" by "process", "time"),
-    built_in!("disk" by "file", "process", "disk"),
-    built_in!("files" by "file", "process", "operation"),
-    built_in!("network" by "process", "peer"),
-    built_in!("interrupts" by "module", "cpu"),
-    built_in!("processes"),
-    built_in!("threads"),
-    built_in!("modules"),
-    built_in!("stack-coverage"),
-    built_in!("marks"),
-    built_in!("events"),
-    built_in!("diagnostics"),
-];
+    let mut queries = Vec::from_iter(FILES.iter().map(read));
+    queries.sort_by_key(|query| query.header.place_in_list.unwrap_or(u32::MAX));
+    let names = Vec::from_iter(queries.iter().map(|query| query.name));
+    queries.sort_by_key(|query| names.iter().position(|&name| name == query.name));
+    queries
+});
 
 pub fn built_ins() -> impl Iterator<Item = &'static BuiltIn> {
-    CATALOGUE.iter().copied().flatten()
+    CATALOGUE.iter()
+}
+
+/// What the header of any grouping of this query says of the column, or else what it means in all queries.
+pub fn column_meaning(query: &str, column: &str) -> Option<&'static str> {
+    let own = built_ins().filter(|it| it.name == query).find_map(|it| it.header.meanings.get(column));
+    let shared = || SHARED_COLUMNS.lines().find_map(|line| line.strip_prefix(column)?.strip_prefix(": "));
+    own.map(String::as_str).or_else(shared)
 }
 
 /// A query that is ready to run.

@@ -51,7 +51,10 @@ pub fn what_is_missing(question: &Question, query: &Query, needs: Needs, frame: 
     let is_unnamed = |cell: &str| nameless.has(cell);
     let took_time = |row: Row| row.value("self_pct").is_null() || row.number("self_pct") > 0.0;
     let shows_unnamed = |row: Row| {
-        took_time(row) && ["function", "top_function", "site"].iter().any(|column| is_unnamed(row.text(column)))
+        took_time(row)
+            && ["function", "top_function", "site"]
+                .iter()
+                .any(|column| row.value(column).extract_str().is_some_and(is_unnamed))
     };
     if frame.height() == 0
         && question.scope.regions.is_none()

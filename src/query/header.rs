@@ -1,5 +1,9 @@
 //! The `-- name: value` lines that begin a query's file.
 
+use std::collections::BTreeMap;
+
+use polars_core::prelude::DataFrame;
+
 use crate::error::{Error, Result};
 use crate::events::Source;
 use crate::model::DefaultScope;
@@ -16,6 +20,10 @@ pub struct Header {
     pub record: Option<String>,
     pub scope: DefaultScope,
     pub columns: Vec<String>,
+    /// From lines `-- column NAME: meaning`.
+    pub meanings: BTreeMap<String, String>,
+    /// Orders the built-in queries, and the groupings of each.
+    pub place_in_list: Option<u32>,
     /// What `diff` matches rows by.
     pub keys: Vec<String>,
     /// What `diff` compares.
@@ -48,6 +56,17 @@ pub struct Layout {
     pub if_empty: Option<String>,
     pub shows_all_rows: bool,
     pub has_core_strip: bool,
+}
+
+impl Layout {
+    /// Without the columns to draw, rank or indent by that these rows lack, since a user's header may name any.
+    pub fn fitted_to(mut self, frame: &DataFrame) -> Self {
+        let has = |name: &str| frame.column(name).is_ok();
+        self.bar.retain(|name| has(name));
+        self.rank.take_if(|name| !has(name));
+        self.indent.take_if(|_| !has("depth"));
+        self
+    }
 }
 
 impl Header {
@@ -99,7 +118,8 @@ impl Header {
                 "hint" => layout.hint = Some(value.to_owned()),
                 "if empty" => layout.if_empty = Some(value.to_owned()),
                 "strip" => layout.has_core_strip = true,
-                _ => {}
+                "place in list" => header.place_in_list = value.parse().ok(),
+                other => header.meanings.extend(other.strip_prefix("column ").map(|it| (it.into(), value.into()))),
             }
         }
         Ok(header)

@@ -7,7 +7,6 @@ mod context;
 
 pub mod diff;
 
-mod glossary;
 mod header;
 
 mod notes;
@@ -20,8 +19,7 @@ mod summary_rows;
 mod trace;
 mod weighed;
 
-pub use catalogue::{Query, built_ins};
-pub use glossary::column_meaning;
+pub use catalogue::{Query, built_ins, column_meaning};
 pub use header::{Header, Layout};
 pub use notes::take_sentences;
 pub use options::{Options, Time};

@@ -23,7 +23,7 @@ pub struct Report {
     pub omitted_ms: f64,
 }
 
-/// One row of a dataframe. A missing column or a null reads as nothing.
+/// One row of a dataframe.
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
     frame: &'a DataFrame,
@@ -35,16 +35,24 @@ pub fn rows(frame: &DataFrame) -> impl Iterator<Item = Row<'_>> {
 }
 
 impl<'a> Row<'a> {
+    /// Null too for a column that these rows do not have.
     pub fn value(self, column: &str) -> AnyValue<'a> {
         self.frame.column(column).and_then(|values| values.get(self.index)).unwrap_or(AnyValue::Null)
     }
 
+    /// 0 for a null.
     pub fn number(self, column: &str) -> f64 {
-        self.value(column).extract().unwrap_or(0.0)
+        self.column(column).get(self.index).ok().and_then(|value| value.extract()).unwrap_or(0.0)
     }
 
+    /// Empty for a null.
     pub fn text(self, column: &str) -> &'a str {
-        self.frame.column(column).and_then(Column::str).ok().and_then(|texts| texts.get(self.index)).unwrap_or_default()
+        self.column(column).str().ok().and_then(|texts| texts.get(self.index)).unwrap_or_default()
+    }
+
+    /// The name comes from our own code, so a wrong one is a bug, which must not read as 0.
+    fn column(self, name: &str) -> &'a Column {
+        self.frame.column(name).unwrap_or_else(|_| panic!("the rows have no column {name}"))
     }
 }
 

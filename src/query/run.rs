@@ -213,7 +213,7 @@ impl Query {
         let notes = self.notes(question, needs, &frame)?;
         let measure = question.measure()?.filter(|_| self.is_profile());
         let layout = self.header.layout.clone();
-        let layout = if measure.is_some() { layout.weighed() } else { layout };
+        let layout = if measure.is_some() { layout.weighed() } else { layout }.fitted_to(&frame);
         let weight = measure.map(|measure| format!(" --weight {}", measure.name)).unwrap_or_default();
         let subject = question.subject_name()?.map(|name| format!(" {name}"));
         Ok(Report {

@@ -119,7 +119,7 @@ struct Identities<'a> {
 impl Identities<'_> {
     /// A tree's rows must come in their order.
     fn of(&mut self, row: Row) -> usize {
-        self.path.truncate(row.number("depth") as usize);
+        self.path.truncate(row.value("depth").extract().unwrap_or(0));
         let key = self.keys.iter().map(|column| row.value(column).str_value().into_owned()).collect();
         let next = self.known.len();
         let identity = *self.known.entry((self.path.last().copied(), key)).or_insert(next);

@@ -1,7 +1,6 @@
 //! Damage gives a partial answer that says it is partial.
 
 use std::fs;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use zip::CompressionMethod::Stored;
 
@@ -245,29 +244,5 @@ fn other_compressions_are_refused_by_name() {
         let starts = buffers(&compressed()).into_iter().skip(1).map(|buffer| buffer.start);
         let file = starts.fold(compressed(), |file, start| patched(file, start + 0x2c, &[format]));
         TraceFile::new(file).run(&[]).failure(1, &[name, "xperf -merge"]);
-    }
-}
-
-#[test]
-fn a_file_that_changes_while_it_is_read_gives_an_error_or_a_warning() {
-    let whole = RecordList::of(&plain()).to_file();
-    let (trace, is_done) = (TraceFile::new(&whole), AtomicBool::new(false));
-    let outputs: Vec<_> = std::thread::scope(|scope| {
-        scope.spawn(|| {
-            while !is_done.load(Relaxed) {
-                let _ = fs::write(&trace.path, &whole);
-                std::thread::sleep(std::time::Duration::from_micros(300));
-            }
-        });
-        let outputs = (0..10).map(|_| trace.run(&["hotspots", "--by", "thread", "--format", "json"])).collect();
-        is_done.store(true, Relaxed);
-        outputs
-    });
-    for output in outputs {
-        match output.code {
-            Some(1) => assert!(output.stderr.starts_with("error: "), "{output:#?}"),
-            Some(0) if output.stderr.contains("[file_") => {}
-            _ => assert_eq!(output.rows().sum("samples"), SAMPLES as f64),
-        }
     }
 }

@@ -69,16 +69,19 @@ fn no_stage_imports_from_one_below_it() {
 }
 
 #[test]
-fn the_files_of_the_command_line_import_one_another_in_no_circle() {
+fn the_files_of_these_folders_import_one_another_in_no_circle() {
     let sources = sources();
-    let files = sources.iter().filter_map(|(file, code)| Some((file.strip_prefix("cli/")?.strip_suffix(".rs")?, code)));
-    let mut left: Vec<(&str, Vec<&str>)> = files.map(|(name, code)| (name, first_names(code, "super::"))).collect();
-    assert!(left.len() > 8);
-    let is_in = |files: &[(&str, Vec<&str>)], import: &str| files.iter().any(|(name, _)| *name == import);
-    while let Some(leaf) = left.iter().position(|(_, imports)| !imports.iter().any(|import| is_in(&left, import))) {
-        left.remove(leaf);
+    for folder in ["cli/", "events/", "events/described/", "query/diff/"] {
+        let files =
+            sources.iter().filter_map(|(file, code)| Some((file.strip_prefix(folder)?.strip_suffix(".rs")?, code)));
+        let mut left = Vec::from_iter(files.map(|(name, code)| (name, first_names(code, "super::"))));
+        assert!(left.len() > 8);
+        let is_in = |files: &[(&str, Vec<&str>)], import: &str| files.iter().any(|(name, _)| *name == import);
+        while let Some(leaf) = left.iter().position(|(_, imports)| !imports.iter().any(|import| is_in(&left, import))) {
+            left.remove(leaf);
+        }
+        assert!(left.is_empty(), "{folder}: {left:?}");
     }
-    assert!(left.is_empty(), "{left:?}");
 }
 
 #[test]

@@ -6,8 +6,6 @@ use std::path::Path;
 
 use crate::support::{Row, Rows, TraceFile, run, testdata};
 
-const GLOSSARY: &str = include_str!("../../queries/columns.txt");
-
 const INTRODUCTION: &str = "# Reference: queries and tables
 
 Generated from the queries' headers, `queries/columns.txt` and the tables' own descriptions. After changing one, run
@@ -22,9 +20,23 @@ fn cell(text: &str) -> String {
     text.replace('|', "\\|")
 }
 
+/// By `QUERY.COLUMN` from the headers, and by `COLUMN` from the list of shared ones.
+fn meanings() -> BTreeMap<String, String> {
+    let mut meanings = BTreeMap::new();
+    for file in std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("queries")).unwrap().map(Result::unwrap) {
+        let (name, text) = (file.file_name().into_string().unwrap(), std::fs::read_to_string(file.path()).unwrap());
+        let (start, key) = match name.split_once('.').unwrap() {
+            (query, ending) if ending.ends_with("sql") => ("-- column ", format!("{query}.")),
+            _ => ("", String::new()),
+        };
+        let entries = text.lines().filter_map(|line| line.strip_prefix(start)?.split_once(": "));
+        meanings.extend(entries.map(|(column, meaning)| (format!("{key}{column}"), meaning.to_owned())));
+    }
+    meanings
+}
+
 fn reference() -> Result<String, std::fmt::Error> {
-    let entries = GLOSSARY.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
-    let glossary: BTreeMap<&str, &str> = entries.map(|line| line.split_once(": ").unwrap()).collect();
+    let glossary = meanings();
     let (mut page, mut used) = (String::from(INTRODUCTION), BTreeSet::new());
     writeln!(page, "\n## Queries\n\nTimes are milliseconds (`_ms`), and shares run from 0 to 100 (`_pct`).")?;
     for groupings in list("queries").chunk_by(|a, b| a.text("query") == b.text("query")) {
@@ -50,13 +62,15 @@ fn reference() -> Result<String, std::fmt::Error> {
         let columns = groupings.iter().flat_map(|query| query.text("columns").split(", "));
         for column in columns.filter(|column| seen.insert(*column)) {
             let entry = glossary.get_key_value(format!("{name}.{column}").as_str()).or(glossary.get_key_value(column));
-            let Some((key, meaning)) = entry else { panic!("queries/columns.txt lacks {column}, of {name}") };
-            used.insert(*key);
+            let Some((key, meaning)) = entry else {
+                panic!("the header of {name} lacks `-- column {column}: its meaning`")
+            };
+            used.insert(key);
             writeln!(page, "| `{column}` | {} |", cell(meaning))?;
         }
     }
     let unused: Vec<_> = glossary.keys().filter(|key| !used.contains(*key)).collect();
-    assert!(unused.is_empty(), "no query has these of queries/columns.txt: {unused:?}");
+    assert!(unused.is_empty(), "no query has these columns: {unused:?}");
 
     writeln!(
         page,

@@ -1,8 +1,8 @@
 //! `diff` between a faulty program and its healthy twin.
 
+use super::faults::{Fault, Scenario};
 use super::findings::names_the_fault;
 use super::{Played, run};
-use crate::synthetic::faults::{Fault, Scenario};
 
 /// What is wrong with the comparisons. `None` for a program that has no end.
 pub fn mistakes(scenario: &Scenario) -> Option<Vec<String>> {

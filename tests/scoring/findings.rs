@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Played;
-use crate::synthetic::faults::{Scenario, Staged};
+use super::faults::{Scenario, Staged};
 use crate::synthetic::to_ms;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "the tests and the benchmark each use a part")]
 
 pub mod comparisons;
+pub mod faults;
 pub mod findings;
 pub mod predictions;
 

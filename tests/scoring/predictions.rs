@@ -1,7 +1,7 @@
 //! `what-if` on a faulty program, against playing it again with the change.
 
+use super::faults::{Fault, Scenario, Shape};
 use super::{Played, run};
-use crate::synthetic::faults::{Fault, Scenario, Shape};
 use crate::synthetic::simulator::Workload;
 use crate::synthetic::to_ms;
 

@@ -21,7 +21,6 @@ pub mod write;
 
 mod at;
 mod costs;
-pub mod faults;
 mod file;
 mod image;
 mod io;

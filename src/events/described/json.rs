@@ -217,25 +217,11 @@ fn address(style: Style, value: Value) -> Option<String> {
     }
 }
 
-/// From 100 ns since 1601, which is the first year of one of the calendar's cycles of 400.
+/// From 100 ns since 1601. A time after the year 9999 is no date, and stays a number.
 fn file_time(ticks: u64) -> String {
-    const DAYS_IN_400_YEARS: u64 = 146_097;
-    let (seconds, fraction) = (ticks / 10_000_000, ticks % 10_000_000);
-    let days = seconds / 86_400;
-    let mut year = 1601 + days / DAYS_IN_400_YEARS * 400;
-    let mut day = days % DAYS_IN_400_YEARS;
-    let leap_days =
-        |year: u64| u64::from(year.is_multiple_of(4) && !year.is_multiple_of(100) || year.is_multiple_of(400));
-    while let Some(rest) = day.checked_sub(365 + leap_days(year)) {
-        (year, day) = (year + 1, rest);
-    }
-    let mut month = 1;
-    for length in [31, 28 + leap_days(year), 31, 30, 31, 30, 31, 31, 30, 31, 30] {
-        let Some(rest) = day.checked_sub(length) else { break };
-        (month, day) = (month + 1, rest);
-    }
-    let (hour, minute, second) = (seconds / 3600 % 24, seconds / 60 % 60, seconds % 60);
-    format!("{year:04}-{month:02}-{:02}T{hour:02}:{minute:02}:{second:02}.{fraction:07}Z", day + 1)
+    let since_1601 = std::time::Duration::new(ticks / 10_000_000, (ticks % 10_000_000) as u32 * 100);
+    let time = jiff::civil::date(1601, 1, 1).at(0, 0, 0, 0).checked_add(since_1601);
+    time.map_or_else(|_| ticks.to_string(), |time| format!("{time:.7}Z"))
 }
 
 /// It does not say which time zone it is in.

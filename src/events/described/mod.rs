@@ -5,6 +5,7 @@
 
 mod catalog;
 mod glob;
+mod identity;
 mod json;
 mod layout;
 pub mod manifest;
@@ -16,8 +17,8 @@ mod value;
 
 pub use catalog::{Catalog, EventType, Meaning, Role};
 pub use glob::EventGlob;
+pub use identity::Identity;
 pub use json::{UNDECODED, write_bytes, write_fields};
-pub use layout::Identity;
 
 /// Reads `schema` in each of the three formats, and `payload` by each layout found. Gives the fields of those that fit.
 #[cfg(any(fuzzing, test))]

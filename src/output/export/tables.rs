@@ -36,7 +36,9 @@ pub struct Export<'a> {
 
 impl<'a> Export<'a> {
     pub fn new(trace: &'a Trace, options: &'a Options, format: Format) -> Result<Self> {
-        Ok(Self { trace, options, question: trace.ask(options, DefaultScope::Machine, Needs::ALL)?, format })
+        // Stacks are stored as recorded, whatever the rules would leave out.
+        let question = trace.session.ask(&options.selection, DefaultScope::Machine, &options.params, Needs::ALL)?;
+        Ok(Self { trace, options, question, format })
     }
 
     /// Writes into a hidden folder within `parent`. Errors name `target`, which is what the user knows.

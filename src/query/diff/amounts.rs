@@ -5,71 +5,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use polars_core::prelude::*;
 
 use super::builds::{Builds, listed};
+use super::measure::Measure;
 use super::noise::{self, Amount, Intervals, Totals};
-use super::pair::{Pair, on_both};
-use super::{counts, idleness, threads, weights, wording};
-use crate::analysis::{Params, TimeKind};
+use super::pair::Pair;
+use super::sides::on_both;
+use super::{idleness, threads, weights, wording};
+use crate::analysis::TimeKind;
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::Source;
 use crate::model::paths::file_name;
-use crate::query::weighed::weighed_name;
-use crate::query::{Header, Query, built_ins};
+use crate::query::Query;
 use crate::session::Question;
 
 /// Windows ignores letter case in these, and spells one file in several ways.
 const FILE_NAMES: [&str; 7] = ["module", "process", "tool", "waker_process", "path", "file", "address"];
-
-/// The column that is compared.
-#[derive(Clone)]
-pub struct Measure {
-    pub name: String,
-    /// Nanoseconds in its unit, if it is a time.
-    pub unit: Option<f64>,
-    /// Whether it is a built-in query's count of events or bytes.
-    pub is_count: bool,
-}
-
-impl Measure {
-    pub fn of(query: &Query, params: &Params) -> Result<Self> {
-        let Some(name) = query.header.measure.clone().filter(|_| !query.header.keys.is_empty()) else {
-            let comparable =
-                built_ins().filter(|query| Header::parse(query.sql).is_ok_and(|header| header.measure.is_some()));
-            let mut names: Vec<_> = comparable.map(|query| query.name).collect();
-            names.dedup();
-            let remedy = match query.is_built_in {
-                true => format!("these can: {}", names.join(", ")),
-                false => "begin it with lines such as `-- keys: function, module` and `-- measure: self_ms`".into(),
-            };
-            return Err(Error::usage(format!("{} cannot be compared; {remedy}", query.title)));
-        };
-        let is_weighed = query.is_profile() && params.weight.is_some();
-        let name = weighed_name(&name).filter(|_| is_weighed).map_or(name, Into::into);
-        let unit = [("_ms", 1e6), ("_ns", 1.0)].into_iter().find(|(end, _)| name.ends_with(end)).map(|(_, unit)| unit);
-        Ok(Self { name, unit, is_count: query.is_built_in && unit.is_none() })
-    }
-
-    pub fn column(&self, prefix: &str) -> String {
-        match self.unit {
-            Some(_) => format!("{prefix}_ms"),
-            None if self.is_count && self.name.ends_with("_bytes") => format!("{prefix}_bytes"),
-            None => format!("{prefix}_{}", self.name),
-        }
-    }
-
-    /// An amount as the columns give it.
-    pub fn shown(&self, value: f64) -> f64 {
-        match self.unit {
-            Some(_) => value / 1e6,
-            None if self.is_count => value.round(),
-            None => value,
-        }
-    }
-
-    /// Two amounts in words, with the digits that it takes to show their difference.
-    fn told_apart(&self, values: [f64; 2]) -> [String; 2] {
-        if self.unit.is_some() { wording::durations(values) } else { wording::numbers(values.map(|it| self.shown(it))) }
-    }
-}
 
 pub struct Change {
     pub key: Vec<Option<String>>,
@@ -266,7 +215,7 @@ pub fn changes(pair: &Pair, query: &Query, measure: &Measure) -> Result<Changes>
     let note = listed(&unlike)
         .map(|modules| format!("The code of {modules} is not known to be the same on both sides, so {effect}."));
     let mut rows = Vec::from_iter(matched.into_values());
-    let notes = note.into_iter().chain(counts::keep_shared(pair, &mut rows)).collect();
+    let notes = note.into_iter().chain(keep_shared_counters(pair, &mut rows)).collect();
     let divisors = pair.questions.each_ref().map(|question| question.scope.region_count() as f64);
     let intervals = Intervals([0, 1].map(|side| intervals[side].unwrap_or(1.0) / divisors[side]));
     let is_cpu_time = |question: &Question| {
@@ -286,4 +235,19 @@ pub fn changes(pair: &Pair, query: &Query, measure: &Measure) -> Result<Changes>
     let frames = sides.map(|(.., frame)| frame);
     let key_types = keys.iter().map(|key| Ok(column(&frames[0], key)?.dtype().clone())).collect::<Result<_>>()?;
     Ok(Changes { rows, key_types, notes, frames, divisors, intervals, totals })
+}
+
+/// Drops the counters that only one trace read, which would seem to be 0 in the other. Gives a note if there are any.
+fn keep_shared_counters(pair: &Pair, rows: &mut Vec<Change>) -> Option<String> {
+    if rows.iter().all(|row| row.counter.is_none()) {
+        return None;
+    }
+    // A user's own query may have a key of that name with no hardware counter behind it.
+    let read = |question: &Question| -> BTreeSet<String> {
+        question.model.events.of(Source::Counters).into_iter().flat_map(|events| events.texts.clone()).collect()
+    };
+    let [before, after] = pair.questions.each_ref().map(read);
+    let lone: BTreeSet<String> = before.symmetric_difference(&after).cloned().collect();
+    rows.retain(|row| row.counter.as_ref().is_none_or(|counter| !lone.contains(counter)));
+    listed(&lone).map(|names| format!("Left out, as only one trace counted them: {names}."))
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use polars_core::frame::DataFrame;
 
-use super::pair::{Pair, on_both};
+use super::pair::Pair;
+use super::sides::on_both;
 use crate::analysis::StateTimes;
 use crate::analysis::graph::Via;
 use crate::analysis::ledger::{Account, Check, Finding, Role};

@@ -1,11 +1,8 @@
 //! What hardware counters add to a comparison: whether the code did more, or did the same more slowly.
 
-use std::collections::BTreeSet;
-
-use super::amounts::Change;
-use super::builds::listed;
 use super::elapsed;
-use super::pair::{Pair, on_both};
+use super::pair::Pair;
+use super::sides::on_both;
 use crate::analysis::counters::{self, Counts, NEARLY_ALL};
 use crate::error::Result;
 use crate::events::Source;
@@ -16,21 +13,6 @@ use crate::text::grouped;
 const SAME: f64 = 1.05;
 /// A rate of misses, or the clock, is named once it changes by this factor.
 const NOTABLE: f64 = 1.2;
-
-/// Drops the counters that only one trace read, which would seem to be 0 in the other. Gives a note if there are any.
-pub fn keep_shared(pair: &Pair, rows: &mut Vec<Change>) -> Option<String> {
-    if rows.iter().all(|row| row.counter.is_none()) {
-        return None;
-    }
-    // A user's own query may have a key of that name with no hardware counter behind it.
-    let read = |question: &Question| -> BTreeSet<String> {
-        question.model.events.of(Source::Counters).into_iter().flat_map(|events| events.texts.clone()).collect()
-    };
-    let [before, after] = pair.questions.each_ref().map(read);
-    let lone: BTreeSet<String> = before.symmetric_difference(&after).cloned().collect();
-    rows.retain(|row| row.counter.as_ref().is_none_or(|counter| !lone.contains(counter)));
-    listed(&lone).map(|names| format!("Left out, as only one trace counted them: {names}."))
-}
 
 /// One side's figures, for each region if it has several.
 struct Work<'a> {

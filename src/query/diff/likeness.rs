@@ -1,7 +1,7 @@
 //! What differs between two sides other than the program, and would be mistaken for a change in it.
 
 use super::elapsed;
-use super::pair::SIDES;
+use super::sides::SIDES;
 use crate::events::Source;
 use crate::model::to_ms;
 use crate::session::Question;

@@ -8,10 +8,12 @@ mod elapsed;
 mod gate;
 mod idleness;
 mod likeness;
+mod measure;
 mod noise;
 mod pair;
 mod program;
 mod regions;
+mod sides;
 mod table;
 mod threads;
 mod verdict;
@@ -19,14 +21,16 @@ mod weights;
 mod wording;
 
 pub use gate::{Gated, Limit};
-pub use pair::{Pair, Side, Traces, on_both};
+pub use pair::Pair;
+pub use sides::{Side, Traces, on_both};
 
 use super::{Layout, Options, Query, Report};
 use crate::analysis::ledger;
 use crate::decode::Needs;
 use crate::error::Result;
 use crate::events::Source;
-use amounts::{Measure, Total};
+use amounts::Total;
+use measure::Measure;
 
 /// Whom a comparison is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,7 +74,7 @@ pub fn compare(sides: [Side; 2], query: &Query, reader: Reader) -> Result<Diff> 
     let options = sides.map(|side| query.prepare(side.options));
     let sides = [0, 1].map(|side| Side { options: &options[side], ..sides[side] });
     let needs = needs(query, sides[0].options, reader)?;
-    pair::on_both(|side| query.check_answerable(sides[side].trace.model(), &options[side].params))?;
+    sides::on_both(|side| query.check_answerable(sides[side].trace.model(), &options[side].params))?;
     let pair = pair_for(sides, query, needs)?;
     let lengths = pair.questions.each_ref().map(elapsed::length);
     let is_one_window = lengths[0] == lengths[1] && pair.questions.iter().all(elapsed::is_the_window);

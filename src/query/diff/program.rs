@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::pair::{SIDES, Side, on_both};
+use super::sides::{SIDES, Side, on_both};
 use crate::analysis::Facts;
 use crate::analysis::subject::{self, Tree};
 use crate::error::{Error, Result};
@@ -26,7 +26,7 @@ pub fn defaults(sides: [Side; 2]) -> Result<[DefaultScope; 2]> {
     let models = sides.map(|side| side.trace.model());
     let facts = sides.map(|side| &side.trace.session.facts);
     let scopes =
-        on_both(|side| subject::scope(facts[side], &super::pair::selection(sides, side), DefaultScope::Machine))?;
+        on_both(|side| subject::scope(facts[side], &super::sides::selection(sides, side), DefaultScope::Machine))?;
     let trees = |side: usize| trees_by_name(facts[side], &scopes[side]);
     let mut defaults = [DefaultScope::Machine; 2];
     match sides.map(is_stated) {

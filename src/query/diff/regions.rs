@@ -1,11 +1,10 @@
-//! Comparing regions: which of them each side takes, and what is said of the rows of `regions`.
+//! Comparing regions: what is said of the rows of `regions`.
 
 use super::amounts::{Change, Changes, delta};
-use super::pair::{Pair, Side};
+use super::pair::Pair;
 use super::wording;
-use crate::model::Selection;
 use crate::query::{Query, rows};
-use crate::text::{duration, grouped, quoted};
+use crate::text::{duration, quoted};
 
 /// The columns of `regions` that are shown for both sides. A total can rise with either.
 pub const BESIDE: [&str; 2] = ["count", "median_ms"];
@@ -14,14 +13,6 @@ pub const OPTIONAL: &[&str] = &["provider", "field", "before_median_ms", "after_
 
 pub fn are_rows_of(query: &Query) -> bool {
     query.is_built_in && query.name == "regions"
-}
-
-/// One region of one trace, given for both sides, is set beside the usual ones of its name.
-pub fn selections([before, after]: [Side; 2]) -> [Selection; 2] {
-    let is_same = std::ptr::eq(before.trace, after.trace) && before.options.selection == after.options.selection;
-    let [before, after] = [0, 1].map(|side| super::pair::selection([before, after], side));
-    let before = before.usual_regions().filter(|_| is_same).unwrap_or(before);
-    [before, after].map(|selection| Selection { prefers_whole_regions: true, ..selection })
 }
 
 impl Changes {
@@ -78,11 +69,4 @@ pub fn lead(pair: &Pair, query: &Query, changes: &Changes) -> Vec<String> {
         }
     }
     lines
-}
-
-/// For sides that stand for several regions.
-pub fn note(pair: &Pair) -> Option<String> {
-    let counts = pair.questions.each_ref().map(|question| question.scope.region_count());
-    let [before, after] = counts.map(|count| grouped(count as f64, 0));
-    (counts != [1, 1]).then(|| format!("Figures are for one region: the mean of {before} before and {after} after."))
 }

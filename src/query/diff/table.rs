@@ -2,7 +2,8 @@
 
 use polars_core::prelude::*;
 
-use super::amounts::{Change, Changes, Measure, Total, delta};
+use super::amounts::{Change, Changes, Total, delta};
+use super::measure::Measure;
 use super::{Reader, regions};
 use crate::error::{Error, Result};
 use crate::query::Query;
@@ -64,7 +65,7 @@ pub fn frame(
     let significant: BooleanChunked = rows.iter().map(|row| row.is_significant).collect();
     columns.push(significant.with_name("significant".into()).into_column());
     for name in regions::BESIDE.into_iter().filter(|_| regions::are_rows_of(query)) {
-        for (side, prefix) in super::pair::SIDES.into_iter().enumerate() {
+        for (side, prefix) in super::sides::SIDES.into_iter().enumerate() {
             let is_whole = name == "count" && changes.divisors == [1.0; 2];
             columns.push(numbers(&format!("{prefix}_{name}"), is_whole, &|row| changes.beside(row, side, name)));
         }

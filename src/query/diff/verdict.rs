@@ -1,7 +1,8 @@
 //! The sentences that lead a comparison: how much longer, doing what, and the largest causes.
 
 use super::causes::{self, Cause};
-use super::pair::{Pair, on_both};
+use super::pair::Pair;
+use super::sides::on_both;
 use super::{counts, elapsed, wording};
 use crate::analysis::graph::Via;
 use crate::analysis::ledger::Check;

@@ -1,7 +1,8 @@
 //! Comparing profiles that count something other than time.
 
-use super::amounts::Measure;
-use super::pair::{Pair, SIDES, on_both};
+use super::measure::Measure;
+use super::pair::Pair;
+use super::sides::{SIDES, on_both};
 use crate::analysis::{self, ALLOC, Note};
 use crate::error::{Error, ErrorKind, Result};
 use crate::query::Query;

@@ -3,10 +3,10 @@
 use rayon::prelude::*;
 
 use super::assert_suggestions_work;
+use crate::scoring::faults::{Fault, Scenario};
 use crate::scoring::findings::{Answer, score};
 use crate::scoring::{comparisons, predictions};
 use crate::support::TraceFile;
-use crate::synthetic::faults::{Fault, Scenario};
 
 pub fn scenarios(rounds: u64) -> Vec<Scenario> {
     const FIRST_SEED: u64 = 25;

@@ -4,8 +4,8 @@ use rayon::prelude::*;
 
 use super::generated::scenarios;
 use crate::scoring::Played;
+use crate::scoring::faults::{Fault, Scenario};
 use crate::scoring::findings::{first_problem, names_the_fault};
-use crate::synthetic::faults::{Fault, Scenario};
 use crate::synthetic::simulator::Recording;
 
 /// The kind and cost of each problem.
