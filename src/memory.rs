@@ -28,7 +28,7 @@ pub fn free(system: &mut System) -> u64 {
 
 /// The most that this process can hope to allocate.
 pub fn available() -> u64 {
-    free(&mut System::new()).min(process_limit().unwrap_or(u64::MAX))
+    free(&mut System::new()).min(process_limit().map_or(u64::MAX, |limit| limit.saturating_sub(used_here())))
 }
 
 /// The bytes that this process holds.

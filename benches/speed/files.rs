@@ -21,9 +21,23 @@ impl Files {
         match inputs::shape(name) {
             Some(shape) => self.generated(shape, shape.size),
             None if !Path::new(TILE_TRACE).exists() => Err("needs ../shared".into()),
-            None if name == "wakeups" => self.tiled(name, &self.kept("wakeups-once", unzip_wakeups)?, 125),
+            None if name == "wakeups" => self.wakeups(name, 1),
             None => self.tiled(name, Path::new(POWERPOINT), 45),
         }
+    }
+
+    pub fn wakeups(&self, name: &str, gigabytes: u32) -> Result<PathBuf> {
+        self.tiled(name, &self.kept("wakeups-once", unzip_wakeups)?, 125 * gigabytes)
+    }
+
+    pub fn zipped(&self, name: &str) -> Result<PathBuf> {
+        let plain = self.whole(name)?;
+        self.kept(&format!("{name}-zipped"), |out| {
+            let mut zip = zip::ZipWriter::new(File::create(out)?);
+            zip.start_file("trace.etl", zip::write::SimpleFileOptions::default())?;
+            std::io::copy(&mut File::open(plain)?, &mut zip)?;
+            Ok(zip.finish().map(drop)?)
+        })
     }
 
     pub fn generated(&self, shape: &Shape, size: u64) -> Result<PathBuf> {

@@ -7,7 +7,7 @@
 //! |---|---|
 //! | `--list` | Print the rows' names, and run nothing |
 //! | `--every-query` | Run every query and picture on each shape, and not only those that it once broke |
-//! | `--10gb` | Also compare a gigabyte with ten |
+//! | `--10gb` | Also compare a gigabyte with ten, which needs `prlimit` |
 //! | `ROUNDS` | How many times each command runs; 5 by default |
 //! | `ETL_ANALYZE`, `BASELINE` | The binary to measure, and another to compare it with |
 //! | `BENCH_INPUTS` | The folder in which inputs are kept for the next run |
@@ -15,11 +15,12 @@
 //! Needs `md5sum`, `timeout` and GNU `time`. The real traces need `../shared`, and the peer needs dissect.etl.
 
 use std::error::Error;
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use files::{Files, POWERPOINT};
-use inputs::{GB, MB};
+use inputs::MB;
 use measure::{Costs, Words, in_turns, median};
 
 mod files;
@@ -82,47 +83,81 @@ impl Bench {
         Ok(in_turns(&[file], &[self.words(&self.binary, file, query, 2)])?[0].seconds())
     }
 
-    /// The cells of a row of the main table.
+    /// The cells of a row of the main table. Every input is set beside `md5sum` on the plain trace.
     fn speed(&self, row: &rows::Speed) -> Result<String> {
-        let (plain, compressed) = (self.files.whole(row.input)?, self.files.compressed(row.input)?);
-        let mut commands = vec![
-            md5sum(&plain),
-            // Not counted. A virtual machine gives idle memory to its host, and only the next command would pay for that.
-            self.words(&self.binary, &plain, row.query, 2),
-            self.words(&self.binary, &plain, row.query, 2),
-            self.words(&self.binary, &plain, row.query, 1),
-            self.words(&self.binary, &compressed, row.query, 2),
-        ];
-        commands.extend(self.baseline.iter().map(|baseline| self.words(baseline, &plain, row.query, 2)));
-        let costs = in_turns(&[&plain, &compressed], &commands)?;
-        let [md5sum, _, two_jobs, one_job, packed, baseline @ ..] = costs.as_slice() else { unreachable!() };
+        let name = row.input.trim_end_matches("-compressed").trim_end_matches("-export");
+        let plain = self.files.whole(name)?;
+        let input = match &row.input[name.len()..] {
+            "-compressed" => self.files.compressed(name)?,
+            "-export" => self.export(&plain, "OUT-export")?,
+            _ => plain.clone(),
+        };
+        let mut commands = vec![md5sum(&plain)];
+        commands.extend([2, 1].map(|jobs| self.words(&self.binary, &input, row.query, jobs)));
+        commands.extend(self.baseline.iter().map(|baseline| self.words(baseline, &input, row.query, 2)));
+        let costs = in_turns(&[&plain, &input], &commands)?;
+        let [md5sum, two_jobs, one_job, baseline @ ..] = costs.as_slice() else { unreachable!() };
         let against_baseline = |baseline: &Costs| format!(" | {:.2} of the baseline", two_jobs.ratio_to(baseline));
         let target = |target: Option<f64>| target.map(|target| target.to_string()).unwrap_or_default();
-        let size = plain.metadata()?.len() as f64;
+        // By Amdahl's law, from the gain of a second core.
+        let serial = (2.0 * two_jobs.ratio_to(one_job) - 1.0).clamp(0.0, 1.0);
         Ok(format!(
-            "{:.2} | {:.2} | {:.2} | {} | {:+.2} | {:.2} | {} | {:.2}{}",
-            size / GB as f64,
+            "{:.2} | {:.2} | {} | {:.2} | {} | {:.0}% | {:.2}{}",
             two_jobs.seconds(),
             two_jobs.ratio_to(md5sum),
             target(row.time),
-            packed.ratio_to(md5sum) - two_jobs.ratio_to(md5sum),
-            two_jobs.bytes.max(packed.bytes) / size,
+            two_jobs.bytes / plain.metadata()?.len() as f64,
             target(row.memory),
-            one_job.ratio_to(two_jobs),
+            100.0 * serial,
+            one_job.ratio_to(md5sum) * (serial + (1.0 - serial) / 16.0),
             baseline.first().map(against_baseline).unwrap_or_default(),
         ))
     }
 
+    fn export(&self, trace: &Path, folder: &str) -> Result<PathBuf> {
+        measure::run_once(&self.words(&self.binary, trace, &format!("export {folder}"), 2))?;
+        Ok(self.files.folder.join(folder))
+    }
+
+    /// The summary of a zipped gigabyte, beside inflating it into nothing with the same library.
+    fn zipped(&self) -> Result<()> {
+        let zip = self.files.zipped("wakeups")?;
+        let ratio = |_| -> Result<f64> {
+            let start = Instant::now();
+            let mut archive = zip::ZipArchive::new(std::fs::File::open(&zip)?)?;
+            std::io::copy(&mut BufReader::with_capacity(1 << 18, archive.by_index(0)?), &mut std::io::sink())?;
+            let inflating = start.elapsed().as_secs_f64();
+            Ok(measure::run_once(&self.words(&self.binary, &zip, "summary", 2))?.0 / inflating)
+        };
+        let ratio = median((0..measure::rounds()?).map(ratio).collect::<Result<_>>()?);
+        println!("| The summary of `wakeups`, zipped | {ratio:.2} times inflating it alone |");
+        Ok(())
+    }
+
+    fn ten_gigabytes(&self) -> Result<()> {
+        let (one, ten) = (self.files.whole("wakeups")?, self.files.wakeups("wakeups-10gb", 10)?);
+        let [on_one, on_ten] = [&one, &ten].map(|file| self.words(&self.binary, file, "summary", 2));
+        let capped = ["prlimit", "--data=1500000000"].map(Into::into).into();
+        let window = [capped, self.words(&self.binary, &ten, rows::WINDOW, 2)].concat();
+        let costs = in_turns(&[&one, &ten], &[on_one, on_ten, window])?;
+        let [on_one, on_ten, window] = costs.as_slice() else { unreachable!() };
+        let (times, share) = (on_ten.ratio_to(on_one), on_ten.bytes / ten.metadata()?.len() as f64);
+        println!("| The summary of ten times `wakeups` | {times:.1} times as long, in {share:.2} of its size |");
+        let (seconds, megabytes) = (window.seconds(), window.bytes / MB as f64);
+        println!("| A window of that, under a cap of 1.5 GB | {seconds:.1} s, {megabytes:.0} MB |");
+        Ok(())
+    }
+
     /// The cells of a row that compares a shape at `size` with a tenth of that.
-    fn growth(&self, shape: &inputs::Shape, size: u64, query: &str) -> Result<String> {
+    fn growth(&self, shape: &inputs::Shape, query: &str) -> Result<String> {
+        let size = shape.size;
         let (small, large) = (self.files.generated(shape, size / 10)?, self.files.generated(shape, size)?);
         let megabytes = large.metadata()?.len() / MB;
         let (mut inputs, mut query) = ([small.clone(), large.clone()], query);
         if let Some(rest) = query.strip_prefix(rows::ON_EXPORT) {
             for (input, export) in inputs.iter_mut().zip(["OUT-small", "OUT-large"]) {
-                measure::run_once(&self.words(&self.binary, input, &format!("export {export}"), 2))?;
-                *input = self.files.folder.join(export);
-            }
+                *input = self.export(input, export)?;
+}
             query = rest;
         }
         let [on_small, on_large] = inputs.map(|input| self.words(&self.binary, &input, query, 2));
@@ -145,6 +180,12 @@ impl Bench {
             println!("| `testdata/build.etl`, {query} | {:.0} ms |", seconds * 1000.0);
         }
         let has_real_traces = Path::new(POWERPOINT).exists();
+        if self.wants("wakeups-zipped", "summary") && has_real_traces {
+            self.zipped()?;
+        }
+        if self.has_option("--10gb") && self.wants("wakeups-10gb", "summary") {
+            self.ten_gigabytes()?;
+        }
         if self.wants("small", "again") {
             later_questions("testdata/mixed.etl")?;
             if has_real_traces {
@@ -207,19 +248,17 @@ fn main() -> Result<()> {
     let mut is_complete = true;
 
     bench
-        .heading("Input | Query | GB | Seconds | × md5sum | Target | Compressed | Memory ÷ size | Target | 2 jobs ÷ 1");
+        .heading("Input | Query | Seconds | × md5sum | Target | Memory ÷ size | Target | Serial | 16 cores");
     for row in rows::SPEEDS.iter().filter(|row| bench.wants(row.input, row.query)) {
         is_complete &= print_row(row.input, row.query, bench.speed(row));
     }
 
     bench.heading("Input | Query | MB | Seconds | × md5sum | Peak MB | Limit | Time ÷ a tenth's | Memory ÷ a tenth's");
     for shape in &inputs::SHAPES {
-        let is_usual = shape.name == "busy" || shape.name == "build";
-        let sizes = [Some(shape.size), (is_usual && bench.has_option("--10gb")).then_some(10 * GB)];
         let name = format!("{}-growth", shape.name);
         for query in rows::growing(shape.name, bench.has_option("--every-query")) {
-            for size in sizes.into_iter().flatten().filter(|_| bench.wants(&name, query)) {
-                is_complete &= print_row(shape.name, query, bench.growth(shape, size, query));
+            if bench.wants(&name, query) {
+is_complete &= print_row(shape.name, query, bench.growth(shape, query));
             }
         }
     }

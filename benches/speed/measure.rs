@@ -38,13 +38,17 @@ impl Costs {
     }
 }
 
+pub fn rounds() -> Result<usize> {
+    Ok(std::env::var("ROUNDS").map_or(Ok(USUAL_ROUNDS), |rounds| rounds.parse())?)
+}
+
 /// Runs the commands in turn, round after round, with `files` cached.
 pub fn in_turns(files: &[&Path], commands: &[Words]) -> Result<Vec<Costs>> {
     for file in files.iter().filter(|file| file.is_file()) {
         std::io::copy(&mut std::fs::File::open(file)?, &mut std::io::sink())?;
     }
     let mut all = vec![Costs::default(); commands.len()];
-    for _ in 0..std::env::var("ROUNDS").map_or(Ok(USUAL_ROUNDS), |rounds| rounds.parse())? {
+    for _ in 0..rounds()? {
         for (words, costs) in commands.iter().zip(&mut all) {
             let (seconds, bytes) = run_once(words)?;
             costs.seconds.push(seconds);

@@ -14,16 +14,25 @@ const fn row(input: &'static str, query: &'static str, time: Option<f64>, memory
     Speed { input, query, time, memory }
 }
 
+/// A two-hundredth of the time of `wakeups`.
+pub const WINDOW: &str = "waits --all --from 500s --to 505s";
+
+/// An input's name may end in `-compressed` for XPRESS buffers, or in `-export`.
 pub const SPEEDS: &[Speed] = &[
+    row("wakeups", "summary", Some(0.4), Some(0.3)),
+    row("wakeups", "findings", Some(0.4), Some(0.3)),
+    row("wakeups-compressed", "summary", None, Some(0.3)),
     row("wakeups", "breakdown", Some(0.4), Some(0.3)),
     row("wakeups", "waits --all", Some(0.5), Some(0.3)),
+    row("wakeups", WINDOW, Some(0.2), Some(0.1)),
     row("wakeups", "stalls --all", Some(0.5), Some(0.3)),
-    row("wakeups", "summary", Some(0.5), Some(0.3)),
-    row("wakeups", "export OUT", Some(2.0), Some(0.6)),
-    row("visual-studio", "hotspots", Some(0.5), Some(0.3)),
+    row("wakeups", "report --all -o OUT.html", Some(0.8), None),
+    row("wakeups", "export OUT", Some(1.2), Some(0.6)),
+    row("wakeups-export", "processes", Some(0.1), None),
+    row("visual-studio", "hotspots", Some(0.3), Some(0.3)),
+    row("visual-studio", "summary", None, None),
+    row("powerpoint", "summary", Some(0.4), Some(0.4)),
     row("powerpoint", "hotspots", Some(0.2), Some(0.4)),
-    row("powerpoint", "breakdown", Some(0.5), Some(0.4)),
-    row("powerpoint", "export OUT", Some(2.0), None),
     row("events", "regions", Some(1.0), Some(0.4)),
     row("busy", "hotspots", Some(0.5), Some(0.4)),
     row(
@@ -34,13 +43,9 @@ pub const SPEEDS: &[Speed] = &[
     ),
     row("busy", "profile -o OUT.pb.gz", Some(1.0), None),
     row("busy", "profile -o OUT.json", Some(1.0), None),
-    row("visual-studio", "profile -o OUT.pb.gz", Some(1.0), None),
-    row("visual-studio", "profile -o OUT.json", Some(1.0), None),
-    row("powerpoint", "profile -o OUT.json.gz", Some(1.0), None),
-    row("build", "breakdown", Some(1.0), Some(0.4)),
-    row("build", "waits", Some(1.0), Some(0.4)),
-    row("build", "critical-path", Some(1.0), Some(0.4)),
-    row("build", "what-if", None, None),
+    row("build", "summary", None, None),
+    row("build", "waits", Some(0.5), Some(0.4)),
+    row("build", "what-if", Some(0.7), None),
 ];
 
 /// Before a query, this has it asked of the trace's export.
@@ -67,23 +72,12 @@ const PATH_OF_A_THREAD: &[&str] = &["critical-path --thread 2000"];
 /// for which the shape is hardest.
 pub fn growing(shape: &str, is_exhaustive: bool) -> Vec<&'static str> {
     let (hardest, others): (&[&str], &[&[&str]]) = match shape {
-        "busy" => (&["hotspots"], &[OF_SAMPLES]),
-        "build" => (&["waits", "what-if"], &[OF_SAMPLES, OF_SCHEDULING, &["critical-path", "files", "disk"]]),
-        "visual-studio" => (&[], &[OF_SAMPLES]),
-        "events" => (&["regions"], &[&["log", "regions --by instance", "regions --by field", "regions --by tree"]]),
+        "busy" | "visual-studio" => (&[], &[OF_SAMPLES]),
+        "build" => (&[], &[OF_SAMPLES, OF_SCHEDULING, &["what-if", "critical-path", "files", "disk"]]),
+        "events" => (&["log"], &[&["regions",  "regions --by instance", "regions --by field", "regions --by tree"]]),
         "crowd" => (&["stalls --min 2ms"], &[OF_SCHEDULING, PATH_OF_A_THREAD]),
-        "stacks" => (
-            &[
-                "hotspots",
-                "calltree",
-                "calltree --bottom-up",
-                "report -o OUT.html",
-                "export OUT",
-                "on its export: hotspots",
-            ],
-            &[OF_SAMPLES],
-        ),
-        "ping-pong" => (&["summary", "export OUT", "diff waits"], &[OF_SCHEDULING, PATH_OF_A_THREAD]),
+        "stacks" => (&["hotspots", "export OUT"], &[OF_SAMPLES, &["on its export: hotspots"]]),
+        "ping-pong" => (&["summary", "stalls --min 5us", "export OUT"], &[OF_SCHEDULING, PATH_OF_A_THREAD]),
         "paths" => (&["files"], &[&["files --by operation", "files --by process"]]),
         _ => (&[], &[]),
     };

@@ -36,7 +36,7 @@ pub fn run(job: &Job, args: &ExportArgs) -> Result<ExitCode> {
         _ => return Err(Error::usage("export needs either a folder after it or --dataset DIR")),
     };
     let trace = job.load(Needs::ALL)?;
-    let Exported { outcome, scope, warnings } = export::write(&trace, &job.options, format, &target)?;
+    let Exported { outcome, scope, notes, warnings } = export::write(&trace, &job.options, format, &target)?;
     let outcome = match outcome {
         Outcome::Written(folder) => format!("Exported {scope} to {}", folder.display()),
         Outcome::Added(folder) => format!("Added {scope} as {}", folder.display()),
@@ -49,5 +49,5 @@ pub fn run(job: &Job, args: &ExportArgs) -> Result<ExitCode> {
         tell("", &outcome);
     }
     trace.close_before_exit();
-    Ok(Printer::for_any_file(&job.output, &[])?.finish(&warnings))
+    Ok(Printer::for_any_file(&job.output, &[])?.finish_with(&notes, &warnings))
 }

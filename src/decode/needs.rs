@@ -37,6 +37,8 @@ impl Needs {
     pub const EVERY_INTERRUPT: Self = Self(8 << Source::ALL.len()).union(Self::just(Source::Interrupts));
     /// The samples' stacks, but only if a rules file leaves some out. That is not known before the trace is opened.
     pub const STACKS_IF_FILTERED: Self = Self(16 << Source::ALL.len());
+    /// What follows a selected window too, since a walk back through it starts at its subject's end.
+    pub const LATER_TIME: Self = Self(32 << Source::ALL.len());
     pub const ALL: Self = Self(u64::MAX);
 
     /// A source alone: for a family, without its stacks, paths or drivers.

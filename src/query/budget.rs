@@ -45,14 +45,15 @@ impl Budget {
         if needed <= available {
             return Ok(());
         }
-        let seconds = (self.seconds * WINDOWS_SHARE * available / needed * 1000.0).floor().max(1.0) / 1000.0;
-        let seconds = if seconds >= 10.0 { seconds.floor() } else { seconds };
+        // The last part, since findings must read on from a window to the end.
+        let from = self.seconds * (1.0 - WINDOWS_SHARE * available / needed);
+        let from = if self.seconds >= 100.0 { from.ceil() } else { (from * 1000.0).ceil() / 1000.0 };
         let [needed, available] = [needed, available].map(|bytes| grouped(bytes / GB, 1));
         Err(Error::new(
             ErrorKind::Query,
             format!(
-                "out of memory: the whole trace would take over {needed} GB, and {available} GB is to be had. \
-                 A window of it will fit, such as --from 0 --to {seconds}s of its {:.0} s",
+                "out of memory: this would take over {needed} GB, and {available} GB is to be had. \
+                 The end of the trace will fit, such as --from {from}s of its {:.0} s",
                 self.seconds
             ),
         ))
@@ -69,7 +70,7 @@ mod tests {
         assert!(budget.judge(0.9e9, 1e9).is_ok());
         let refusal = budget.judge(4e9, 1e9).expect_err("four times too much").to_string();
         assert!(
-            refusal.contains("over 4.0 GB, and 1.0 GB") && refusal.contains("--to 100s of its 1000 s"),
+            refusal.contains("over 4.0 GB, and 1.0 GB") && refusal.contains("--from 900s of its 1000 s"),
             "{refusal}"
         );
     }

@@ -113,7 +113,14 @@ impl Summary {
         let (cost, culprit) =
             (duration(finding.number("cost_ms")), culprit.map(|it| format!(": {it}")).unwrap_or_default());
         let victim = if finding.text("subject") == "shutdown" { "The shutdown" } else { victim };
-        format!("{victim} lost {cost} ({:.0}%) to {title} [{kind}{culprit}]", finding.number("cost_pct"))
+        let whole = match finding.text("subject") {
+            "window" => " of its freezes",
+            "beat" => " of its broken beats",
+            "worker" => " of its slow turns",
+            "region" => " of its slow regions",
+            _ => "",
+        };
+        format!("{victim} lost {cost} ({:.0}%{whole}) to {title} [{kind}{culprit}]", finding.number("cost_pct"))
     }
 
     /// A fact with its share of the subject's time.

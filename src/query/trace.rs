@@ -216,13 +216,13 @@ fn read_model(input: &Input, sources: &Sources, needs: Needs) -> Result<Model> {
     if let Ok(style) = ProgressStyle::with_template("Reading {wide_bar} {decimal_bytes} of {decimal_total_bytes}") {
         progress.set_style(style);
     }
-    // Counters are read from one switch to the next.
-    let horizon = if needs.has_source(Source::Counters) {
-        Horizon::default()
-    } else {
-        sources.only_time.widened_for(&input.files)
+    let Horizon { start, end } = sources.only_time.widened_for(&input.files);
+    let horizon = Horizon {
+        // Counters are read from one switch to the next.
+        start: if needs.has_source(Source::Counters) { i64::MIN } else { start },
+        end: if needs.has_source(Source::Counters) || needs.has(Needs::LATER_TIME) { i64::MAX } else { end },
     };
-    let budget = (horizon == Horizon::default()).then(|| Budget::new(&input.files));
+    let budget = (horizon.end == i64::MAX).then(|| Budget::new(&input.files));
     let advance = |bytes| {
         progress.inc(bytes);
         budget.as_ref().map_or(Ok(()), |budget| budget.check(progress.position()))

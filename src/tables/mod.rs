@@ -145,10 +145,10 @@ tables! {
     Whole(findings::findings), Fixed(ledger::NEEDS), => None, "Each problem, and each other large part of a subject's time";
     Whole(findings::checks), Fixed(ledger::NEEDS), => None, "Each check behind the findings";
     Whole(waits::stall_spells), Fixed(Needs::ALL_STACKS.union(Needs::REGIONS)), => Some(Switches), "Each stall";
-    Whole(waits::path_steps), Fixed(Needs::WAIT_STACKS), => Some(Switches), "Each step of the critical path";
-    Whole(waits::path_threads), Fixed(Needs::WAIT_STACKS), => Some(Switches), "Each thread's time on the critical path";
-    Whole(what_if::predictions), Fixed(Needs::ALL_STACKS), => Some(Switches), "The time that each change would give";
-    Whole(what_if::floor_steps), Fixed(Needs::ALL_STACKS), => Some(Switches), "Each step of a build's longest chain of dependencies";
+    Whole(waits::path_steps), Fixed(Needs::WAIT_STACKS), also Needs::LATER_TIME, => Some(Switches), "Each step of the critical path";
+    Whole(waits::path_threads), Fixed(Needs::WAIT_STACKS), also Needs::LATER_TIME, => Some(Switches), "Each thread's time on the critical path";
+    Whole(what_if::predictions), Fixed(Needs::ALL_STACKS), also Needs::LATER_TIME, => Some(Switches), "The time that each change would give";
+    Whole(what_if::floor_steps), Fixed(Needs::ALL_STACKS), also Needs::LATER_TIME, => Some(Switches), "Each step of a build's longest chain of dependencies";
     Whole(disk::disk_by_file), Fixed(Needs::IO), => Some(Disk), "Disk requests summed by file";
     Whole(disk::disk_by_process), Fixed(Needs::IO), => Some(Disk), "Disk requests summed by process";
     Whole(disk::disk_by_disk), Fixed(Needs::IO), => Some(Disk), "Disk requests summed by disk";

@@ -6,7 +6,7 @@ use zip::CompressionMethod::Stored;
 
 use crate::inputs::{assert_tells_the_story, clean, gzip, header, patched, zip, zip_with};
 use crate::support::TraceFile;
-use crate::synthetic::mutate::{RecordList, buffers};
+use crate::synthetic::mutate::buffers;
 use crate::synthetic::samples::{STORY_END, story};
 use crate::synthetic::{MS, Options, Process, SECOND, Trace};
 

@@ -26,6 +26,7 @@ pub use finding::{Finding, Party};
 pub use subjects::{Role, Subject};
 
 pub const NEEDS: Needs = Needs::ALL_STACKS
+    .union(Needs::LATER_TIME)
     .union(Needs::REGIONS)
     .union(Needs::just(Source::Interrupts))
     .union(Needs::just(Source::WindowDelays));

@@ -101,7 +101,7 @@ pub fn rank(model: &Model, accounts: &[Account]) -> Vec<(usize, usize)> {
             let is_apart = subject.role.is_a_program() && others_subject.role.is_a_program() && !finding.is_problem;
             other.0 != place.0 && !is_apart && tells_the_same(others, finding)
         };
-        if (finding.is_problem || finding.time >= accounts[place.0].time / LEAST_PARTS) && !kept.iter().any(is_told) {
+        if (finding.is_problem || finding.cost >= accounts[place.0].time / LEAST_PARTS) && !kept.iter().any(is_told) {
             kept.push(place);
         }
     }

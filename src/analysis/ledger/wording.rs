@@ -19,6 +19,8 @@ use crate::text::{duration, in_words, quoted, times, without_templates};
 
 /// One thread or process is named as the culprit if the others have less than one part in this many.
 const OTHERS_PARTS: i64 = 5;
+/// A sentence gives all the time to one thread or place if the others have less than one part in this many.
+const ROUNDING_PARTS: i64 = 200;
 const MOST_LISTED: usize = 5;
 /// A program with less than one part in this many is not named.
 const SLIGHT_PARTS: i64 = 50;
@@ -40,7 +42,7 @@ pub struct Told<'a, 'c> {
 }
 
 impl Told<'_, '_> {
-    /// Such as ` in parse`, or `, most in parse` where other places have over a fifth. Empty if there is none.
+    /// Such as ` in parse`, or `, most in parse` where other places have some. Empty if there is none.
     pub fn place(&self, preposition: &str) -> String {
         match &self.place {
             Some((place, true)) => format!(" {preposition} {place}"),
@@ -87,18 +89,24 @@ pub fn finding(case: &Case, share: &Share, cost: i64, is_problem: bool) -> Findi
     let is_one_program = nearly_all(&programs).is_some();
     let (process, thread) =
         (nearly_all(&processes).filter(|_| is_one_program), nearly_all(&threads).filter(|_| is_one_program));
-    let who = match (thread, process, culprit) {
-        (Some(thread), ..) => thread_in_words(model, thread),
-        (_, Some(process), _) => format!("threads of {}", model.process_label(process)),
-        _ => in_words(programs.iter().map(|(name, _)| (*name).to_owned()).collect(), MOST_LISTED),
+    let is_all = |time: i64, whole: i64| ROUNDING_PARTS * (whole - time) <= whole;
+    let (who, its_time) = match (thread, process) {
+        (Some(thread), _) => (thread_in_words(model, thread), threads.first().map(|it| it.1)),
+        (_, Some(process)) => {
+            (format!("threads of {}", model.process_label(process)), processes.first().map(|it| it.1))
+        }
+        _ => {
+            let names = programs.iter().map(|(name, _)| (*name).to_owned()).collect();
+            (in_words(names, MOST_LISTED), Some(programs.iter().map(|it| it.1).sum()).filter(|_| !programs.is_empty()))
+        }
     };
+    let who = if its_time.is_none_or(|time| is_all(time, share.time)) { who } else { format!("{who}, with others,") };
 
     let (places, place) = places(case, share);
     let (count, worst) = instances(case, share);
     let is_inferred = 2 * share.inferred > share.time
         && (check.kind != unexplained::CHECK.kind || case.subject.role == Role::Shutdown);
-    let is_only_place =
-        places.first().is_some_and(|(_, time)| OTHERS_PARTS * (share.time - share.ready - time) < share.time);
+    let is_only_place = places.first().is_some_and(|(_, time)| is_all(*time, share.time - share.ready));
     let told = Told {
         case,
         share,
@@ -122,6 +130,9 @@ pub fn finding(case: &Case, share: &Share, cost: i64, is_problem: bool) -> Findi
         false => "",
     };
 
+    let is_also_elsewhere = is_problem && 10 * cost > 11 * share.time;
+    let elsewhere = if is_also_elsewhere { "; it also slowed the work that ran beside that" } else { "" };
+
     let culprits = processes.first().map(|&(first, _)| (first, process.is_some(), thread));
     Finding {
         check,
@@ -138,7 +149,7 @@ pub fn finding(case: &Case, share: &Share, cost: i64, is_problem: bool) -> Findi
         place,
         places,
         is_inferred,
-        evidence: capitalised(format!("{}{}{doubt}.", opening(case, share), (check.evidence)(&told))),
+        evidence: capitalised(format!("{}{}{elsewhere}{doubt}.", opening(case, share), (check.evidence)(&told))),
         advice: (check.advice)(&told),
         next: command(case, share, check.next, culprits),
     }

@@ -3,15 +3,16 @@
 mod rhythm;
 
 use std::cmp::Reverse;
+use std::collections::{BTreeSet, BinaryHeap};
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::causes::Cause;
 use super::chains::{Activity, Chain, Link, name_cpu_holders};
 use super::graph::{Beat, turns};
 use super::wakers::is_join;
-use super::{FrameReader, Names, Purpose, Wait, WaitKind, Waits};
+use super::{FrameReader, Purpose, Wait, WaitKind, Waits};
 use crate::events::WaitReason;
 use crate::model::{MS, Model, Span, StackId, ThreadId, ThreadState};
 use crate::parallel::in_small_jobs;
@@ -50,40 +51,97 @@ pub struct Stalls {
 
 /// With `min`, every spell at least that long. With `most`, only so many of those that a report lists first.
 pub fn find(waits: Waits, min: Option<i64>, most: Option<usize>) -> Stalls {
-    let finder = Finder { waits, min };
-    let mut stalls: Vec<Stall> = waits.scope.par_threads().flat_map_iter(|thread| finder.of_thread(thread)).collect();
+    let (finder, model) = (Finder { waits, min }, waits.schedule.model);
+    let of_thread = |(thread, &is_selected): (usize, &bool)| match is_selected {
+        true => finder.of_thread(ThreadId::new(thread)),
+        false => Vec::new(),
+    };
+    let mut found: Vec<Vec<Found>> = in_small_jobs(waits.scope.threads.par_iter().enumerate()).map(of_thread).collect();
     if min.is_none() {
-        stalls.extend(finder.main_threads_behind(&stalls));
-    }
-    give_runs_their_stacks(waits.schedule.model, waits.names, &mut stalls);
-    stalls.retain(|stall| waits.scope.keeps_stack(stall.stack));
-    rank_causes_after_their_victims(&mut stalls);
-    let found = stalls.len();
-    if let Some(most) = most.filter(|&most| most < found) {
-        stalls.select_nth_unstable_by_key(most, |it| (it.is_background, Reverse(it.rank), it.span.start, it.thread));
-        stalls.truncate(most);
-        stalls.sort_by_key(|stall| (stall.thread, stall.span.start));
-    }
-    in_small_jobs(stalls.par_iter_mut()).filter(|stall| stall.cause.is_some()).for_each(|stall| {
-        if let Some(wait) = waits.schedule.timelines[stall.thread].get(stall.index) {
-            stall.chain.follow(waits, stall.thread, wait);
+        for (thread, last) in finder.main_threads_behind(&found) {
+            found[thread].push(last);
         }
+    }
+    found.par_iter_mut().for_each(|found| found.sort_unstable_by_key(|it| (it.span.start, it.index)));
+    give_runs_their_stacks(model, &mut found);
+    found.iter_mut().for_each(|found| found.retain(|it| waits.scope.keeps_stack(it.stack)));
+    rank_causes_after_their_victims(&mut found);
+    let all = || model.thread_ids().zip(&found).flat_map(|(thread, found)| found.iter().map(move |it| (thread, it)));
+    let order =
+        |(thread, it): (ThreadId, &Found)| (it.is_background, Reverse(it.rank), it.span.start, thread, it.index);
+    let mut first = BinaryHeap::new();
+    let last_kept = most.map(|most| {
+        for key in all().map(order) {
+            if first.len() < most {
+                first.push(key);
+            } else if let Some(mut last) = first.peek_mut().filter(|last| key < **last) {
+                *last = key;
+            }
+        }
+        first.peek().copied()
     });
+    let kept = Vec::from_iter(all().filter(|&it| last_kept.is_none_or(|last| Some(order(it)) <= last)));
+    let mut stalls: Vec<Stall> =
+        in_small_jobs(kept.into_par_iter()).filter_map(|(thread, found)| explain(waits, thread, found)).collect();
     name_cpu_holders(waits.schedule, stalls.iter_mut().map(|stall| &mut stall.chain).collect());
-    Stalls { left_out: found - stalls.len(), kept: stalls }
+    Stalls { left_out: all().count() - stalls.len(), kept: stalls }
 }
 
-fn rank_causes_after_their_victims(stalls: &mut [Stall]) {
-    stalls.par_sort_by_cached_key(|stall| (stall.thread, stall.span.start));
-    for victim in 0..stalls.len() {
-        let (span, Some(waker)) = (stalls[victim].span, stalls[victim].waker) else { continue };
-        let middle = (waker, span.start.midpoint(span.end));
-        let Some(cause) = stalls.partition_point(|it| (it.thread, it.span.start) <= middle).checked_sub(1) else {
-            continue;
-        };
-        let cause = &mut stalls[cause];
-        if cause.thread == waker && 10 * cause.span.overlap(span) >= 9 * cause.span.length() {
-            cause.rank = cause.rank.min(span.length() - 1);
+/// The least that it takes to rank a stall. There can be millions, of which a report explains a few.
+struct Found {
+    span: Span,
+    unclipped: Span,
+    selected: i64,
+    rank: i64,
+    usual: Option<i64>,
+    index: usize,
+    stack: Option<StackId>,
+    waker: Option<ThreadId>,
+    state: ThreadState,
+    is_ongoing: bool,
+    is_background: bool,
+}
+
+fn explain(waits: Waits, thread: ThreadId, found: &Found) -> Option<Stall> {
+    let Found { span, unclipped, selected, rank, usual, index, stack, waker, state, is_ongoing, is_background } =
+        *found;
+    let first = waits.schedule.timelines[thread].get(index)?;
+    let cause = (state == ThreadState::Waiting).then(|| waits.judge(thread, first).cause);
+    let on_cpu = if state == ThreadState::Ready { Activity::Ready } else { Activity::Computing };
+    let mut chain = Chain::new(cause.map_or(on_cpu, Into::into), first);
+    if cause.is_some() {
+        chain.follow(waits, thread, first);
+    } else if state == ThreadState::Running && stack.is_some() {
+        let mut reader = FrameReader::reshaping(waits.schedule.model, waits.names);
+        chain.links.extend(reader.read(stack).first().map(|frame| Link::MostOftenIn(frame.function)));
+    }
+    Some(Stall {
+        thread,
+        span,
+        selected,
+        unclipped,
+        rank,
+        usual,
+        index,
+        cause,
+        stack,
+        waker,
+        chain,
+        is_ongoing,
+        is_background,
+    })
+}
+
+/// `found` is by thread, and then by time.
+fn rank_causes_after_their_victims(found: &mut [Vec<Found>]) {
+    for thread in 0..found.len() {
+        for victim in 0..found[thread].len() {
+            let Found { span, waker: Some(waker), .. } = found[thread][victim] else { continue };
+            let begun = found[waker.index()].partition_point(|it| it.span.start <= span.start.midpoint(span.end));
+            let is_within = |cause: &&mut Found| 10 * cause.span.overlap(span) >= 9 * cause.span.length();
+            if let Some(cause) = found[waker.index()][..begun].last_mut().filter(is_within) {
+                cause.rank = cause.rank.min(span.length() - 1);
+            }
         }
     }
 }
@@ -104,23 +162,23 @@ struct Suspect<'a> {
 }
 
 impl<'a> Finder<'a> {
-    fn of_thread(self, thread: ThreadId) -> Vec<Stall> {
-        let (shortest, mut long) = (self.min.unwrap_or(SHORTEST), Vec::new());
+    fn of_thread(self, thread: ThreadId) -> Vec<Found> {
+        let shortest = self.min.unwrap_or(SHORTEST);
+        let is_long = |it: &Candidate| it.span.length() >= shortest && !self.is_plainly_idle(thread, it);
+        let (mut places, mut found) = (FxHashSet::default(), Vec::new());
+        rhythm::visit_candidates(self.waits, thread, |it| places.extend(is_long(&it).then(|| it.key())));
+        if places.is_empty() {
+            return found;
+        }
+        let rhythm = Rhythm::new(self.waits, thread, places);
         rhythm::visit_candidates(self.waits, thread, |candidate| {
-            if candidate.span.length() >= shortest && !self.is_plainly_idle(thread, &candidate) {
-                long.push(candidate);
+            let suspect = is_long(&candidate).then(|| self.suspect(thread, &candidate, &rhythm));
+            if let Some(suspect) = suspect.filter(|suspect| self.is_stall(suspect, &rhythm)) {
+                let usual = suspect.usual.or_else(|| rhythm.usual_idle_wait(&candidate));
+                found.extend(self.found(&Suspect { usual, ..suspect }));
             }
         });
-        if long.is_empty() {
-            return Vec::new();
-        }
-        let rhythm = Rhythm::new(self.waits, thread, &long);
-        let suspects = long.iter().map(|candidate| self.suspect(thread, candidate, &rhythm));
-        let stall = |suspect: Suspect| {
-            let usual = suspect.usual.or_else(|| rhythm.usual_idle_wait(suspect.candidate));
-            self.stall(&Suspect { usual, ..suspect })
-        };
-        suspects.filter(|suspect| self.is_stall(suspect, &rhythm)).filter_map(stall).collect()
+        found
     }
 
     /// A wait on a queue or for a message breaks no rhythm, as work comes when it comes.
@@ -199,48 +257,43 @@ impl<'a> Finder<'a> {
     }
 
     /// A main thread's last wait looks like idleness, until its program proves to be stuck.
-    fn main_threads_behind(self, stalls: &[Stall]) -> Vec<Stall> {
+    fn main_threads_behind(self, found: &[Vec<Found>]) -> Vec<(ThreadId, Found)> {
         let model = self.waits.schedule.model;
-        let stuck =
-            || stalls.iter().filter(|stall| stall.is_ongoing && stall.cause.is_some()).map(|stall| stall.thread);
-        let mut mains: std::collections::BTreeSet<ThreadId> =
-            stuck().filter_map(|thread| model.process_of(thread).threads.first().copied()).collect();
-        for thread in stuck() {
-            mains.remove(&thread);
-        }
+        let is_stuck = |&thread: &ThreadId| {
+            found[thread.index()].iter().any(|it| it.is_ongoing && it.state == ThreadState::Waiting)
+        };
+        let main_of = |thread| model.process_of(thread).threads.first().copied();
+        let mains = BTreeSet::from_iter(model.thread_ids().filter(is_stuck).filter_map(main_of));
         let last_wait = |thread: ThreadId| {
             let mut last = None;
             rhythm::visit_candidates(self.waits, thread, |candidate| last = Some(candidate));
-            let suspect = self.suspect(thread, last.as_ref()?, &Rhythm::new(self.waits, thread, last.as_slice()));
+            let last = last?;
+            let suspect = self.suspect(thread, &last, &Rhythm::new(self.waits, thread, [last.key()]));
             let is_plain = self.waits.schedule.cause(thread, suspect.wait?.spell).kind == WaitKind::Other;
-            self.stall(&suspect).filter(|stall| stall.is_ongoing && is_plain)
+            Some((thread, self.found(&suspect).filter(|found| found.is_ongoing && is_plain)?))
         };
-        mains.into_iter().filter(|&thread| self.waits.scope.threads[thread]).filter_map(last_wait).collect()
+        mains
+            .into_iter()
+            .filter(|main| self.waits.scope.threads[*main] && !is_stuck(main))
+            .filter_map(last_wait)
+            .collect()
     }
 
-    fn stall(self, suspect: &Suspect) -> Option<Stall> {
+    fn found(self, suspect: &Suspect) -> Option<Found> {
         let Suspect { thread, candidate, wait, usual, is_ongoing } = *suspect;
         let (scope, first) = (self.waits.scope, candidate.first);
         let span = scope.parts(thread, candidate.span).reduce(Span::hull)?;
         let selected = scope.overlap(thread, span);
-        let activity = match wait {
-            Some(wait) => wait.cause.into(),
-            None if first.state == ThreadState::Ready => Activity::Ready,
-            None => Activity::Computing,
-        };
-        let chain = Chain::new(activity, first);
-        Some(Stall {
-            thread,
+        Some(Found {
             span,
             unclipped: candidate.span,
             selected,
             rank: selected,
             usual,
             index: first.index,
-            cause: wait.map(|wait| wait.cause),
             stack: first.stack,
             waker: first.waker,
-            chain,
+            state: first.state,
             is_ongoing,
             is_background: wait.is_some_and(|wait| wait.purpose == Purpose::ForWork),
         })
@@ -248,29 +301,22 @@ impl<'a> Finder<'a> {
 }
 
 /// A long run's site is the stack that was sampled most during it.
-fn give_runs_their_stacks(model: &Model, names: &Names, stalls: &mut [Stall]) {
-    let mut runs: Vec<Vec<usize>> = vec![Vec::new(); model.threads.len()];
-    for (index, stall) in stalls.iter().enumerate() {
-        if stall.chain.activity == Activity::Computing {
-            runs[stall.thread].push(index);
-        }
-    }
-    let mut counts: FxHashMap<(usize, StackId), u32> = FxHashMap::default();
+fn give_runs_their_stacks(model: &Model, found: &mut [Vec<Found>]) {
+    let places_of_runs =
+        |found: &Vec<Found>| (0..found.len()).filter(|&it| found[it].state == ThreadState::Running).collect();
+    let runs: Vec<Vec<usize>> = found.iter().map(places_of_runs).collect();
+    let mut counts: FxHashMap<(ThreadId, usize, StackId), u32> = FxHashMap::default();
     for sample in model.samples.iter().flatten() {
-        let runs = &runs[sample.thread];
-        let run = runs.get(runs.partition_point(|&run| stalls[run].span.end <= sample.time));
-        if let Some((&run, stack)) = run.filter(|&&run| stalls[run].span.contains(sample.time)).zip(sample.stack) {
-            *counts.entry((run, stack)).or_default() += 1;
+        let (runs, found) = (&runs[sample.thread], &found[sample.thread.index()]);
+        let run = runs.get(runs.partition_point(|&run| found[run].span.end <= sample.time));
+        if let Some((&run, stack)) = run.filter(|&&run| found[run].span.contains(sample.time)).zip(sample.stack) {
+            *counts.entry((sample.thread, run, stack)).or_default() += 1;
         }
     }
-    let mut counts: Vec<_> = counts.into_iter().map(|((run, stack), count)| (count, stack, run)).collect();
+    let mut counts =
+        Vec::from_iter(counts.into_iter().map(|((thread, run, stack), count)| (count, stack, thread, run)));
     counts.sort_unstable();
-    let commonest: FxHashMap<usize, StackId> = counts.into_iter().map(|(_, stack, run)| (run, stack)).collect();
-    let mut reader = FrameReader::reshaping(model, names);
-    for (run, stack) in commonest {
-        stalls[run].stack = Some(stack);
-        if let Some(frame) = reader.read(Some(stack)).first() {
-            stalls[run].chain.links.push(Link::MostOftenIn(frame.function));
-        }
+    for (_, stack, thread, run) in counts {
+        found[thread.index()][run].stack = Some(stack);
     }
 }

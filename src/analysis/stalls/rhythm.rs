@@ -23,7 +23,7 @@ pub struct Candidate<'a> {
 }
 
 impl Candidate<'_> {
-    fn key(&self) -> (usize, u64) {
+    pub fn key(&self) -> (usize, u64) {
         (self.first.state as usize, self.place)
     }
 }
@@ -95,10 +95,10 @@ impl Middle {
 }
 
 impl Rhythm {
-    /// It can be asked only about `subjects`.
-    pub fn new(waits: Waits, thread: ThreadId, subjects: &[Candidate]) -> Self {
-        let kept = |subject: &Candidate| (subject.key(), Place { visits: 0, lengths: Some(Vec::new()) });
-        let mut by_place: FxHashMap<_, Place> = subjects.iter().map(kept).collect();
+    /// It can be asked only about candidates with these keys.
+    pub fn new(waits: Waits, thread: ThreadId, keys: impl IntoIterator<Item = (usize, u64)>) -> Self {
+        let kept = |key| (key, Place { visits: 0, lengths: Some(Vec::new()) });
+        let mut by_place: FxHashMap<_, Place> = keys.into_iter().map(kept).collect();
         let (mut by_state, mut for_work) = <([Vec<i64>; 3], Vec<i64>)>::default();
         // `ended` covers every candidate but the last.
         let (mut ended, mut last) = (None::<Span>, None);
@@ -148,7 +148,7 @@ impl Rhythm {
     /// What is told as usual of a wait that has no like.
     pub fn usual_idle_wait(&self, candidate: &Candidate) -> Option<i64> {
         let applies = candidate.first.state == ThreadState::Waiting && self.for_work.count >= ENOUGH_VISITS;
-        self.for_work.median.filter(|_| applies)
+        self.for_work.median.filter(|&usual| applies && usual < candidate.span.length())
     }
 
     /// What a wait is set beside where it has no like.

@@ -36,6 +36,7 @@ pub struct Exported {
     pub outcome: Outcome,
     /// In words.
     pub scope: String,
+    pub notes: Vec<String>,
     pub warnings: Vec<String>,
 }
 
@@ -53,6 +54,7 @@ pub fn write(trace: &Trace, options: &Options, format: Format, target: &Target) 
             Target::Dataset(dataset) => dataset.add(&export)?,
         };
         let warnings = export.question.diagnostics()?.warnings().map(ToString::to_string).collect();
-        Ok(Exported { outcome, scope: export.question.scope.description.clone(), warnings })
+        let notes = Vec::from_iter(export.tree_note()?);
+        Ok(Exported { outcome, scope: export.question.scope.description.clone(), notes, warnings })
     })
 }

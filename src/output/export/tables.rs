@@ -13,11 +13,12 @@ use crate::query::{Options, Trace};
 use crate::session::Question;
 use crate::tables::load::{FORMAT_VERSION, MANIFEST, Manifest, StoredCut, StoredDiagnostic};
 use crate::tables::{Pieces, TABLES, Table};
+use crate::text::grouped;
 
 /// Each of the tables that are not built in pieces is held whole in memory.
 const TABLES_AT_ONCE: usize = 3;
-/// It holds the functions of every stack while it is written, so no other table is built beside it.
-const WRITTEN_ALONE: &str = "call_tree";
+/// Past this many distinct stacks the call tree is left empty. It would be larger than all else, and follows from `stacks`.
+const MOST_STACKS_IN_A_TREE: usize = 100_000;
 
 /// What the manifest says of one table.
 struct Written {
@@ -41,6 +42,14 @@ impl<'a> Export<'a> {
         Ok(Self { trace, options, question, format })
     }
 
+    /// Why the call tree is not written, if it is not.
+    pub(super) fn tree_note(&self) -> Result<Option<String>> {
+        let is_too_large = self.question.profile()?.weights.len() > MOST_STACKS_IN_A_TREE;
+        let (limit, remedy) = (grouped(MOST_STACKS_IN_A_TREE as f64, 0), "`etl-analyze EXPORT calltree` works it out");
+        Ok(is_too_large
+            .then(|| format!("The table call_tree is empty, as there are over {limit} distinct stacks; {remedy}.")))
+    }
+
     /// Writes into a hidden folder within `parent`. Errors name `target`, which is what the user knows.
     pub(super) fn stage(&self, parent: &Path, target: &Path) -> Result<Staged> {
         let failed = |cause| Error::file(target, cause);
@@ -48,21 +57,20 @@ impl<'a> Export<'a> {
         let files: Vec<String> = TABLES.iter().map(|table| format!("{}.{extension}", table.name)).collect();
         // The manifest moves first, so that its checksums show up any table of an earlier export.
         let staged = Staged::new(parent, target, [&[MANIFEST.into()], files.as_slice()].concat()).map_err(failed)?;
-        let (alone, others): (Vec<_>, Vec<_>) = TABLES.iter().zip(files).partition(|(it, _)| it.name == WRITTEN_ALONE);
-        let (trace, options, format) = (self.trace, self.options, self.format);
+        let (trace, options, format, tree_note) = (self.trace, self.options, self.format, self.tree_note()?);
         let write = |question: &Question, (table, file): (&Table, String)| -> Result<Written> {
-            let (pieces, note) = build(trace, options, question, table)?;
+            let (pieces, note) = match tree_note.clone().filter(|_| table.name == "call_tree") {
+                Some(note) => (Pieces::of_frame(table.schema()?.frame), Some(note)),
+                None => build(trace, options, question, table)?,
+            };
             let checksum = staged.write(&file, |out| write_table(pieces, format, out)).map_err(failed)?;
             Ok(Written { table: table.name, file, checksum, note })
         };
-        let mut written: Vec<_> =
-            alone.into_iter().map(|it| write(&self.question.again(), it)).collect::<Result<_>>()?;
         // Worked out here once, where the workers would each do it.
         self.question.waits()?;
         self.question.thread_profile()?;
-        self.question.profile()?;
         // From the end: the tables that can be longest are listed last, and should be started first.
-        let pending = Mutex::new(others);
+        let pending = Mutex::new(Vec::from_iter(TABLES.iter().zip(files)));
         let next = || pending.lock().unwrap_or_else(PoisonError::into_inner).pop();
         let work = &|question: Question| -> Result<Vec<Written>> {
             std::iter::from_fn(next).map(|table| write(&question, table)).collect()
@@ -76,7 +84,7 @@ impl<'a> Export<'a> {
                 .collect();
             workers.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
         });
-        written.extend(by_worker?.into_iter().flatten());
+        let written = Vec::from_iter(by_worker?.into_iter().flatten());
         let manifest = self.manifest(extension, &written);
         staged.write(MANIFEST, |out| writeln!(out, "{}", manifest.into_text()?)).map_err(failed)?;
         Ok(staged)

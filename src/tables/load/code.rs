@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Loader;
-use super::file::{Numbers, TableFile, damaged};
+use super::file::{Numbers, TableFile};
 use crate::decode::Needs;
 use crate::error::Result;
 use crate::model::{
@@ -223,18 +223,20 @@ impl Loader<'_> {
 
     fn read_stacks(&mut self, frames: &Frames) -> Result<()> {
         let digest = |piece: &TableFile| frames.stacks_in(piece);
-        let pieces = TableFile::read_pieces(self.folder, self.manifest, "stacks", "stack_id frame_id", digest)?;
         let (mut ids, mut stacks) = (Vec::new(), Vec::<PlacedStack>::new());
-        for (id, places) in pieces.into_iter().flatten() {
-            if let Some(begun) = stacks.last_mut().filter(|_| ids.last() == Some(&id)) {
-                begun.frames = [&*begun.frames, &*places].concat().into();
-            } else if places.is_empty() || ids.last().is_some_and(|&last| last > id) {
-                return Err(damaged(&self.folder.join("stacks.parquet"), "its rows are out of order"));
-            } else {
-                ids.push(id);
-                stacks.push(PlacedStack { frames: places, ..PlacedStack::default() });
+        self.each_piece("stacks", "stack_id frame_id", digest, |piece| {
+            for (id, places) in piece {
+                if let Some(begun) = stacks.last_mut().filter(|_| ids.last() == Some(&id)) {
+                    begun.frames = [&*begun.frames, &*places].concat().into();
+                } else if places.is_empty() || ids.last().is_some_and(|&last| last > id) {
+                    return Err("its rows are out of order");
+                } else {
+                    ids.push(id);
+                    stacks.push(PlacedStack { frames: places, ..PlacedStack::default() });
+                }
             }
-        }
+            Ok(())
+        })?;
         self.stacks = Numbers::of(ids);
 
         let table = self.table("samples", "stack_id address has_stack")?;

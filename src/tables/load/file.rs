@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use polars_arrow::bitmap::Bitmap;
 use polars_core::prelude::*;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -63,17 +64,30 @@ impl TableFile {
         with_reader(folder, manifest, table, columns, |reader, path| Self::new(reader.whole(), path))
     }
 
-    /// For a table too long to hold whole. Its pieces are digested in parallel, and the results are in order.
-    pub fn read_pieces<T: Send>(
+    /// For a table too long to hold whole. Its pieces are digested in parallel, a few at a time, and consumed in order.
+    /// `consume` may say what is wrong with one.
+    pub fn each_piece<T: Send>(
         folder: &Path,
         manifest: &Manifest,
         table: &str,
         columns: &str,
         digest: impl Fn(&Self) -> Result<T> + Sync,
-    ) -> Result<Vec<T>> {
+        mut consume: impl FnMut(T) -> std::result::Result<(), &'static str> + Send,
+    ) -> Result<()> {
         with_reader(folder, manifest, table, columns, |reader, path| {
-            let results: Vec<_> = reader.pieces().map(|columns| digest(&Self::new(columns, path)?)).collect();
-            results.into_iter().collect()
+            let (at_once, mut digested) = (2 * rayon::current_num_threads(), Vec::new());
+            // The last turn has nothing left to digest.
+            for first in (0..reader.piece_count() + at_once).step_by(at_once) {
+                let next = (first..reader.piece_count().min(first + at_once)).into_par_iter();
+                let consume_one = |piece: Result<T>| consume(piece?).map_err(|what| damaged(path, what));
+                let (consumed, next) = rayon::join(
+                    || digested.into_iter().try_for_each(consume_one),
+                    || next.map(|piece| digest(&Self::new(reader.piece(piece), path)?)).collect(),
+                );
+                consumed?;
+                digested = next;
+            }
+            Ok(())
         })
     }
 
@@ -95,7 +109,8 @@ impl TableFile {
     }
 
     pub fn ints(&self, name: &str) -> Result<Ints<'_>> {
-        self.column(name, Column::i64).map(Ints)
+        let array = self.column(name, Column::i64)?.downcast_get(0);
+        Ok(Ints { values: array.map_or(&[], |it| it.values()), is_valid: array.and_then(|it| it.validity()) })
     }
 
     /// For a column that has no nulls.
@@ -126,18 +141,11 @@ impl TableFile {
 
     /// `make` gives nothing for a row that cannot be right.
     pub fn rows<T>(&self, mut make: impl FnMut(usize) -> Option<T>) -> Result<Vec<T>> {
-        (0..self.frame.height()).map(|row| make(row).ok_or_else(|| self.bad_row(row))).collect()
-    }
-
-    /// [`TableFile::rows`] in parallel, and in blocks.
-    pub fn blocks<T: Send>(&self, make: impl Fn(usize) -> Option<T> + Sync) -> Result<Vec<Vec<T>>> {
-        const BLOCK: usize = 1 << 16;
-        let block = |first: usize| {
-            let rows = first..self.frame.height().min(first + BLOCK);
-            rows.map(|row| make(row).ok_or_else(|| self.bad_row(row))).collect::<Result<Vec<T>>>()
-        };
-        let blocks: Vec<_> = (0..self.frame.height()).into_par_iter().step_by(BLOCK).map(block).collect();
-        blocks.into_iter().collect()
+        let mut rows = Vec::with_capacity(self.frame.height());
+        for row in 0..self.frame.height() {
+            rows.push(make(row).ok_or_else(|| self.bad_row(row))?);
+        }
+        Ok(rows)
     }
 
     /// Like [`TableFile::rows`], in the order of an id column, and with the new number of each id.
@@ -154,24 +162,33 @@ impl TableFile {
 }
 
 #[derive(Clone, Copy)]
-pub struct Ints<'a>(&'a Int64Chunked);
+pub struct Ints<'a> {
+    values: &'a [i64],
+    is_valid: Option<&'a Bitmap>,
+}
 
 impl Ints<'_> {
+    /// polars' own `get` is built for size, and would be a call for each value.
+    #[inline]
+    fn value(self, row: usize) -> Option<i64> {
+        self.values.get(row).copied().filter(|_| self.is_valid.is_none_or(|bits| bits.get_bit(row)))
+    }
+
     /// Nothing for a null, or a value that does not fit.
     #[inline]
     pub fn get<T: TryFrom<i64>>(self, row: usize) -> Option<T> {
-        self.0.get(row)?.try_into().ok()
+        self.value(row)?.try_into().ok()
     }
 
     #[inline]
     pub fn time(self, row: usize) -> Option<i64> {
-        self.0.get(row).filter(|time| (-LATEST..LATEST).contains(time))
+        self.value(row).filter(|time| (-LATEST..LATEST).contains(time))
     }
 
     /// For a column that may be null: the outer `None` is a value that `read` refuses.
     #[inline]
     pub fn optional<T>(self, row: usize, read: impl FnOnce(i64) -> Option<T>) -> Option<Option<T>> {
-        self.0.get(row).map_or(Some(None), |value| read(value).map(Some))
+        self.value(row).map_or(Some(None), |value| read(value).map(Some))
     }
 }
 

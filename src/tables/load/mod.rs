@@ -117,6 +117,17 @@ impl Loader<'_> {
         TableFile::read(self.folder, self.manifest, name, columns)
     }
 
+    /// See [`TableFile::each_piece`].
+    fn each_piece<T: Send>(
+        &self,
+        name: &str,
+        columns: &str,
+        digest: impl Fn(&TableFile) -> Result<T> + Sync,
+        consume: impl FnMut(T) -> std::result::Result<(), &'static str> + Send,
+    ) -> Result<()> {
+        TableFile::each_piece(self.folder, self.manifest, name, columns, digest, consume)
+    }
+
     fn process(&self, id: i64) -> Option<ProcessId> {
         self.processes.get(id).map(ProcessId::new).or(self.model.info.cut.as_ref().map(|cut| cut.outside_process))
     }

@@ -139,10 +139,14 @@ impl Reader {
         self.fields.par_iter().map(|field| self.column(field, &self.metadata.row_groups)).collect()
     }
 
-    /// The columns of each row group.
-    pub fn pieces(&self) -> impl ParallelIterator<Item = PolarsResult<Vec<Column>>> {
-        let groups = self.metadata.row_groups.par_chunks(1);
-        groups.map(|group| self.fields.iter().map(|field| self.column(field, group)).collect())
+    pub fn piece_count(&self) -> usize {
+        self.metadata.row_groups.len()
+    }
+
+    /// The columns of one row group.
+    pub fn piece(&self, number: usize) -> PolarsResult<Vec<Column>> {
+        let group = self.metadata.row_groups.get(number..=number).unwrap_or_default();
+        self.fields.iter().map(|field| self.column(field, group)).collect()
     }
 }
 

@@ -12,7 +12,7 @@ use crate::model::ThreadId;
 pub const CHECK: Check = Check {
     kind: "antivirus",
     title: "waiting for virus scans",
-    needs: &[&[Source::Wakeups, Source::Stacks]],
+    needs: &[&[Source::Wakeups], &[Source::Stacks, Source::WaitStacks]],
     layer: Layer::Scan,
     grouping: Grouping::Together,
     matters_to: Audience::Anyone,

@@ -42,7 +42,7 @@ fn evidence(it: &Told) -> String {
             it.place("in"),
             length(ready)
         ),
-        false => format!("{} computed for {}{holding}{}", it.who, it.time, it.place("in")),
+        false => format!("{} computed for {}{holding}{}", it.who, length(time - ready), it.place("in")),
     }
 }
 

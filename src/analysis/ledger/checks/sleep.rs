@@ -7,6 +7,7 @@ use crate::analysis::Purpose;
 use crate::analysis::graph::Beat;
 use crate::analysis::ledger::Role;
 use crate::analysis::ledger::case::{Case, Reader};
+use crate::analysis::ledger::wording::Told;
 use crate::events::Source;
 use crate::model::{Span, ThreadId};
 
@@ -21,13 +22,27 @@ pub const CHECK: Check = Check {
     looks_for: || "A sleep or timeout, in a thread that had work or was waited for".into(),
     reader,
     cost: Cost::ReplayWithoutIt,
-    evidence: |it| format!("{} slept or timed out {}{}, for {} in all", it.who, it.how_often, it.place("in"), it.time),
+    evidence,
     advice: |_| {
         "Wait for the event itself in place of a timer. A sleep can last until the next tick of the clock, 15.6 ms on."
             .into()
     },
     next: &[CULPRITS_WAITS],
 };
+
+/// Names another program that was stuck behind the longest sleep.
+fn evidence(it: &Told) -> String {
+    let (model, path) = (it.case.model, it.case.path);
+    let stuck = || {
+        let sleep = it.share.stretches.iter().max_by_key(|span| span.length())?;
+        let piece = path.pieces.iter().find(|piece| piece.span.contains(sleep.start))?;
+        let [waiter, sleeper] = [path.links[piece.link?].waiter, piece.thread].map(|id| model.threads[id].process);
+        let is_news = waiter != sleeper && waiter != it.case.subject.root(model);
+        is_news.then(|| format!(", while {} waited for it", model.process_label(waiter)))
+    };
+    let (place, stuck) = (it.place("in"), stuck().unwrap_or_default());
+    format!("{} slept or timed out {}{place}, for {} in all{stuck}", it.who, it.how_often, it.time)
+}
 
 fn reader<'a>(case: &'a Case) -> Option<Reader<'a>> {
     let (waits, subject) = (case.waits, case.subject);

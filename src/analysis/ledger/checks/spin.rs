@@ -19,7 +19,7 @@ pub const CHECK: Check = Check {
     reader,
     cost: Cost::ItsTime,
     evidence,
-    advice: |_| "Block on an event in place of spinning, and make what it waits for faster.".into(),
+    advice: |_| "Make what it waits for faster. Blocking on an event in place of spinning only frees the CPU.".into(),
     next: &[CULPRITS_CALLERS],
 };
 
