@@ -53,7 +53,7 @@ fn use_one_thread() {
     static POOL: std::sync::Once = std::sync::Once::new();
     POOL.call_once(|| {
         // The fuzzer's own hook would abort on the panics of other crates that the product contains.
-        panics::hide_those_caught();
+        panics::hide_those_caught(|| ());
         rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().unwrap();
     });
 }

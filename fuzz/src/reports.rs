@@ -115,7 +115,7 @@ fn scheduling(question: &Question) {
     assert_eq!(levels.iter().sum::<i64>(), scope.selected_length(model));
     black_box((parallelism::core_use(model, scope, None).ok(), parallelism::tool_shares(schedule, scope)));
     if let Ok(path) = question.critical_path() {
-        let is_whole = path.segments.is_sorted_by(|a, b| a.span.end == b.span.start);
+        let is_whole = path.pieces.is_sorted_by(|a, b| a.span.end == b.span.start);
         assert!(is_whole || scope.has_gaps(), "the critical path has a gap");
         black_box(path_steps::steps(model, path).unwrap());
     }

@@ -72,4 +72,4 @@ def write_trace(folder: Path, binary: Path, offsets: list[int]) -> Path:
 
 def frames_command(etl_analyze: Path, trace: Path, binary: Path) -> list[str | Path]:
     """Prints each address's functions and lines as CSV, the innermost first."""
-    return [etl_analyze, trace, "sql", FRAMES, "--symbols", binary.parent, "--format", "csv", "--strict"]
+    return [etl_analyze, trace, "sql", FRAMES, "--symbols", binary.parent, "--format", "csv"]
