@@ -25,7 +25,7 @@ struct Args {
     /// findings, what-if or diff; all three by default
     parts: Vec<String>,
     /// The tests use seeds from 0
-    #[arg(long, default_value = "1000000..1001000", value_parser = seeds)]
+    #[arg(long, default_value = "2000000..2001000", value_parser = seeds)]
     seeds: Range<u64>,
     /// Print each miss
     #[arg(long)]

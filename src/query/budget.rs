@@ -11,7 +11,7 @@ use crate::text::grouped;
 const SETTLED: u64 = 128 << 20;
 const GB: f64 = 1e9;
 /// A window is given this share of what there is, as the analyses need some too.
-const WINDOWS_SHARE: f64 = 0.4;
+const WINDOWS_SHARE: f64 = 0.2;
 
 pub struct Budget {
     size: u64,
@@ -70,7 +70,7 @@ mod tests {
         assert!(budget.judge(0.9e9, 1e9).is_ok());
         let refusal = budget.judge(4e9, 1e9).expect_err("four times too much").to_string();
         assert!(
-            refusal.contains("over 4.0 GB, and 1.0 GB") && refusal.contains("--from 900s of its 1000 s"),
+            refusal.contains("over 4.0 GB, and 1.0 GB") && refusal.contains("--from 950s of its 1000 s"),
             "{refusal}"
         );
     }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::edges::{Edge, Via};
 use crate::analysis::wakers::has_just_woken;
 use crate::analysis::{Purpose, State, WaitKind, Waits};
-use crate::events::WaitReason;
+use crate::events::{Source, WaitReason};
 use crate::model::ids::ids;
 use crate::model::{Finish, MS, ProcessId, Span, Spell, ThreadId, ThreadState};
 
@@ -231,8 +231,20 @@ impl<'a> Walk<'a> {
     fn stay_while_awaited(&mut self, spell: Spell) {
         match self.detours.last().filter(|detour| detour.reach != Reach::Life) {
             Some(detour) if self.now <= detour.since => self.return_to_waiter(),
+            Some(detour) if self.outlasted_the_waiters_work(detour, spell) => self.stay(spell.span.start, Some(spell)),
             detour => self.stay(spell.span.start.max(detour.map_or(i64::MIN, |it| it.since)), Some(spell)),
         }
+    }
+
+    /// Whether the waker handed over work, and then paused until after the waiter had done it and come back for more.
+    fn outlasted_the_waiters_work(&self, detour: &Detour, pause: Spell) -> bool {
+        let waiter = &self.waits.schedule.timelines[self.path.links[detour.link].waiter];
+        let is_handover =
+            |wait: Spell| wait.waker == Some(self.thread) && (wait.span.end - pause.span.start).abs() < BRIEF;
+        pause.state == ThreadState::Waiting
+            && pause.span.start < detour.since
+            && detour.reach == Reach::Work
+            && waiter.last_wait_before(detour.since).is_some_and(is_handover)
     }
 
     fn end_detour(&mut self) -> Option<(Detour, Link)> {
@@ -307,10 +319,16 @@ impl<'a> Walk<'a> {
         has_just_woken(self.waits.schedule.timelines, self.thread, wait, edge.waker)
     }
 
-    /// Where the walk comes upon the middle of a wait, its waker counts only if it was at work by then.
+    /// Where the walk comes upon the middle of a wait, its waker counts only if it was at work by then. For one of the
+    /// program's own threads, a wait for a timer or a device is part of that.
     fn explains(&self, edge: &Edge, wait: Spell) -> bool {
         let schedule = self.waits.schedule;
-        let is_at_work = |spell| !matches!(schedule.state(edge.waker, spell), State::Wait | State::Unknown);
+        let is_at_work = |spell: Spell| match schedule.state(edge.waker, spell) {
+            State::Wait => {
+                spell.waker.is_none() && schedule.model.has(Source::Wakeups) && self.is_of_the_program(*edge)
+            }
+            state => state != State::Unknown,
+        };
         self.hops < MOST_HOPS_AT_ONE_TIME
             && (edge.time.min(wait.span.end) <= self.now
                 || schedule.timelines[edge.waker].at(self.now - 1).is_some_and(is_at_work))

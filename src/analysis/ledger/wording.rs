@@ -131,7 +131,7 @@ pub fn finding(case: &Case, share: &Share, cost: i64, is_problem: bool) -> Findi
     };
 
     let is_also_elsewhere = is_problem && 10 * cost > 11 * share.time;
-    let elsewhere = if is_also_elsewhere { "; it also slowed the work that ran beside that" } else { "" };
+    let elsewhere = if is_also_elsewhere { "; the work beside that was slowed too" } else { "" };
 
     let culprits = processes.first().map(|&(first, _)| (first, process.is_some(), thread));
     Finding {

@@ -24,6 +24,7 @@ pub use compound::UNNAMED_FOLDER;
 const MAX_NESTING: usize = 4;
 const MAX_MEMBERS: usize = 100_000;
 const CHUNK_SIZE: usize = 1 << 18;
+const CHUNKS_AHEAD: usize = 8;
 
 pub struct Unpacked {
     /// At least one.
@@ -145,17 +146,22 @@ impl Unpacker<'_> {
     /// Keeps what comes before any damage.
     fn save(&mut self, reader: &mut dyn Read, mut file: &File, name: &Path, size: u64) -> Result<()> {
         self.check_room_for(size)?;
-        let mut chunk = Vec::with_capacity(CHUNK_SIZE);
-        loop {
-            chunk.clear();
-            let read = reader.take(CHUNK_SIZE as u64).read_to_end(&mut chunk);
-            file.write_all(&chunk).map_err(|cause| self.cannot_save(cause))?;
-            match read {
-                Ok(0) => return Ok(()),
-                Ok(_) => {}
-                Err(cause) => return self.check_room_for(0).map(|()| self.note_damage(name, cause)),
-            }
-        }
+        // Writing takes about as long as inflating, so another thread does it meanwhile.
+        let (read, written) = std::thread::scope(|threads| {
+            let (sender, chunks) = std::sync::mpsc::sync_channel::<Vec<u8>>(CHUNKS_AHEAD);
+            let writer = threads.spawn(move || chunks.iter().try_for_each(|chunk| file.write_all(&chunk)));
+            let read = loop {
+                let mut chunk = Vec::with_capacity(CHUNK_SIZE);
+                let read = reader.take(CHUNK_SIZE as u64).read_to_end(&mut chunk);
+                if sender.send(chunk).is_err() || !matches!(read, Ok(1..)) {
+                    break read;
+                }
+            };
+            drop(sender);
+            (read, writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        written.map_err(|cause| self.cannot_save(cause))?;
+        read.map(drop).or_else(|cause| self.check_room_for(0).map(|()| self.note_damage(name, cause)))
     }
 
     /// With a size of 0, fails only if the limit has been passed already.

@@ -13,7 +13,7 @@ use crate::input::symbol_files::relative_path;
 
 impl Unpacker<'_> {
     pub(super) fn zip(&mut self, mut file: File, folder: &Path, depth: usize) -> Result<()> {
-        let Ok(mut zip) = ZipArchive::new(BufReader::new(&file)) else {
+        let Ok(mut zip) = ZipArchive::new(BufReader::with_capacity(1 << 16, &file)) else {
             // The list of members comes last, so a cut archive has none; but each member has a header of its own.
             self.note_damage(folder, "it is cut short or damaged, and its list of members is missing");
             file.rewind().map_err(|cause| Error::file(self.path, cause))?;
