@@ -1,14 +1,31 @@
 //! The one error type.
 
 use std::fmt::Display;
+use std::io;
+use std::panic::AssertUnwindSafe;
 use std::path::Path;
+use std::sync::Arc;
 
 /// Why something could not be done. Its message is one for the user: it names the cause, and the remedy if any.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
+/// Where the system refused a file, its `source` is that [`io::Error`].
+#[derive(Clone, Debug)]
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    /// It is never changed, so a panic cannot leave it half so.
+    source: Option<Arc<AssertUnwindSafe<io::Error>>>,
+}
+
+impl Display for Error {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&self.source.as_deref()?.0)
+    }
 }
 
 /// The broad cause of an [`Error`].
@@ -38,11 +55,16 @@ impl Error {
     }
 
     pub(crate) fn new(kind: ErrorKind, message: impl Display) -> Self {
-        Self { kind, message: message.to_string() }
+        Self { kind, message: message.to_string(), source: None }
     }
 
     pub(crate) fn file(path: &Path, cause: impl Display) -> Self {
         Self::new(ErrorKind::File, format_args!("{}: {cause}", path.display()))
+    }
+
+    pub(crate) fn io(path: &Path, cause: io::Error) -> Self {
+        let error = Self::file(path, &cause);
+        Self { source: Some(Arc::new(AssertUnwindSafe(cause))), ..error }
     }
 
     pub(crate) fn usage(message: impl Display) -> Self {

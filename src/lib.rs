@@ -4,6 +4,8 @@
 //! use etl_analyze::{Options, Trace};
 //!
 //! let trace = Trace::open("testdata/build.etl")?;
+//! let summary = trace.summary(&Options::new())?;
+//! println!("{:?} {:?}", summary.verdict, summary.warnings);
 //! let tools = trace.query("breakdown", &Options::new().process("make"))?;
 //! assert_eq!(tools.column("tool")?.str()?.get(0), Some("cc1.exe"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -40,5 +42,6 @@ mod text;
 #[doc(hidden)]
 pub use cli::main as run_command_line;
 pub use error::{Error, ErrorKind};
+pub use output::Written;
 pub use polars_core::frame::DataFrame;
-pub use query::{Options, Sources, Time, Trace};
+pub use query::{Answer, Options, Sources, Time, Trace};

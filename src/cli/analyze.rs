@@ -4,7 +4,7 @@ use std::path::Path;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::args::{self, Analyze};
+use super::args::Analyze;
 use super::job::Job;
 use super::printer::Printer;
 use crate::error::{Error, Result};
@@ -20,7 +20,7 @@ pub fn is_query_name(word: &str) -> bool {
 }
 
 pub fn run(args: Analyze) -> Result<ExitCode> {
-    let Analyze { trace, mut query, mut argument, scope, report, sources, export, output } = args;
+    let Analyze { trace, mut query, mut argument, options, mut sources, export, mut output } = args;
     let mut path = trace.unwrap_or_default();
     // The query's name was put first.
     if let Some(name) = path.to_str().filter(|name| is_query_name(name) && !path.is_file()).map(str::to_owned) {
@@ -35,9 +35,8 @@ pub fn run(args: Analyze) -> Result<ExitCode> {
             None => return Err(Error::usage(format!("name the trace first: etl-analyze TRACE.etl {name}"))),
         }
     }
-    let mut options = args::options(scope, report);
-    options.params.keeps_private = output.keep_private;
-    let mut job = Job { path, argument, options, sources: sources.ready(&output), output };
+    (output.keep_private, sources.show_progress) = (options.params.keeps_private, !output.quiet);
+    let mut job = Job { path, argument, options, sources, output };
     let name = query.unwrap_or_else(|| "summary".into());
     match name.to_lowercase().as_str() {
         "export" => super::export::run(&job, &export),
@@ -80,9 +79,7 @@ fn run_query(query: &Query, job: &Job) -> Result<ExitCode> {
 }
 
 fn summary(job: &Job) -> Result<ExitCode> {
-    if job.options.by.is_some() || job.argument.is_some() || job.options.params.weight.is_some() {
-        return Err(Error::usage("the summary takes no argument, --by or --weight; name a query, such as hotspots"));
-    }
+    Summary::check(job.argument.as_deref(), &job.options)?;
     let printer = Printer::new(&job.output, &job.inputs())?;
     let trace = job.load(Summary::NEEDS)?;
     let summary = printer.answer(&trace, &job.options, DefaultScope::Machine, Trace::summarize)?;

@@ -56,6 +56,8 @@ pub enum Command {
         #[command(flatten)]
         output: OutputArgs,
     },
+    /// Answer a coding agent over the Model Context Protocol, on standard input and output
+    Mcp(Box<super::mcp::McpArgs>),
     /// Print a script that completes options in a shell
     Completions { shell: clap_complete::Shell },
     #[command(name = "serve-python", hide = true)]

@@ -5,13 +5,13 @@ use std::process::ExitCode;
 
 use clap::Args;
 
-use super::args::{self, OutputArgs, ReportArgs, ScopeArgs, SourceArgs};
+use super::args::OutputArgs;
 use super::diff_job::DiffJob;
 use super::printer::{GATE_TRIPPED, Printer, tell};
 use crate::error::{Error, Result};
 use crate::output::has_extension;
 use crate::query::diff::{self, Gated, Limit, Reader};
-use crate::query::{Options, Query};
+use crate::query::{Options, Query, Sources};
 use crate::text::quoted;
 
 #[derive(Args)]
@@ -29,13 +29,11 @@ pub struct DiffArgs {
     #[arg(long, value_name = "LIMIT")]
     fail_above: Option<Limit>,
     #[command(flatten)]
-    scope: ScopeArgs,
+    options: Options,
     #[command(flatten)]
     sides: SideArgs,
     #[command(flatten)]
-    report: ReportArgs,
-    #[command(flatten)]
-    sources: SourceArgs,
+    sources: Sources,
     #[command(flatten)]
     pub output: OutputArgs,
 }
@@ -115,9 +113,9 @@ fn check_order(args: &DiffArgs) -> Result<()> {
 
 pub fn run(args: DiffArgs) -> Result<ExitCode> {
     check_order(&args)?;
-    let DiffArgs { before, after, query, argument, fail_above, scope, sides, report, sources, output } = args;
-    let options = sides.options(&args::options(scope, report));
-    let mut job = DiffJob { paths: [before, after], options, sources: sources.ready(&output), output };
+    let DiffArgs { before, after, query, argument, fail_above, options, sides, mut sources, mut output } = args;
+    (output.keep_private, sources.show_progress) = (options.params.keeps_private, !output.quiet);
+    let mut job = DiffJob { paths: [before, after], options: sides.options(&options), sources, output };
     let is_svg =
         job.output.format.is_none() && job.output.output.as_deref().is_some_and(|path| has_extension(path, "svg"));
     let gate = fail_above.map(|limit| (limit, Gated::of(query.as_deref(), &job.options[0].params)));

@@ -8,19 +8,14 @@ use super::job::Job;
 use super::printer::{Printer, tell};
 use crate::decode::Needs;
 use crate::error::{Error, Result};
-use crate::output::Format;
 use crate::output::export::{self, Dataset, ExportFolder, Exported, Outcome, Target};
+use crate::output::{Format, check_exportable};
 
 fn check_options(job: &Job, args: &ExportArgs, format: Format) -> Result<()> {
+    check_exportable(&job.options)?;
     let misfits = [
         (job.output.output.is_some(), "export takes no -o: name the folder after it, as in `export DIR`"),
-        (
-            job.output.top.is_some() || job.options.by.is_some(),
-            "export writes whole tables, so it has no --top or --by",
-        ),
-        (!job.options.selection.modules.is_empty(), "export takes no --module; give that when querying the export"),
-        (!job.options.params.reshaping.is_empty(), "an export holds stacks as recorded; reshape them when querying it"),
-        (job.options.params.weight.is_some(), "export takes no --weight; give that when querying the export"),
+        (job.output.top.is_some(), "export writes whole tables, so it has no --top or --by"),
         (!matches!(format, Format::Parquet | Format::Csv), "an export's --format is parquet or csv"),
         (args.dataset.is_some() && format != Format::Parquet, "a dataset is always Parquet"),
     ];

@@ -9,15 +9,17 @@ mod diff;
 mod diff_job;
 mod export;
 mod help;
+mod idle;
 mod job;
+mod keywords;
 mod lists;
+mod mcp;
 mod memory;
 mod pictures;
 mod printer;
 mod profile;
 mod record;
 mod serve;
-mod what_if;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -64,7 +66,10 @@ pub fn main(mut words: Vec<OsString>) -> ExitCode {
         if let Some(status) = memory::run_under_limit(&words) {
             return status;
         }
-        memory::watch();
+        // A server is idle for most of its life, and hands memory back after each answer.
+        if !matches!(cli.command, Some(Command::Serve | Command::Mcp(_))) {
+            memory::watch();
+        }
     }
     exit_code(run(cli))
 }
@@ -84,6 +89,7 @@ fn is_trace_named_like_a_command(first: &OsString, second: Option<&OsString>) ->
     let is_query = |word: &OsString| word.to_str().is_some_and(analyze::is_query_name) && !Path::new(word).exists();
     let fits_no_command = match first.to_str() {
         Some("diff" | "record" | "completions") => second.is_none_or(is_query),
+        Some("mcp") => second.is_some_and(is_query),
         _ => false,
     };
     fits_no_command && Path::new(first).is_file()
@@ -133,6 +139,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
             diff::run(*args)
         }
         Some(Command::Serve) => Ok(serve::run()),
+        Some(Command::Mcp(args)) => mcp::run(*args),
         Some(Command::Queries { name, by, output }) => lists::queries(name.as_deref(), by.as_deref(), &output),
         Some(Command::Tables { name, output }) => lists::tables(name.as_deref(), &output),
         Some(Command::Completions { shell }) => {

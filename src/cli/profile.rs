@@ -6,8 +6,9 @@ use super::job::Job;
 use super::printer::Printer;
 use crate::decode::Needs;
 use crate::error::{Error, Result};
-use crate::output::Mask;
-use crate::output::profile::{ProfileFile, Viewer};
+use crate::output::pictures::Remarks;
+use crate::output::profile::Viewer;
+use crate::output::write_profile;
 use crate::query::Query;
 
 fn viewer(job: &Job) -> Result<Viewer> {
@@ -32,17 +33,10 @@ pub fn run(mut job: Job) -> Result<ExitCode> {
     let printer = Printer::for_any_file(&job.output, &job.inputs())?;
     let for_markers = if viewer == Viewer::Pprof { Needs::NOTHING } else { Needs::REGION_FIELDS };
     job.sources.only_events = job.options.params.only_events();
-    let (needs, trace) = (query.needs(&job.options)?, job.load(query.loads(&job.options)? | for_markers)?);
-    query.check_answerable(trace.model(), &job.options.params)?;
-    let question = trace.ask(&job.options, query.header.scope, needs)?;
-    let mask = Mask::new(job.output.keep_private);
-    let file = ProfileFile::new(&question, viewer, &mask)?;
-    printer.destination.write(|out| file.write(out))?;
-    let notes: Vec<_> = query.picture_notes(&question, needs)?.into_iter().chain(mask.note()).collect();
-    let warnings = query.warnings(&question, needs)?;
+    let trace = job.load(query.loads(&job.options)? | for_markers)?;
+    let (file, Remarks { notes, warnings }) = write_profile(&trace, &job.options, viewer, &printer.destination)?;
     // Freeing these takes time that nobody should wait for.
     std::mem::forget(file);
-    drop(question);
     trace.close_before_exit();
     Ok(printer.finish_with(&notes, &warnings))
 }

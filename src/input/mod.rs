@@ -1,6 +1,7 @@
 //! From the path that a user gives to the `.etl` files of one recording.
 
 pub mod archive;
+pub mod fence;
 mod folder;
 mod format;
 mod recording;
@@ -31,7 +32,7 @@ pub struct Input {
 impl Input {
     /// Goes by what a file holds, never by its name. An archive's symbols are unpacked only if wanted.
     pub fn open(path: &Path, wants_symbols: bool) -> Result<Self> {
-        let failed = |cause| Error::file(path, cause);
+        let failed = |cause| Error::io(path, cause);
         let metadata = std::fs::metadata(path).map_err(failed)?;
         if metadata.is_dir() {
             let files = recording::join(path, folder::traces(path)?)?;

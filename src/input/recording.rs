@@ -92,6 +92,7 @@ fn gap_in_series(files: &[EtlFile]) -> Option<String> {
 pub fn rest_beside(file: &EtlFile) -> Option<String> {
     let others = std::fs::read_dir(super::folder_of(&file.path)).ok()?.flatten().map(|entry| entry.path());
     let others = others.filter(|path| is_named_as_trace(path) && path.is_file() && name(path) != name(&file.path));
+    let others = others.filter(|path| super::fence::allows(path));
     let overlaps = |other: LogHeader| {
         let own = &file.header;
         // A file that was never closed states no end.

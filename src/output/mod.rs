@@ -6,6 +6,7 @@ mod destination;
 pub mod export;
 pub mod flamegraph;
 pub mod html;
+mod library;
 mod markdown;
 mod mask;
 pub mod pictures;
@@ -19,6 +20,7 @@ use std::path::Path;
 
 pub use bundle::Bundle;
 pub use destination::{Destination, has_extension};
+pub use library::{Written, check_exportable, write_profile};
 pub use mask::Mask;
 pub use summary::write_summary;
 pub use terminal::{printable, wrapped};

@@ -1,5 +1,6 @@
 //! The catalogue of queries, and running them in a scope.
 
+mod answer;
 mod budget;
 mod catalogue;
 mod caveats;
@@ -11,6 +12,7 @@ mod glossary;
 mod header;
 
 mod notes;
+mod option_table;
 mod options;
 mod report;
 mod run;
@@ -20,11 +22,12 @@ mod summary_rows;
 mod trace;
 mod weighed;
 
+pub use answer::Answer;
 pub use catalogue::{Query, built_ins};
 pub use glossary::column_meaning;
 pub use header::{Header, Layout};
 pub use notes::take_sentences;
-pub use options::{Options, Time};
+pub use options::{Options, Time, name_and_value};
 pub use report::{Report, Row, rows};
 pub use summary::Summary;
 pub use trace::{Sources, Trace};

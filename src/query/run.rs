@@ -26,7 +26,9 @@ impl Query {
         match (&self.header.argument, &params.function) {
             (_, None) if self.header.takes_glob() => {}
             _ if self.header.takes_glob() => {
-                return Err(Error::usage(format!("{title} takes a glob and no function: set it with Options::glob")));
+                return Err(Error::usage(format!(
+                    "{title} takes a glob and no function: set it with Options::matching"
+                )));
             }
             (Some(argument), None) => return Err(Error::usage(format!("{title} needs a {argument} after it"))),
             (None, Some(extra)) if self.is_built_in => {
@@ -208,7 +210,10 @@ impl Trace {
 impl Query {
     /// Like [`Query::frame`], with what its reader should know.
     pub fn report(&self, question: &Question, needs: Needs) -> Result<Report> {
-        let frame = self.frame(question)?;
+        self.report_on(self.frame(question)?, question, needs)
+    }
+
+    pub fn report_on(&self, frame: DataFrame, question: &Question, needs: Needs) -> Result<Report> {
         let doubts = super::notes::take_warnings(question);
         let notes = self.notes(question, needs, &frame)?;
         let measure = question.measure()?.filter(|_| self.is_profile());

@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use polars_core::prelude::DataFrame;
 
 use super::budget::Budget;
-use super::{Options, Query, Report};
+use super::{Options, Report};
 use crate::analysis::{Facts, Rules};
 use crate::decode::{self, Horizon, LogRequest, Needs};
 use crate::diagnostics::Code;
@@ -15,11 +14,11 @@ use crate::error::{Error, Result};
 use crate::events::Source;
 use crate::events::described::{EventGlob, manifest};
 use crate::events::system::OWN_LOGGER;
-use crate::input::Input;
+use crate::input::{Input, fence};
 use crate::model::{DefaultScope, Model, Scope};
 use crate::session::{Question, Recent, Session};
 use crate::symbols::{SymbolPaths, Symbolizer};
-use crate::tables::{Table, load};
+use crate::tables::load;
 
 /// A smaller trace is read before a progress bar could be seen.
 const WORTH_A_PROGRESS_BAR: u64 = 200 << 20;
@@ -27,7 +26,7 @@ const WORTH_A_PROGRESS_BAR: u64 = 200 << 20;
 const REPORTS_REMEMBERED: usize = 16;
 
 /// What is read beside a trace. Each method is the command-line option of the same name.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
 pub struct Sources {
     pub(crate) symbols: Vec<String>,
@@ -48,28 +47,9 @@ impl Sources {
         Self::default()
     }
 
-    /// Adds a folder, a symbol store or `srv*…`.
-    pub fn symbols(mut self, path: &str) -> Self {
-        self.symbols.push(path.into());
-        self
-    }
-
-    /// Looks for no symbols at all.
-    pub fn no_symbols(mut self) -> Self {
-        self.no_symbols = true;
-        self
-    }
-
-    /// Adds a file of rules: for the kinds of waits, for whose code a function is, and for reshaping stacks.
-    pub fn rules(mut self, file: impl Into<PathBuf>) -> Self {
-        self.rules.push(file.into());
-        self
-    }
-
-    /// Adds an instrumentation manifest, for a provider that the trace does not describe.
-    pub fn manifest(mut self, file: impl Into<PathBuf>) -> Self {
-        self.manifests.push(file.into());
-        self
+    /// The trace's path, and then the files of rules and the manifests.
+    pub(crate) fn files_with(&self, trace: &Path) -> Vec<PathBuf> {
+        [&[trace.to_owned()], self.rules.as_slice(), &self.manifests].concat()
     }
 
     fn log_request(&self) -> Result<LogRequest> {
@@ -86,9 +66,10 @@ impl Sources {
         let mut beside_trace: Vec<_> = inputs.iter().flat_map(|input| input.symbol_folders.clone()).collect();
         beside_trace.dedup();
         let unpacked = inputs.iter().flat_map(|input| &input.unpacked);
+        unpacked.clone().for_each(|(folder, _)| fence::admit(folder.path()));
         let paths = SymbolPaths {
             given: self.symbols.clone(),
-            environment: std::env::var("_NT_SYMBOL_PATH").ok(),
+            environment: std::env::var("_NT_SYMBOL_PATH").ok().filter(|_| !fence::is_up()),
             beside_trace,
             unpacked: unpacked.map(|(folder, archive)| (folder.path().to_owned(), archive.clone())).collect(),
             show_progress: self.show_progress,
@@ -104,6 +85,14 @@ pub struct Trace {
     pub(super) reports: Recent<(String, Options), Report>,
     /// Keeps whatever was unpacked for as long as symbols may be read from it.
     pub(crate) input: Input,
+    /// See [`Sources::files_with`]. No output may replace them.
+    pub(crate) named: Vec<PathBuf>,
+}
+
+impl std::fmt::Debug for Trace {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.debug_struct("Trace").field("path", &self.path()).finish_non_exhaustive()
+    }
 }
 
 impl Trace {
@@ -117,24 +106,13 @@ impl Trace {
         Self::load(path.as_ref(), sources, Needs::ALL)
     }
 
-    /// Runs a built-in query, or the `.sql` file at that path. The `diagnostics` query tells what
-    /// the command line would warn of.
-    pub fn query(&self, name: &str, options: &Options) -> Result<DataFrame> {
-        Ok(self.run(&Query::find(name, options.by.as_deref())?, options)?.frame)
+    /// The path from which it was opened.
+    pub fn path(&self) -> &Path {
+        self.named.first().map_or(Path::new(""), PathBuf::as_path)
     }
 
-    /// Runs a `SELECT` statement over the tables.
-    pub fn sql(&self, sql: &str, options: &Options) -> Result<DataFrame> {
-        Ok(self.run(&Query::from_sql("sql", sql)?, options)?.frame)
-    }
-
-    /// One of the tables that `etl-analyze tables` lists.
-    pub fn table(&self, name: &str, options: &Options) -> Result<DataFrame> {
-        Ok(self.run(&Query::of_table(Table::named(name)?)?, options)?.frame)
-    }
-
-    fn new(facts: Facts, input: Input) -> Self {
-        Self { session: Session::new(facts), reports: Recent::new(REPORTS_REMEMBERED), input }
+    fn new(facts: Facts, input: Input, named: Vec<PathBuf>) -> Self {
+        Self { session: Session::new(facts), reports: Recent::new(REPORTS_REMEMBERED), input, named }
     }
 
     pub(crate) fn model(&self) -> &Model {
@@ -159,7 +137,7 @@ impl Trace {
         if let Some(names) = input.rest_beside(path, model.info.recorded.has_kernel_events()) {
             model.diagnostics.add(Code::PartMissing, 1, || names);
         }
-        Ok(Self::new(Facts::new(model, rules, symbolizer)?, input))
+        Ok(Self::new(Facts::new(model, rules, symbolizer)?, input, sources.files_with(path)))
     }
 
     fn load_export(path: &Path, sources: &Sources, needs: Needs) -> Result<Self> {
@@ -172,7 +150,7 @@ impl Trace {
         }
         let load::Loaded { model, rules, symbolizer } = load::load(path, needs)?;
         let symbolizer = (!sources.no_symbols).then(|| Arc::new(symbolizer));
-        Ok(Self::new(Facts::new(model, rules, symbolizer)?, Input::default()))
+        Ok(Self::new(Facts::new(model, rules, symbolizer)?, Input::default(), sources.files_with(path)))
     }
 
     pub(crate) fn ask<'a>(&'a self, options: &'a Options, default: DefaultScope, needs: Needs) -> Result<Question<'a>> {
@@ -192,7 +170,7 @@ impl Trace {
 
     /// `None` if no process is outside. The copy reads an archive's symbols only for as long as this trace lives.
     pub(crate) fn only_of(&self, scopes: &[&Scope]) -> Option<Self> {
-        Some(Self::new(self.session.facts.without_outsiders(scopes)?, Input::default()))
+        Some(Self::new(self.session.facts.without_outsiders(scopes)?, Input::default(), self.named.clone()))
     }
 
     /// To begin each question that a user asks.
