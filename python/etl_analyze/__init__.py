@@ -2,17 +2,21 @@
 
 >>> import etl_analyze
 >>> with etl_analyze.open("build.etl") as trace:
+...     print(trace.summary())
 ...     modules = trace.query("hotspots", by="module", process="make")
 """
 
 from ._errors import Error, FileError, NoMatchError, NotRecordedError, QueryError, TraceWarning, UsageError
 from ._options import DiffOptions, Options
-from ._trace import Trace, diff, open
+from ._results import Answer, FlameGraph
+from ._trace import Trace, compare, diff, open
 
 __all__ = [
+    "Answer",
     "DiffOptions",
     "Error",
     "FileError",
+    "FlameGraph",
     "NoMatchError",
     "NotRecordedError",
     "Options",
@@ -20,6 +24,7 @@ __all__ = [
     "Trace",
     "TraceWarning",
     "UsageError",
+    "compare",
     "diff",
     "open",
 ]

@@ -1,19 +1,22 @@
 """An open trace, and comparing two."""
 
 import contextlib
-import io
 import itertools
 import logging
 import os
+import tempfile
 import warnings
 import weakref
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 
 import polars as pl
 
 from ._errors import NoMatchError, NotRecordedError, TraceWarning, UsageError
-from ._options import DiffOptions, Options, Paths, QueryName, StrPath, absolute, listed, words
+from ._keywords import StrPath, absolute, given
+from ._options import DiffOptions, Options, Sources
+from ._results import Answer, FlameGraph
 from ._worker import WORKER, table_names
 
 if TYPE_CHECKING:
@@ -26,19 +29,9 @@ _log = logging.getLogger("etl_analyze")
 class Trace:
     """A decoded trace, which answers any number of queries. Get one from `open`."""
 
-    def __init__(
-        self, path: StrPath, symbols: Paths | None, no_symbols: bool, rules: Paths | None, manifest: Paths | None
-    ) -> None:
+    def __init__(self, path: StrPath, sources: Mapping[str, object]) -> None:
         trace_id = next(_ids)
-        places = [os.path.expanduser(place) for place in listed(symbols)]
-        self._handle = {
-            "id": trace_id,
-            "path": absolute(path),
-            "symbols": [absolute(place) if os.path.exists(place) else place for place in places],
-            "no_symbols": no_symbols,
-            "rules": [absolute(file) for file in listed(rules)],
-            "manifests": [absolute(file) for file in listed(manifest)],
-        }
+        self._handle = {"id": trace_id, "path": absolute(path), "sources": given(sources)}
         self._close = weakref.finalize(self, WORKER.close, trace_id)
         try:
             WORKER.ask({"action": "open", "traces": [self._handle]})
@@ -46,21 +39,62 @@ class Trace:
             self.close()
             raise
 
-    def query(self, name: QueryName | StrPath, function: str | None = None, **options: Unpack[Options]) -> pl.DataFrame:
-        """Runs a built-in query, or a .sql file.
+    def summary(self, **options: Unpack[Options]) -> Answer:
+        """Why it is slow: the verdict, with the rows of `findings`."""
+        return _run("summary", [self], "", options)
+
+    def findings(self, **options: Unpack[Options]) -> pl.DataFrame:
+        """The problems, ranked by what removing them would save, and then where the rest of the time goes."""
+        return _run("query", [self], "findings", options).rows
+
+    def query(self, name: StrPath, function: str | None = None, **options: Unpack[Options]) -> pl.DataFrame:
+        """Runs a query that `etl-analyze queries` lists, or a .sql file.
 
         `function` is what follows the query's name on the command line: the function for callers, callees and annotate,
         and the glob for log and regions.
         """
-        return _run("query", [self], _query_name(name), function, options)
+        return _run("query", [self], _query_name(name), options, function).rows
 
     def sql(self, sql: str, **options: Unpack[Options]) -> pl.DataFrame:
         """Runs a SELECT statement over the tables."""
-        return _run("sql", [self], sql, None, options)
+        return _run("sql", [self], sql, options).rows
 
     def table(self, name: str, **options: Unpack[Options]) -> pl.DataFrame:
         """One of the tables that `etl-analyze tables` or `etl-analyze tables sums` lists."""
-        return _run("table", [self], name, None, options)
+        return _run("table", [self], name, options).rows
+
+    def report(self, file: StrPath, **options: Unpack[Options]) -> Path:
+        """Writes the report, to FILE.html."""
+        return _write("report", self, file, options)
+
+    @overload
+    def flamegraph(self, file: None = None, **options: Unpack[Options]) -> FlameGraph: ...
+    @overload
+    def flamegraph(self, file: StrPath, **options: Unpack[Options]) -> Path: ...
+    def flamegraph(self, file: StrPath | None = None, **options: Unpack[Options]) -> FlameGraph | Path:
+        """Gives a flame graph that a notebook shows, or writes it to FILE.svg or FILE.folded."""
+        if file is not None:
+            return _write("flamegraph", self, file, options)
+        with tempfile.TemporaryDirectory() as folder:
+            return FlameGraph(_write("flamegraph", self, Path(folder, "flame.svg"), options).read_text("utf-8"))
+
+    def timeline(self, file: StrPath, **options: Unpack[Options]) -> Path:
+        """Writes every thread's states to FILE.json, for Perfetto."""
+        return _write("timeline", self, file, options)
+
+    def profile(self, file: StrPath, **options: Unpack[Options]) -> Path:
+        """Writes the profile to FILE.pb.gz for pprof, or to FILE.json or FILE.json.gz for the Firefox Profiler."""
+        return _write("profile", self, file, options)
+
+    def export(self, folder: StrPath, **options: Unpack[Options]) -> Path:
+        """Writes the tables as Parquet, to a folder that `open` can read."""
+        return _write("export", self, folder, options)
+
+    def add_to_dataset(
+        self, folder: StrPath, labels: Mapping[str, object] | None = None, **options: Unpack[Options]
+    ) -> Path:
+        """Adds the tables to a folder of many traces, and gives this one's folder. Each label becomes a column."""
+        return _write("dataset", self, folder, options, [(key, str(value)) for key, value in (labels or {}).items()])
 
     def duckdb(self, tables: str | Sequence[str] | None = None, **options: Unpack[Options]) -> "DuckDBPyConnection":
         """A DuckDB connection with a copy of these tables, or of all that the trace can give. Needs `duckdb`."""
@@ -70,9 +104,9 @@ class Trace:
             raise ImportError("trace.duckdb() needs the package duckdb: run `pip install duckdb`") from cause
         connection = duckdb.connect()
         found: dict[str, None] = {}
-        for name in table_names() if tables is None else listed(tables):
+        for name in table_names() if tables is None else [tables] if isinstance(tables, str) else tables:
             try:
-                reply, frame = _ask("table", [self], name, None, options)
+                reply, frame = _ask("table", [self], name, options)
             except (NotRecordedError, NoMatchError) as error:
                 # Every trace has the table that comes first, so an error there is about the options.
                 if tables is not None or name == "trace":
@@ -104,27 +138,46 @@ class Trace:
     def __repr__(self) -> str:
         return f"<etl_analyze.Trace {self._handle['path']!r}>"
 
+    def _repr_html_(self) -> str | None:
+        """A notebook shows its findings, with the warnings among them."""
+        if not self._close.alive:
+            return None
+        reply, rows = _ask("summary", [self], "", {})
+        return Answer(rows=rows, **reply)._repr_html_()
 
-def open(
-    path: StrPath,
-    *,
-    symbols: Paths | None = None,
-    no_symbols: bool = False,
-    rules: Paths | None = None,
-    manifest: Paths | None = None,
-) -> Trace:
+
+def open(path: StrPath, **sources: Unpack[Sources]) -> Trace:
     """Decodes an .etl file, an archive or folder that holds one, or a Parquet export."""
-    return Trace(path, symbols, no_symbols, rules, manifest)
+    # Here an empty list is the same as none.
+    return Trace(path, {name: value for name, value in sources.items() if value not in ([], ())})
 
 
 def diff(
     before: Trace | StrPath,
     after: Trace | StrPath,
-    query: QueryName | StrPath = "hotspots",
+    query: StrPath = "hotspots",
     function: str | None = None,
     **options: Unpack[DiffOptions],
 ) -> pl.DataFrame:
-    """What differs between two traces, as `etl-analyze diff` tells it. To give symbols, `open` them first."""
+    """What differs between two traces, the largest change first. To give symbols, `open` them first."""
+    with _both(before, after) as traces:
+        return _run("diff", traces, _query_name(query), options, function).rows
+
+
+def compare(
+    before: Trace | StrPath,
+    after: Trace | StrPath,
+    query: StrPath = "hotspots",
+    function: str | None = None,
+    **options: Unpack[DiffOptions],
+) -> Answer:
+    """Like `diff`, with the verdict of `etl-analyze diff`. Changes within sampling noise come last."""
+    with _both(before, after) as traces:
+        return _run("compare", traces, _query_name(query), options, function)
+
+
+@contextlib.contextmanager
+def _both(before: Trace | StrPath, after: Trace | StrPath) -> Iterator[list[Trace]]:
     with contextlib.ExitStack() as opened:
 
         def trace(side: Trace | StrPath) -> Trace:
@@ -133,7 +186,7 @@ def diff(
         first = trace(before)
         paths = [absolute(side) for side in (before, after) if not isinstance(side, Trace)]
         is_one_file = len(paths) == 2 and paths[0] == paths[1]
-        return _run("diff", [first, first if is_one_file else trace(after)], _query_name(query), function, options)
+        yield [first, first if is_one_file else trace(after)]
 
 
 def _query_name(name: StrPath) -> str:
@@ -141,21 +194,33 @@ def _query_name(name: StrPath) -> str:
 
 
 def _ask(
-    action: str, traces: list[Trace], name: str, function: str | None, options: Mapping[str, Any]
+    action: str, traces: list[Trace], name: str, options: Mapping[str, object], **more: object
 ) -> tuple[dict[str, Any], pl.DataFrame]:
     if not all(trace._close.alive for trace in traces):
         raise UsageError("the trace is closed")
     handles = [trace._handle for trace in traces]
-    arguments = words(options, (DiffOptions if action == "diff" else Options).__annotations__)
-    request = {"action": action, "traces": handles, "name": name, "function": function, "options": arguments}
-    reply, arrow = WORKER.ask(request)
-    return reply, pl.read_ipc(io.BytesIO(arrow))
+    return WORKER.ask({"action": action, "traces": handles, "name": name, "options": given(options), **more})
 
 
-def _run(action: str, traces: list[Trace], name: str, function: str | None, options: Mapping[str, Any]) -> pl.DataFrame:
-    reply, frame = _ask(action, traces, name, function, options)
-    for note in filter(None, [reply["title"], *reply["notes"]]):
+def _tell(reply: dict[str, Any]) -> None:
+    for note in filter(None, [reply.get("title"), *reply["notes"]]):
         _log.info(note)
     for warning in reply["warnings"]:
-        warnings.warn(warning, TraceWarning, stacklevel=3)
-    return frame
+        # Past this, `_run` or `_write`, and the call that the user made.
+        warnings.warn(warning, TraceWarning, stacklevel=4)
+
+
+def _run(
+    action: str, traces: list[Trace], name: str, options: Mapping[str, object], function: str | None = None
+) -> Answer:
+    reply, rows = _ask(action, traces, name, options, function=function)
+    _tell(reply)
+    return Answer(rows=rows, **reply)
+
+
+def _write(
+    action: str, trace: Trace, path: StrPath, options: Mapping[str, object], labels: Sequence[tuple[str, str]] = ()
+) -> Path:
+    reply, _ = _ask(action, [trace], absolute(path), options, labels=labels)
+    _tell(reply)
+    return Path(reply["path"])

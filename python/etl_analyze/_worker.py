@@ -2,12 +2,15 @@
 
 import contextlib
 import importlib.metadata
+import io
 import json
 import os
 import subprocess
 import threading
 from pathlib import Path
 from typing import IO, Any, cast
+
+import polars as pl
 
 from ._errors import BY_KIND, Error
 
@@ -42,6 +45,17 @@ def table_names() -> list[str]:
     return list(dict.fromkeys(column["table"] for column in json.loads(listing)))
 
 
+def _read_reply(replies: IO[bytes]) -> tuple[dict[str, Any], list[pl.DataFrame]]:
+    """A number is the length of a piece of the rows, and an object ends the reply."""
+    pieces = []
+    while isinstance(line := json.loads(replies.readline()), int):
+        arrow = replies.read(line)
+        if len(arrow) < line:
+            raise EOFError
+        pieces.append(pl.read_ipc(io.BytesIO(arrow)))
+    return line, pieces
+
+
 class Worker:
     """Starts when it is first needed, and stops when no trace is open. A new one opens traces again."""
 
@@ -54,13 +68,15 @@ class Worker:
         self._open: set[int] = set()
         self._closed: list[int] = []
 
-    def ask(self, request: dict[str, Any]) -> tuple[dict[str, Any], bytes]:
+    def ask(self, request: dict[str, Any]) -> tuple[dict[str, Any], pl.DataFrame]:
         with self._lock:
             self._open.update(trace["id"] for trace in request["traces"])
-            reply, arrow = self._exchange(request)
+            reply, pieces = self._exchange(request)
         if "error" in reply:
-            raise BY_KIND.get(reply["kind"], Error)(reply["error"])
-        return reply, arrow
+            is_unknown_keyword = reply["error"].startswith("unexpected keyword argument")
+            raise (TypeError if is_unknown_keyword else BY_KIND.get(reply["kind"], Error))(reply["error"])
+        # Joining the pieces into one block would take as much memory again.
+        return reply, pl.concat(pieces, rechunk=False) if pieces else pl.DataFrame()
 
     def close(self, trace_id: int) -> None:
         """Never waits for the lock, since the garbage collector may call this in the middle of a request."""
@@ -74,10 +90,10 @@ class Worker:
             finally:
                 self._lock.release()
 
-    def _exchange(self, request: dict[str, Any]) -> tuple[dict[str, Any], bytes]:
+    def _exchange(self, request: dict[str, Any]) -> tuple[dict[str, Any], list[pl.DataFrame]]:
         closed = [self._closed.pop() for _ in range(len(self._closed))]
         self._open.difference_update(closed)
-        line = json.dumps({"name": "", "options": [], **request, "close": closed}).encode() + b"\n"
+        line = json.dumps({"name": "", **request, "close": closed}).encode() + b"\n"
         if self._process is None or self._process.poll() is not None:
             self._stop()
             # Its own session, or on Windows its own group, keeps the terminal's Ctrl-C from it while it is idle.
@@ -92,10 +108,7 @@ class Worker:
         try:
             requests.write(line)
             requests.flush()
-            reply = json.loads(replies.readline())
-            arrow = replies.read(reply.get("bytes", 0))
-            if len(arrow) < reply.get("bytes", 0):
-                raise EOFError
+            return _read_reply(replies)
         except (OSError, EOFError, json.JSONDecodeError) as cause:
             raise Error(f"etl-analyze stopped with status {self._stop()}; it may have run out of memory") from cause
         except BaseException:
@@ -103,7 +116,6 @@ class Worker:
             self._process.kill()
             self._stop()
             raise
-        return reply, arrow
 
     def _stop(self) -> int | None:
         """It ends when its pipes close, and removes what it unpacked."""

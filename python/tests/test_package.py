@@ -1,25 +1,24 @@
 """Expected figures are those of the scripts in tests/synthetic/samples."""
 
+import dataclasses
+import html
 import importlib.metadata
+import json
 import logging
 import os
-import re
 import shutil
 import signal
-import subprocess
 import sys
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from pathlib import Path
-from typing import get_args
 
 import polars as pl
 import pytest
 
 import etl_analyze
 from etl_analyze import _worker
-from etl_analyze._options import QueryName
 from etl_analyze._worker import WORKER
 
 COMMAND = Path(sysconfig.get_path("scripts")) / "etl-analyze"
@@ -69,10 +68,13 @@ def test_times_are_numbers_text_or_timedeltas(build):
 
 def test_paths_are_taken_from_the_current_folder(build, testdata, tmp_path, monkeypatch):
     monkeypatch.chdir(testdata)
-    with etl_analyze.open("pascal.etl", symbols="programs/pascal") as trace:
+    with etl_analyze.open("mixed.etl", symbols="programs/mixed") as trace:
         monkeypatch.chdir(tmp_path)
         Path("mine.sql").write_text("SELECT count(*) FROM modules WHERE has_symbols")
-        assert trace.query(Path("mine.sql")).item() == 1
+        assert trace.query(Path("mine.sql")).item() > 0
+        monkeypatch.chdir(testdata / "programs")
+        lines = trace.query("annotate", "parse_token", source="src")
+        assert any("parse_token" in line for line in lines["source"].drop_nulls())
 
 
 def test_a_trace_is_decoded_once(testdata, tmp_path):
@@ -174,12 +176,14 @@ def test_what_if_takes_its_changes_as_values(build):
     def predicted(**changes):
         return build.query("what-if", **changes)["predicted_ms"].item()
 
-    assert predicted(faster={"cc1": 2}, without=["io", "antivirus"]) < predicted(cores=8) < predicted(cores=1)
+    assert predicted(faster={"cc1": 2}, without=["io", "antivirus"]) < predicted(cores=8) < predicted(cores=2)
 
 
 def test_weights_counters_and_memory(testdata):
     with etl_analyze.open(testdata / "cache.etl", symbols=testdata / "programs/pascal") as trace:
-        assert trace.query("hotspots", weight="CacheMisses")["self"][0] == pytest.approx(24e6, abs=65536)
+        # Free Pascal gives a binary neither a time stamp nor a checksum.
+        with pytest.warns(etl_analyze.TraceWarning, match="may be another build"):
+            assert trace.query("hotspots", weight="CacheMisses")["self"][0] == pytest.approx(24e6, abs=65536)
         assert trace.query("counters", process="primes")["instructions_per_cycle"][0] == pytest.approx(1.75, abs=0.01)
         assert trace.query("memory", by="time", step="100ms")["peak_growth_bytes"].max() == 400 << 20
     change = etl_analyze.diff(testdata / "cache.etl", testdata / "cache-blocked.etl", weight="CacheMisses")
@@ -212,19 +216,41 @@ def test_a_manifest_reaches_the_reader(testdata, tmp_path):
         etl_analyze.open(testdata / "request.etl", manifest=tmp_path / "absent.man")
 
 
-def test_every_side_option_of_diff_is_a_keyword():
-    text = subprocess.run([COMMAND, "diff", "-h"], capture_output=True, text=True, check=True).stdout
-    flags = {flag.replace("-", "_") for flag in re.findall(r"--((?:before|after)-[a-z]+)", text)}
-    assert flags == set(etl_analyze.DiffOptions.__annotations__) - set(etl_analyze.Options.__annotations__)
+def test_the_summary_and_a_comparison_have_verdicts(testdata):
+    with etl_analyze.open(testdata / "packets.etl") as trace:
+        summary = trace.summary()
+        assert "problem" in summary.verdict[0] and summary.rows["verdict"][0] == "problem"
+        assert summary.verdict[0] in trace.query("summary")["text"]
+        assert summary.rows["evidence"][0] in html.unescape(trace._repr_html_())
+    change = etl_analyze.compare(testdata / "fast.etl", testdata / "slow.etl", by="module")
+    assert change.verdict[0].startswith("Slower by")
+    assert change.rows["delta_ms"][0] == pytest.approx(2400, rel=0.02)
 
 
-def test_every_query_of_the_command_is_typed():
-    text = subprocess.run([COMMAND, "queries", "--format", "csv"], capture_output=True, text=True, check=True).stdout
-    assert set(pl.read_csv(text.encode())["query"]) == set(get_args(QueryName))
+def test_a_notebook_shows_a_traces_text_as_text(build):
+    summary = build.summary()
+    marked = dataclasses.replace(summary, verdict=["<hr>"], rows=summary.rows.with_columns(victim=pl.lit("<hr>")))
+    assert marked._repr_html_().count("&lt;hr&gt;") == 1 + summary.rows.height
+    frame = build.flamegraph(group={"*": "<hr>"})._repr_html_()
+    assert "&amp;lt;hr" in frame and frame.count("<") == 2
 
 
-def test_every_option_of_the_command_is_a_keyword():
-    text = subprocess.run([COMMAND, "-h"], capture_output=True, text=True, check=True).stdout
-    sections = "".join(part for part in text.split("\n\n") if part.startswith(("Scope:", "Report:")))
-    flags = {flag.replace("-", "_") for flag in re.findall(r"^ +--([a-z-]+)", sections, re.MULTILINE)}
-    assert flags | {"top"} == {name.rstrip("_") for name in etl_analyze.Options.__annotations__}
+def test_pictures_and_exports_are_written(build, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "cc1.exe" in build.flamegraph("flame.folded").read_text()
+    assert "cc1.exe" not in build.flamegraph(not_process="cc1").svg
+    assert json.loads(build.timeline("timeline.json", process="ld", keep_private=True).read_text())["traceEvents"]
+    assert build.profile("profile.pb.gz").read_bytes().startswith(b"\x1f\x8b")
+    folder = build.add_to_dataset("many", {"build": 7}, process="make")
+    assert folder.parent == tmp_path / "many/build=7"
+    assert pl.read_parquet(folder / "processes.parquet").filter(process="cc1.exe").height == 12
+    with pytest.raises(etl_analyze.UsageError, match=r"ends in \.html"):
+        build.report("report.pdf")
+
+
+def test_a_long_answer_comes_whole_and_in_order(build):
+    tables = "samples CROSS JOIN (SELECT pid AS other FROM processes) AS every"
+    rows = build.sql(f"SELECT time_ns, process FROM {tables} ORDER BY time_ns")
+    assert rows.n_chunks() > 1 and rows["time_ns"].is_sorted()
+    assert rows.height == build.table("samples").height * build.table("processes").height
+    assert build.table("thread_states").equals(build.sql("SELECT * FROM thread_states"))

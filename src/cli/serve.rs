@@ -21,7 +21,7 @@ use super::keywords::{self, Keywords};
 use crate::error::{Error, Result};
 use crate::output::Written;
 use crate::query::diff::Reader;
-use crate::query::{Options, Query, Report, Trace};
+use crate::query::{Options, Query, Report, Sources, Trace};
 use crate::tables::{Pieces, Table};
 
 #[derive(Deserialize)]
@@ -115,6 +115,7 @@ fn answer(request: &Request, open: &mut HashMap<u64, Trace>, out: &mut dyn Write
         (Action::Schema, _) => Ok(json!({
             "Options": keywords::schema::<RowOptions>(|_| true),
             "DiffOptions": keywords::schema::<SideArgs>(|_| true),
+            "Sources": keywords::schema::<Sources>(|_| true),
         })),
         (_, [trace]) => answer_of_one(request, trace, out),
         (action, [before, after]) => {

@@ -3,6 +3,7 @@
 // Clippy excuses only the test functions themselves, not their helpers.
 #![allow(clippy::unwrap_used)]
 
+mod agents;
 mod applications;
 mod awkward_cases;
 mod bundle;
@@ -22,6 +23,7 @@ mod identity;
 mod inputs;
 mod io_reports;
 mod layout;
+mod library;
 mod limits;
 mod loading;
 mod manual;
