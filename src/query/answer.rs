@@ -75,10 +75,12 @@ impl Trace {
     pub(crate) fn summary_report(&self, options: &Options) -> Result<Report> {
         Summary::check(None, options)?;
         let (mut report, summary) = (self.named_report("findings", None, options)?, self.summarize(options)?);
+        // The verdict says why there are no findings, if there are none.
+        report.layout.if_empty = None;
         report.lead.push(summary.verdict.clone());
         report.lead.extend(summary.problems().map(Summary::headline).chain(summary.remarks.iter().cloned()));
         let about = summary.about.iter().map(|(label, line)| format!("{label}: {line}"));
-        let next = summary.next.iter().map(|(command, tells)| format!("`{command}` tells {tells}."));
+        let next = summary.next.iter().map(|(command, tells)| format!("Next, for {tells}: {command}"));
         report.notes.splice(..0, about.chain(next));
         let others = Vec::from_iter(summary.warnings.into_iter().filter(|it| !report.warnings.contains(it)));
         report.warnings.extend(others);

@@ -39,9 +39,8 @@ impl Limits {
 pub fn of(mut report: Report, mut limits: Limits, mask: &Mask) -> Result<Value> {
     limits.top = limits.top.or(report.layout.shows_all_rows.then_some(usize::MAX));
     report.keep_top(limits.most_rows())?;
-    if report.frame.height() == 0 && report.omitted_rows == 0 {
-        report.notes.extend(report.layout.if_empty.take());
-    }
+    let is_empty = report.frame.height() + report.omitted_rows == 0;
+    report.notes.extend(if is_empty { report.layout.if_empty.take() } else { report.layout.hint.take() });
     report.frame = without_secret_fields(&report.frame, mask)?;
     mask.report(&mut report)?;
     report.notes.extend(mask.note());

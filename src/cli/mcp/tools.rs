@@ -140,7 +140,8 @@ pub fn list() -> Vec<Tool> {
     let tool = |(name, about, mut schema): (&'static str, &'static str, Keywords)| {
         if let Some(symbols) = schema.get_mut("properties").and_then(|all| all.get_mut("symbols")) {
             symbols["description"] =
-                "PATH: A folder with the program's binaries and PDBs, for its functions' names".into();
+                "PATH: A folder with the program's binaries and PDBs, for its functions' names; give it in every call"
+                    .into();
         }
         Tool::new(name, about, schema).with_annotations(only_reads.clone())
     };
@@ -156,7 +157,9 @@ pub struct Tools {
 impl Tools {
     /// The answer, or what went wrong.
     pub fn call(&mut self, tool: &str, arguments: Keywords) -> Result<Value, Value> {
-        let mask = Mask::new(self.keeps_private);
+        // That list holds nothing from a trace, and an agent must be able to name the paths in it.
+        let is_list = tool == "describe" && arguments.get("trace").is_none_or(Value::is_null);
+        let mask = Mask::new(self.keeps_private || is_list);
         let answer = self.answer(tool, arguments, &mask);
         answer.and_then(|(report, limits)| reply::of(report, limits, &mask)).map_err(|it| reply::of_error(&it, &mask))
     }
@@ -249,7 +252,9 @@ impl Tools {
 /// `query` may be a whole command, as a finding's `next` is. An argument that is given beside it wins.
 fn with_line_taken_apart(mut arguments: Keywords) -> Result<Keywords> {
     let line = arguments.get("query").and_then(Value::as_str).filter(|line| !has_extension(Path::new(line), "sql"));
-    let Some(mut keywords) = line.map(keywords::of_line::<Line>).transpose()? else { return Ok(arguments) };
+    let Some(line) = line else { return Ok(arguments) };
+    let form = "`query` is NAME [ARGUMENT] [--OPTION VALUE]…; a SELECT statement goes to the tool `sql`";
+    let mut keywords = keywords::of_line::<Line>(line).map_err(|cause| Error::usage(format!("{cause}. {form}")))?;
     arguments.retain(|name, value| name != "query" && !value.is_null());
     keywords.extend(arguments);
     Ok(keywords)
