@@ -74,13 +74,14 @@ impl Trace {
     fn export_to(&self, target: &Target, options: &Options) -> Result<Written> {
         check_exportable(options)?;
         self.retry_downloads();
-        let Exported { outcome, warnings, .. } = export::write(self, options, Format::Parquet, target)?;
+        let Exported { outcome, mut notes, warnings, .. } = export::write(self, options, Format::Parquet, target)?;
         let (path, note) = match outcome {
             Outcome::Written(path) | Outcome::Added(path) => (path, None),
             Outcome::Replaced(path) => (path, Some("It replaced a copy with fewer names, rules or descriptions.")),
             Outcome::AlreadyThere(path) => (path, Some("It was already in the dataset.")),
         };
-        Ok(Written { path, notes: Vec::from_iter(note.map(String::from)), warnings })
+        notes.extend(note.map(String::from));
+        Ok(Written { path, notes, warnings })
     }
 
     fn picture(

@@ -8,7 +8,6 @@ mod context;
 
 pub mod diff;
 
-mod glossary;
 mod header;
 
 mod notes;
@@ -23,8 +22,7 @@ mod trace;
 mod weighed;
 
 pub use answer::Answer;
-pub use catalogue::{Query, built_ins};
-pub use glossary::column_meaning;
+pub use catalogue::{Query, built_ins, column_meaning};
 pub use header::{Header, Layout};
 pub use notes::take_sentences;
 pub use options::{Options, Time, name_and_value};

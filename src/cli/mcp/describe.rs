@@ -7,7 +7,7 @@ use walkdir::{DirEntry, WalkDir};
 use super::folders::Folders;
 use super::shelf::Shelf;
 use crate::error::{Error, Result};
-use crate::query::{Header, Layout, Options, Query, Report, Trace, built_ins, column_meaning};
+use crate::query::{Layout, Options, Query, Report, Trace, built_ins, column_meaning};
 use crate::tables::load::is_export;
 use crate::tables::{Columns, Described, TABLES, Table};
 use crate::text::suggestion;
@@ -36,7 +36,7 @@ pub fn everything(folders: &Folders, shelf: &Shelf) -> Result<Report> {
         let Some(first) = groupings.first() else { continue };
         let keys = Vec::from_iter(groupings.iter().filter_map(|query| query.by)).join(", ");
         let by = if keys.is_empty() { keys } else { format!(". `by`: {keys}") };
-        rows.push(["query".into(), first.name.into(), Header::parse(first.sql)?.description + &by]);
+        rows.push(["query".into(), first.name.into(), first.header.description.clone() + &by]);
     }
     rows.extend(tables(true));
     for (place, folder) in folders.list.iter().enumerate() {
