@@ -59,7 +59,8 @@ class FlameGraph:
     def _repr_html_(self) -> str:
         """In a frame, its script for zooming and searching runs, and cannot reach the notebook."""
         size = re.search(r'<svg[^>]* height="(\d+)"', self.svg)
-        page = '<!DOCTYPE html><body style="margin: 0">' + self.svg[self.svg.index("<svg") :]
+        head = "<!DOCTYPE html><style>body { margin: 0 } body > svg { width: 100% }</style>"
+        page = head + self.svg[self.svg.index("<svg") :]
         height = int(size[1]) + 8 if size else 600
         style = f"width: 100%; height: {height}px; border: 0"
         return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{escape(page)}"></iframe>'

@@ -67,7 +67,7 @@ fn secrets_are_masked_however_they_are_asked_for() {
 
 #[test]
 fn long_text_is_cut_and_stays_text() {
-    let command_line = format!("app.exe \"}}]}}\n{}", "é\\\u{1}".repeat(4000));
+    let command_line = format!("app.exe \"}}]}}\n{}", "é\\\u{1}".repeat(2000));
     let asked = |most: u32| {
         ("sql", json!({ "sql": "SELECT command_line FROM processes", "process": "app", "max_bytes": most }))
     };
