@@ -60,7 +60,9 @@ class FlameGraph:
         """In a frame, its script for zooming and searching runs, and cannot reach the notebook."""
         size = re.search(r'<svg[^>]* height="(\d+)"', self.svg)
         head = "<!DOCTYPE html><style>body { margin: 0 } body > svg { width: 100% }</style>"
+        # The script keeps its state in the URL, which such a frame may not change.
+        head += "<script>history.replaceState = () => {}</script>"
         page = head + self.svg[self.svg.index("<svg") :]
         height = int(size[1]) + 8 if size else 600
         style = f"width: 100%; height: {height}px; border: 0"
-        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{escape(page)}"></iframe>'
+        return f'<iframe sandbox="allow-scripts allow-modals" style="{style}" srcdoc="{escape(page)}"></iframe>'
