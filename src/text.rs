@@ -29,7 +29,7 @@ pub const NOT_UTF8: &str = "it has characters that are not UTF-8; save it as UTF
 
 /// A text file as any editor saves it: UTF-8, or UTF-16 with a byte-order mark. Every kind of line end becomes `\n`.
 pub fn read(path: &Path) -> Result<String> {
-    let bytes = std::fs::read(path).map_err(|cause| Error::file(path, cause))?;
+    let bytes = std::fs::read(path).map_err(|cause| Error::io(path, cause))?;
     Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
 }
 

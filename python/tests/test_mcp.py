@@ -213,3 +213,15 @@ def test_only_a_symbol_server_named_at_the_start_is_contacted(serve, inside, tmp
         assert not has_names(agent) and not asked
         assert not has_names(serve(inside, "--symbols", symbols)) and asked
         server.shutdown()
+
+
+@pytest.mark.parametrize("link", ["render.pdb", "symbols", "out/render.pdb"])
+def test_no_link_to_symbols_leads_outside(serve, inside, outside, link):
+    (inside / "out").mkdir()
+    (inside / link).symlink_to(outside if link == "symbols" else outside / "render.pdb")
+    assert not has_names(serve(inside), symbols="out")
+    assert has_names(serve(inside, inside, outside), symbols="out")
+
+
+def test_symbols_named_at_the_start_may_be_anywhere(serve, inside, outside):
+    assert has_names(serve(inside, "--symbols", outside))

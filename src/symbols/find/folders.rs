@@ -7,6 +7,7 @@ use std::sync::Arc;
 use walkdir::WalkDir;
 
 use super::Memo;
+use crate::input::fence;
 use crate::model::paths::file_name;
 
 /// Paths by the last part of their name, in lower case; the shallowest first.
@@ -46,6 +47,9 @@ impl Folders {
 fn list(folder: &Path, depth: usize) -> Listing {
     let mut listing = Listing::new();
     for entry in WalkDir::new(folder).min_depth(1).max_depth(depth).into_iter().flatten() {
+        if entry.path_is_symlink() && !fence::allows(entry.path()) {
+            continue;
+        }
         // A zip made on Windows may unpack elsewhere to files with the whole path, backslashes and all, as their name.
         let name = file_name(&entry.file_name().to_string_lossy()).to_lowercase();
         listing.entry(name).or_default().push(entry.into_path());

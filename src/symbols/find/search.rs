@@ -11,6 +11,7 @@ use super::folders::Folders;
 use super::places::{self, Place};
 use super::{recorded, store};
 use crate::input::archive::UNNAMED_FOLDER;
+use crate::input::fence;
 use crate::symbols::file::Refusal;
 use crate::symbols::{Problem, SymbolPaths};
 
@@ -76,6 +77,11 @@ impl Search {
         let (places, folders) = (places::parse(paths)?, Folders::default());
         let mut trace_stores = Vec::new();
         for place in &places {
+            match place {
+                Place::File(path) | Place::Tree(path) => fence::admit(path),
+                Place::Stores { stores, .. } => stores.iter().for_each(|store| fence::admit(store)),
+                Place::Folder(_) | Place::BesideTrace(_) => {}
+            }
             if let Place::BesideTrace(folder) = place {
                 let holds_symbols = |name: &str| name == "symbols" || name.ends_with(".ngenpdb");
                 let listing = folders.listing(folder, 1);
@@ -152,7 +158,7 @@ impl Search {
         let mut found: Vec<(PathBuf, Hope)> = Vec::new();
         let mut add = |paths: Vec<PathBuf>, hope| {
             for path in paths {
-                if path.is_file() && found.iter().all(|(known, _)| *known != path) {
+                if fence::allows(&path) && path.is_file() && found.iter().all(|(known, _)| *known != path) {
                     found.push((path, hope));
                 }
             }

@@ -1,7 +1,7 @@
 //! Parquet pages for integers and text, which are nearly all of an export.
 //!
-//! polars' own encoders are built for size here, and took most of an export's time. These write whole bytes, and leave
-//! the squeezing to zstd.
+//! polars' own encoders are built for size here, and with them an export takes half as long again. These write whole
+//! bytes, and leave the squeezing to zstd.
 
 use polars_arrow::array::{Array, Int64Array, Utf8ViewArray};
 use polars_core::prelude::*;
