@@ -35,6 +35,6 @@ pub fn sentence(caveat: &Caveat) -> String {
             Source::Files.how_to_record()
         ),
         Caveat::Declined { change, why } => format!("Left out, as it cannot be predicted: {change}. With it, {why}."),
- Caveat::Floor(time) => format!("More slots (-j) or cores alone cannot take it below {}.", length(time)),
+ Caveat::Floor(time) => format!("More slots (-j) or cores, with no further change, cannot take it below {}.", length(time)),
     }
 }

@@ -114,10 +114,8 @@ impl Summary {
             (duration(finding.number("cost_ms")), culprit.map(|it| format!(": {it}")).unwrap_or_default());
         let victim = if finding.text("subject") == "shutdown" { "The shutdown" } else { victim };
         let whole = match finding.text("subject") {
-            "window" => " of its freezes",
-            "beat" => " of its broken beats",
-            "worker" => " of its slow turns",
-            "region" => " of its slow regions",
+            "window" => " of the time frozen",
+            "beat" | "worker" | "region" => " of the slow moments",
             _ => "",
         };
         format!("{victim} lost {cost} ({:.0}%{whole}) to {title} [{kind}{culprit}]", finding.number("cost_pct"))
@@ -130,7 +128,7 @@ impl Summary {
             "run" | "selected" => {
                 format!("{share:.0}% of {}'s {whole}: {}", fact.text("victim"), fact.text("evidence"))
             }
-            "work" => format!("{share:.0}% of {}'s work: {}", fact.text("victim"), fact.text("evidence")),
+            "work" => format!("{share:.0}% of {}'s {whole} of work: {}", fact.text("victim"), fact.text("evidence")),
             _ => fact.text("evidence").into(),
         }
     }

@@ -131,7 +131,7 @@ pub fn finding(case: &Case, share: &Share, cost: i64, is_problem: bool) -> Findi
     };
 
     let is_also_elsewhere = is_problem && 10 * cost > 11 * share.time;
-    let elsewhere = if is_also_elsewhere { "; the work beside that was slowed too" } else { "" };
+    let elsewhere = if is_also_elsewhere { "; steps that ran beside it lost time too" } else { "" };
 
     let culprits = processes.first().map(|&(first, _)| (first, process.is_some(), thread));
     Finding {
@@ -280,6 +280,7 @@ fn command(
     match next.about {
         About::Machine => command += " --all",
         About::Victim => command += &selecting(model, victim),
+        About::Process => command += &selecting(model, (victim.0, true, None)),
         About::Culprit => command += &selecting(model, culprit.unwrap_or(victim)),
     }
     let worst = share.episodes.iter().min_by_key(|(.., time)| -time).and_then(|(it, ..)| subject.episodes.get(*it));

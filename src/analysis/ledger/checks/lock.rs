@@ -6,6 +6,7 @@ use super::{About, Audience, Check, Cost, Grouping, Layer, next};
 use crate::analysis::graph::{Link, Via};
 use crate::analysis::ledger::Party;
 use crate::analysis::ledger::case::{Case, Claim, Place, Reader};
+use crate::analysis::ledger::wording::Told;
 use crate::analysis::what_if::Limit;
 use crate::events::Source;
 use crate::model::{ImageId, Location, Spell, ThreadId};
@@ -37,9 +38,21 @@ pub const CHECK: Check = Check {
             it.program
         )
     },
-    advice: |_| "Hold that lock for less time, take it less often, or split it: more cores will not help.".into(),
+    advice,
     next: &[next("locks", About::Victim, Source::Switches)],
 };
+
+fn advice(it: &Told) -> String {
+    let in_the_kernel = it.share.places.iter().filter(|(place, _)| matches!(place, Place::Module(_)));
+    match 2 * in_the_kernel.map(|(_, time)| time).sum::<i64>() > it.share.time {
+        true => {
+            "That lock is Windows' or a driver's, so more cores will not help. Make fewer of the calls that `waits` \
+                 shows it under: for the start or exit of a process, start fewer."
+                .into()
+        }
+        false => "Hold that lock for less time, take it less often, or split it: more cores will not help.".into(),
+    }
+}
 
 fn reader<'a>(case: &'a Case) -> Option<Reader<'a>> {
     let (waits, path) = (case.waits, case.path);

@@ -138,6 +138,8 @@ pub struct Next {
 #[derive(Clone, Copy)]
 pub enum About {
     Victim,
+    /// All the threads of the victim's process.
+    Process,
     Culprit,
     Machine,
 }

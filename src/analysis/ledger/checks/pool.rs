@@ -41,7 +41,7 @@ pub const CHECK: Check = Check {
     advice: |_| {
         "Do not block the pool's threads on its own work: await it, in place of Wait or Result. Failing that, raise the pool's minimum.".into()
     },
-    next: &[next("stalls", About::Victim, Source::Switches)],
+    next: &[next("waits", About::Process, Source::Switches)],
 };
 
 fn reader<'a>(case: &'a Case) -> Option<Reader<'a>> {
