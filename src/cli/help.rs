@@ -180,7 +180,7 @@ fn options_of(query: &Query) -> Vec<&'static str> {
     let needs = query.tables.iter().fold(Needs::NOTHING, |needs, table| needs | table.needs(&params, false));
     let is = |names: &[&str]| names.contains(&query.name.as_str());
     let judges_waits = needs.has(Needs::WAIT_STACKS) && !is(&["modules", "diagnostics"]);
-    let candidates: [(bool, &[&str]); 11] = [
+    let candidates: &[(bool, &[&str])] = &[
         (query.is_profile(), &["time", "weight"]),
         (is(&["calltree"]), &["bottom_up"]),
         (is(&["annotate"]), &["source"]),
@@ -196,7 +196,7 @@ fn options_of(query: &Query) -> Vec<&'static str> {
         (needs.has_stacks(), &["symbols", "no_symbols"]),
         (needs.has_source(Source::Log) || needs.has(Needs::REGIONS) || is(&["events"]), &["manifest"]),
     ];
-    candidates.into_iter().filter(|(applies, _)| *applies).flat_map(|(_, options)| options).copied().collect()
+    candidates.iter().filter(|(applies, _)| *applies).flat_map(|(_, options)| *options).copied().collect()
 }
 
 /// Names and their meanings in two columns under a heading, or nothing if there are none.
