@@ -3,6 +3,9 @@
 /** Bits of a row's flags, as in cast.rs. */
 const [STARTED, ENDED, IN_SCOPE, SHARES_ID] = [1, 2, 4, 8];
 
+/** For a thread's time computing, ready or in I/O, beside that of the busiest thread. */
+const isIdleBeside = (busy, busiest) => 100 * busy <= busiest;
+
 class Member {
   /** Its parts of the critical path. */
   steps = [];
@@ -33,6 +36,15 @@ class Process extends Member {
 
   get parent() {
     return processes[this.parentPlace];
+  }
+
+  /** A single one would take as much room folded away. */
+  get idleThreads() {
+    if (this.idle) return this.idle;
+    const times = this.threads.map(({ bar }) => sum(bar.timesIn(WHOLE).slice(0, 3)));
+    const busiest = times.reduce((a, b) => Math.max(a, b), 0);
+    const idle = this.threads.filter((it, place) => place && !it.steps.length && isIdleBeside(times[place], busiest));
+    return (this.idle = new Set(idle.length > 1 ? idle : []));
   }
 
   get label() {
@@ -114,3 +126,19 @@ const stalls = data.stalls.map(
       detail: details[stall.detail],
     },
 );
+
+/** Each row of `findings`, with its trail from findings.rs. */
+const findings = data.trails.map(({ victim, culprit, stops, ...trail }, place) => {
+  stops = stops.map(([thread, start, end, via]) => ({ thread: threads[thread], start, end, via }));
+  const chain = [...new Set([threads[victim], ...stops.map((stop) => stop.thread)])];
+  const root = threads[culprit] ?? stops.at(-1)?.thread ?? threads[victim];
+  return {
+    ...trail,
+    row: data.findings[place],
+    victim: threads[victim],
+    culprit: threads[culprit],
+    stops,
+    chain,
+    root,
+  };
+});

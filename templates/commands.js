@@ -56,8 +56,6 @@ function extentText(counted, grain) {
 
 function sayExtent(section, text, selection, isOff) {
   const [extent, scope] = [section.querySelector(".extent"), section.querySelector(".command span")];
-  // A section that the trace cannot fill has no command, and nothing to narrow.
-  if (!scope) return;
   extent.textContent = text;
   extent.classList.toggle("off", isOff);
   scope.textContent = scopeArguments(selection);

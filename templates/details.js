@@ -53,11 +53,31 @@ function endingWords({ detail: { ending, driver }, waker }) {
 
 const PURPOSES = { "for work": "waiting for work, and so left out of Waits", "in doubt": "may be waiting for work" };
 
+/** For a run. */
+function wokenByFact(pick) {
+  const wait = waitBehind(pick);
+  if (!wait || wait === pick) return ["Woken by", null];
+  const before = link(`${milliseconds(wait.end - wait.start)} of ${activityWords(wait.detail)}`, () => jumpTo(wait));
+  return ["Woken by", element("span", "", element("b", "", endingWords(wait)), ", after ", before)];
+}
+
+/** For a spell that a wait led to: whom its thread woke, and how it spent the time of that wait. */
+function wokeFacts({ woken, thread }) {
+  if (!woken) return [];
+  const times = thread.bar.timesIn(woken).map((time, state) => ({ time, state }));
+  const parts = times.filter(({ time }) => time > 0).sort((a, b) => b.time - a.time);
+  return [
+    ["Woke", `${woken.thread.label}, at ${decimal(woken.end / MS, 3)} ms`],
+    ["While that waited", parts.map(({ time, state }) => `${STATE_WORDS[state]} ${milliseconds(time)}`).join("; ")],
+  ];
+}
+
 function activityFacts(pick) {
   const { kind, evidence, purpose, reason, operation, path, site, blockedIn, cpu, priority, ending } = pick.detail;
   if (!data.scope.hasSwitches) return [["Evidence", "estimated from samples; context switches were not recorded"]];
   return [
     ["Ended by", ending && element("b", "", endingWords(pick))],
+    wokenByFact(pick),
     ["Kind", kind],
     ["Evidence", evidence],
     ["Purpose", data.scope.includesIdle && purpose === "for work" ? "waiting for work" : PURPOSES[purpose]],
@@ -71,22 +91,25 @@ function activityFacts(pick) {
   ];
 }
 
-function stackList(heading, node, cost) {
-  if (node === undefined || node === null) return [];
+const linesAt = (node) => (node === undefined || node === null ? [] : stacks.read(node));
+
+/** A function that is not one of the page's own has no `id`. */
+function stackList(heading, lines, cost) {
+  if (!lines.length) return [];
   const frame = ({ function: callee, file, number }) => {
-    const isChoosable = costs.has(cost) && callee !== RARE_CALLS && callee !== INCOMPLETE;
+    const isChoosable = costs.has(cost) && "id" in callee && callee !== RARE_CALLS && callee !== INCOMPLETE;
     const choose = () => view.change({ pick: picks.function(callee, cost) });
     const place = [callee.isNamed && callee.module, file && `${file.split(/[\\/]/).at(-1)}:${number}`].filter(Boolean);
     const name = isChoosable ? button("link", callee.name, choose) : callee.name;
     return element("li", callee.origin === "own" ? "mine" : "", name, element("small", "", ` ${place.join(" ")}`));
   };
-  return [element("h3", "", heading), element("ol", "stack", ...stacks.read(node).map(frame))];
+  return [element("h3", "", heading), element("ol", "stack", ...lines.map(frame))];
 }
 
 function stacksOf({ detail, stack }) {
   if (!detail) return [];
-  const own = detail.ending ? stackList("Stack", detail.stack, "wait") : stackList("Stack", stack, "cpu");
-  return [...own, ...stackList("Its waker's stack", detail.wakerStack)];
+  const own = stackList("Stack", linesAt(detail.ending ? detail.stack : stack), detail.ending ? "wait" : "cpu");
+  return [...own, ...stackList("Its waker's stack", linesAt(detail.wakerStack))];
 }
 
 const selectTimeOf = ({ start, end }) => view.selectTime({ start, end: Math.max(end, start + US) });
@@ -97,9 +120,9 @@ function selectRegion({ start, end, thread, process }) {
 }
 
 function actionsOf(pick) {
-  const { waker, woken, thread, process } = pick;
-  const actions = [];
-  if (waker) actions.push(button("go waker", `Go to ${waker.label}`, () => jumpToWaker(pick)));
+  const { woken, thread, process } = pick;
+  const [actions, wait] = [[], waitBehind(pick)];
+  if (wait?.waker) actions.push(button("go waker", `Go to ${wait.waker.label}`, () => jumpToWaker(wait)));
   if (woken) actions.push(button("go woken", `Back to ${woken.thread.label}`, () => jumpToWoken(woken)));
   if (pick.kind === "region") actions.push(button("go select-region", "Select this region", () => selectRegion(pick)));
   actions.push(button("select-time", "Select this time", () => selectTimeOf(pick)));
@@ -109,15 +132,8 @@ function actionsOf(pick) {
 }
 
 function chainFacts({ chain, culprits, start, end, usual }) {
-  const middle = (start + end) / 2;
-  const goTo = (thread) => jumpTo(picks.spell(thread, blockAt(thread, middle)) ?? picks.thread(thread), middle);
-  const links = culprits.map((thread) =>
-    element(
-      "div",
-      "",
-      button("link", thread.label, () => goTo(thread)),
-    ),
-  );
+  const linkTo = (thread) => button("link", thread.label, () => jumpToThread(thread, { start, end }));
+  const links = culprits.map((thread) => element("div", "", linkTo(thread)));
   return [
     ["Chain", element("b", "", chain)],
     ["Behind it", links.length ? element("div", "", ...links) : null],
@@ -166,8 +182,8 @@ const FACTS = {
   spell: (pick) => [
     ...ownerFacts(pick),
     ...timeFacts(pick),
-    ["Woke", pick.woken && `${pick.woken.thread.label}, at ${decimal(pick.woken.time / MS, 3)} ms`],
     ...(pick.detail ? activityFacts(pick) : stateFacts(pick.times)),
+    ...wokeFacts(pick),
     ["For each one", pick.detail ? null : "make a report with --from and --to"],
     commandFact(pick.process),
   ],
@@ -230,17 +246,26 @@ class DetailsPanel {
   show(pick) {
     const { panel } = this;
     const hadFocus = panel.contains(document.activeElement);
-    if (!hadFocus) this.opener = document.activeElement;
+    if (!hadFocus && pick) this.opener = document.activeElement;
     if (panel.hidden === Boolean(pick)) this.toggle(Boolean(pick));
-    if (!pick) return hadFocus && this.opener?.focus({ preventScroll: true });
+    if (!pick) return hadFocus && this.giveBackFocus();
     // Tab then leads from the section in use to the panel.
-    const section = pick.kind === "function" ? this.opener?.closest("section") : byId("timeline");
-    if (!hadFocus && section?.nextElementSibling !== panel) section?.after(panel);
-    const parts = pick.kind === "function" ? describeFunction(pick) : this.partsOf(pick);
+    const isOfTimeline = pick.kind !== "function" && byId("timeline");
+    if (!hadFocus) this.section = isOfTimeline || this.opener.closest("section") || this.section;
+    if (!hadFocus && this.section?.nextElementSibling !== panel) this.section?.after(panel);
+    const describe = { function: describeFunction, finding: describeFinding }[pick.kind] ?? this.partsOf;
+    const parts = describe(pick);
     panel.querySelector("h2").textContent = pick.title;
     panel.lastElementChild.replaceChildren(...parts);
     panel.scrollTop = 0;
     if (hadFocus) panel.focus({ preventScroll: true });
+  }
+
+  /** What opened the panel may have been drawn anew since, or have led to another section. */
+  giveBackFocus() {
+    const { opener, section } = this;
+    const target = section?.contains(opener) ? opener : section?.querySelector('[tabindex="0"]');
+    (target ?? byId("selection")).focus({ preventScroll: true });
   }
 
   /** Making room for the panel wraps the text above anew, which must not move what the reader is using. */

@@ -117,8 +117,8 @@ function hotspots(selection) {
 }
 
 /** `hotspots --weight`, which has each function's CPU time beside its weight. */
-function weighedHotspots(selection) {
-  const both = [costs.get("weight"), costs.get("cpu")].filter(Boolean);
+function weighedHotspots(weight, selection) {
+  const both = [costs.get(weight.id), costs.get("cpu")].filter(Boolean);
   const grains = both.map((cost) => cost.profileOf(selection)?.grain);
   if (grains.includes(undefined)) return undefined;
   const grain = Math.max(...grains);
@@ -135,7 +135,7 @@ function weighedHotspots(selection) {
     self_pct: (100 * own) / profile.total,
     total,
     total_pct: (100 * total) / profile.total,
-    unit: texts[data.weighed.unit],
+    unit: texts[weight.unit],
     top_tool: tool,
     ...(timed && { self_ms: times[id], per_ms: times[id] ? (own * MS) / times[id] : null }),
   }));
@@ -176,6 +176,6 @@ function waits(selection) {
 /** By section. Every other table shows everything. Bars and counts of waits know nothing of the gaps between regions. */
 const FIGURES = {
   hotspots,
-  weight: weighedHotspots,
+  ...Object.fromEntries(data.weighed.map((weight) => [weight.id, (selection) => weighedHotspots(weight, selection)])),
   ...(!data.scope.hasGaps && { tools: timeByTool, threads: timeByThread, waits }),
 };

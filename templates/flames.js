@@ -6,9 +6,6 @@ class FlameGraph {
   /** More would make a selection slow to show. The widest are kept. */
   static MOST_BOXES = 1000;
 
-  /** The call that is zoomed to. */
-  root = 0;
-
   /** `cost` is a key of `costs`. */
   constructor(section, cost) {
     this.section = section;
@@ -24,7 +21,7 @@ class FlameGraph {
     });
     this.search.addEventListener("keydown", (event) => event.key === "Enter" && this.goToMatch());
     this.nextMatch.addEventListener("click", () => this.goToMatch());
-    this.unzoom.addEventListener("click", () => this.zoom(0));
+    this.unzoom.addEventListener("click", () => this.choose(0));
     const onBox = (name, act) =>
       this.area.addEventListener(name, (event) => event.target.call !== undefined && act(event.target.call, event));
     onBox("click", (call) => this.choose(call));
@@ -33,22 +30,32 @@ class FlameGraph {
     this.area.addEventListener("pointerout", tip.hide);
   }
 
+  /** The call that is zoomed to, if the selection has any of it. */
+  get root() {
+    const call = view.zooms[this.cost];
+    return this.profile.totals[call] ? call : 0;
+  }
+
   follow(selection) {
     const profile = costs.get(this.cost).profileOf(selection);
     this.profile = profile ?? costs.get(this.cost).profileOf(EVERYTHING);
     if (profile) sayFollows(this.section, profile.selection, profile.grain);
     else sayShowsEverything(this.section, NO_ROOM);
     this.section.querySelector(".notes").replaceChildren(...this.profile.caveats.map((it) => element("p", "", it)));
-    if (!this.profile.totals[this.root]) this.root = 0;
     this.draw();
+  }
+
+  followZoom() {
+    if (this.root !== this.drawnRoot) this.draw();
   }
 
   /** The outermost calls that the search finds, the widest first. */
   findMatches() {
-    const wanted = this.search.value.toLowerCase();
-    this.isFound = functions.map(
-      (it) => wanted !== "" && `${it.name} ${it.module ?? ""}`.toLowerCase().includes(wanted),
-    );
+    const wanted = this.search.value.trim().toLowerCase();
+    // As the command line takes a function, and as folded stacks give it.
+    const spellings = ({ name, module = "" }) =>
+      `${module}!${name}\n${module.replace(/\.\w+$/, "")}!${name}\n${name} [${module}]`.toLowerCase();
+    this.isFound = functions.map((it) => wanted !== "" && spellings(it).includes(wanted));
     const [matches, { totals }] = [[], this.profile];
     const isCovered = new Uint8Array(calls.count);
     for (let call = 1; wanted && call < calls.count; call++) {
@@ -80,6 +87,7 @@ class FlameGraph {
   }
 
   draw() {
+    this.drawnRoot = this.root;
     this.matches = this.findMatches();
     const boxes = this.profile.total ? this.layOut() : [];
     this.buttons = new Map(boxes.map((box) => [box.call, this.button(box)]));
@@ -128,23 +136,32 @@ class FlameGraph {
     return [name, ...(module ? [module] : []), ...shares];
   }
 
-  zoom(call) {
-    this.root = call;
-    this.draw();
+  /** One step of the history has both the zoom and the pick. */
+  setRoot(call, pick) {
+    view.change({ zooms: { ...view.zooms, [this.cost]: call }, pick });
+  }
+
+  zoom(call, pick) {
+    this.setRoot(call, pick);
     this.buttons.get(call)?.focus();
   }
 
-  choose(call) {
+  /** The panel never goes on about another box than the one that was chosen last. */
+  pickFor(call) {
     const callee = calls.functions[call];
-    if (!callee.isTool && callee !== RARE_CALLS) view.change({ pick: picks.function(callee, this.cost) });
-    this.zoom(call);
+    if (!callee.isTool && callee !== RARE_CALLS) return picks.function(callee, this.cost);
+    return view.pick?.cost === this.cost ? null : undefined;
+  }
+
+  choose(call) {
+    this.zoom(call, this.pickFor(call));
   }
 
   goToMatch() {
     if (!this.matches.length) return;
-    this.root = this.matches[this.matchTurn++ % this.matches.length];
-    this.draw();
-    this.buttons.get(this.root).scrollIntoView({ block: "nearest" });
+    const call = this.matches[this.matchTurn++ % this.matches.length];
+    this.setRoot(call, view.pick?.cost === this.cost ? this.pickFor(call) : undefined);
+    this.buttons.get(call).scrollIntoView({ block: "nearest" });
   }
 
   press(call, event) {
@@ -156,7 +173,7 @@ class FlameGraph {
       ArrowLeft: siblings[siblings.indexOf(call) - 1],
       ArrowRight: siblings[siblings.indexOf(call) + 1],
     };
-    if (event.key === "Escape") this.zoom(0);
+    if (event.key === "Escape") this.choose(0);
     else if (event.key in moves) this.buttons.get(moves[event.key])?.focus();
     else return;
     event.preventDefault();

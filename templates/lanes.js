@@ -6,6 +6,9 @@ class Lanes {
   /** The processes that show all their threads, and single threads that a jump has brought out. */
   open = new Set(drawnProcesses.length <= 3 ? drawnProcesses : []);
   revealed = new Set();
+  foldsIdleThreads = true;
+  /** The one whose threads have left their places, to stand together at the top. */
+  finding = undefined;
 
   constructor(axis) {
     this.axis = axis;
@@ -43,22 +46,47 @@ class Lanes {
     const areFew = sum(processes.map((process) => spansOf(process).length)) <= Lanes.MOST_SPAN_ROWS;
     return processes.flatMap((process) => {
       if (!withThreads.has(process)) return areFew ? spansOf(process) : [];
-      const shown = new Set(process.threads.filter((thread) => this.open.has(process) || this.revealed.has(thread)));
+      const ofThreads = new Set(spansOf(process).map(({ who }) => who.thread));
+      const isApart = (thread) => this.finding?.chain.includes(thread);
+      const isIdle = (thread) =>
+        process.idleThreads.has(thread) && !this.revealed.has(thread) && !ofThreads.has(thread);
+      const wanted = process.threads.filter((it) => (this.open.has(process) || this.revealed.has(it)) && !isApart(it));
+      const idleCount = wanted.filter(isIdle).length;
+      this.idleCount += idleCount;
+      const shown = new Set(wanted.filter((thread) => !(this.foldsIdleThreads && isIdle(thread))));
       const byThread = Map.groupBy(spansOf(process), ({ who }) => (shown.has(who.thread) ? who.thread : undefined));
-      const rowsOf = (thread) => [new ThreadRow(thread), ...(byThread.get(thread) ?? [])];
-      return [...(byThread.get(undefined) ?? []), ...[...shown].flatMap(rowsOf)];
+      const rowsOf = (thread) => [new ThreadRow(thread, true), ...(byThread.get(thread) ?? [])];
+      const fold = this.foldsIdleThreads && idleCount ? [new FoldRow(idleCount)] : [];
+      return [...(byThread.get(undefined) ?? []), ...[...shown].flatMap(rowsOf), ...fold];
     });
   }
 
   layOut() {
-    const threadRows = (threads) => threads.map((thread) => new ThreadRow(thread));
+    this.idleCount = 0;
+    const threadRows = (threads) => threads.map((thread) => new ThreadRow(thread, false));
     const withThreads = new Set([...this.open, ...[...this.revealed].map((thread) => thread.process)]);
     const under = (row) => (row instanceof ProcessRow ? this.rowsUnder(row, withThreads) : []);
     const groups = this.groups.map((rows) => rows.flatMap((row) => [row, ...under(row)]));
-    const outside = [...this.revealed].filter((thread) => !thread.isInScope);
+    const chain = this.finding?.chain.filter((thread) => thread.bar?.length) ?? [];
+    const heading = `Finding ${this.finding?.row.rank}${chain.length > 1 ? ", from the victim to the culprit" : ""}`;
+    if (chain.length) groups.unshift([new HeadingRow(heading), ...threadRows(chain)]);
+    const outside = [...this.revealed].filter((thread) => !thread.isInScope && !chain.includes(thread));
     if (outside.length) groups.push([new HeadingRow("Outside this report"), ...threadRows(outside)]);
     this.rows = groups.flatMap((rows, group) => rows.map((row) => Object.assign(row, { isStriped: group % 2 === 1 })));
     byId("all-rows").style.height = `${this.rows.length * ROW_HEIGHT}px`;
+    const textContent = idleWords(this.idleCount, this.foldsIdleThreads);
+    Object.assign(byId("idle"), { hidden: !this.idleCount, textContent });
+  }
+
+  toggleIdleThreads() {
+    this.foldsIdleThreads = !this.foldsIdleThreads;
+    this.layOut();
+  }
+
+  showFinding(finding) {
+    if (finding === this.finding) return;
+    this.finding = finding;
+    this.layOut();
   }
 
   toggle(process) {
@@ -149,6 +177,7 @@ class Lanes {
 
   drawPick(pen, pick) {
     const { axis } = this;
+    if (pick.finding) return this.drawTrail(pen, pick.finding.stops);
     const row = this.rowOf(pick);
     if (row < 0) return;
     outline(pen, axis, pick, this.topOf(row), BAR_HEIGHT);
@@ -156,7 +185,29 @@ class Lanes {
       if (culprit >= 0) outline(pen, axis, pick, this.topOf(culprit), BAR_HEIGHT, [4, 3]);
     }
     if (pick.waker) this.drawWakeUp(pen, pick.end, this.rowForArrow(pick.waker), row);
-    if (pick.woken) this.drawWakeUp(pen, pick.woken.time, row, this.rowForArrow(pick.woken.thread));
+    if (pick.woken) this.drawWakeUp(pen, pick.woken.end, row, this.rowForArrow(pick.woken.thread));
+  }
+
+  /** Outlines each thread's part, with an arrow from each to the one that it held up. */
+  drawTrail(pen, stops) {
+    const { axis } = this;
+    const rows = stops.map(({ thread }) => this.rowForArrow(thread));
+    const moment = stops.at(-1);
+    stops.forEach((stop, place) => {
+      const row = rows[place];
+      if (row < 0) return;
+      outline(pen, axis, stop, this.topOf(row), BAR_HEIGHT, stop.via ? [4, 3] : []);
+      if (!stop.via || !axis.overlaps(moment)) return;
+      const time = (Math.max(moment.start, axis.from) + Math.min(moment.end, axis.to)) / 2;
+      this.drawWakeUp(pen, time, rows[place + 1], row);
+      const [words, x, top] = [`via ${stop.via}`, axis.x(time), this.topOf(row)];
+      const width = pen.measureText(words).width + 6;
+      const left = x + 8 + width < axis.left + axis.width ? x + 8 : x - 8 - width;
+      pen.fillStyle = colour("card");
+      pen.fillRect(left, top, width, BAR_HEIGHT);
+      pen.fillStyle = colour("text");
+      pen.fillText(words, left + 3, top + BAR_HEIGHT / 2);
+    });
   }
 
   drawWakeUp(pen, time, from, to) {

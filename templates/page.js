@@ -43,6 +43,16 @@ function button(className, text, act) {
   return made;
 }
 
+/** Unlike a button, it can wrap inside a sentence. */
+function link(text, act) {
+  const made = Object.assign(element("a", "link", text), { href: "#" });
+  made.addEventListener("click", (event) => {
+    event.preventDefault();
+    act();
+  });
+  return made;
+}
+
 function swatch(colour) {
   const made = element("i");
   made.style.background = `var(--${colour})`;
@@ -101,17 +111,39 @@ function withStorage(use) {
   }
 }
 
-function changeTheme(scheme) {
+function showTheme(scheme) {
   document.documentElement.style.colorScheme = scheme;
-  withStorage((storage) => storage.setItem(THEME_KEY, scheme));
   colours.clear();
   dispatchEvent(new Event("themechange"));
 }
+
+function changeTheme(scheme) {
+  withStorage((storage) => storage.setItem(THEME_KEY, scheme));
+  showTheme(scheme);
+}
 document.documentElement.style.colorScheme = withStorage((storage) => storage.getItem(THEME_KEY)) ?? "";
-darkSystem.addEventListener("change", () => changeTheme(""));
+let isPrinting = false;
+darkSystem.addEventListener("change", () => isPrinting || changeTheme(""));
+// Paper is white, and the canvases do not follow print.css by themselves.
+addEventListener("beforeprint", () => {
+  const { colorScheme } = document.documentElement.style;
+  isPrinting = true;
+  showTheme("light");
+  const restore = () => {
+    showTheme(colorScheme);
+    // The system's theme comes back a little later, which is no change of the reader's.
+    setTimeout(() => (isPrinting = false), 1000);
+  };
+  addEventListener("afterprint", restore, { once: true });
+});
 byId("theme").addEventListener("click", () => {
   const chosen = document.documentElement.style.colorScheme;
   changeTheme((chosen ? chosen === "dark" : darkSystem.matches) ? "light" : "dark");
+});
+
+// A browser leaves a link where it is if any of it shows, even from under a column that stays in place.
+addEventListener("keyup", ({ key, target }) => {
+  if (key === "Tab" && target.matches("a, button")) target.scrollIntoView({ block: "nearest", inline: "nearest" });
 });
 
 // Messages put commands in backquotes, as in a terminal. One inside a name, as in List`1, begins none.

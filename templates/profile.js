@@ -109,14 +109,9 @@ if (data.waits) {
   const stackOfKey = (key) => waitKeys[key].stack;
   costs.set("wait", new Costs({ ledgers: data.waits, stackOfKey, words: "waiting", commandArguments: " --time wait" }));
 }
-if (data.weighed) {
-  const [name, unit] = [texts[data.weighed.name], texts[data.weighed.unit]];
+for (const { id, ledgers, ...weight } of data.weighed) {
+  const [name, unit] = [texts[weight.name], texts[weight.unit]];
   const format = (amount) => `${decimal(amount, 0)} ${unit}`;
-  const words = {
-    words: name,
-    commandArguments: ` --weight ${quoted(name)}`,
-    format,
-    notes: data.weighed.notes.map((id) => texts[id]),
-  };
-  costs.set("weight", new Costs({ ledgers: data.weighed.ledgers, stackOfKey: sampleKeys.stack, ...words }));
+  const [commandArguments, notes] = [` --weight ${quoted(name)}`, weight.notes.map((id) => texts[id])];
+  costs.set(id, new Costs({ ledgers, stackOfKey: sampleKeys.stack, words: name, commandArguments, format, notes }));
 }

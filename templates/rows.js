@@ -220,13 +220,14 @@ class ProcessRow extends Row {
 class ThreadRow extends Row {
   isFaint = true;
 
-  constructor(thread) {
+  constructor(thread, isUnderItsProcess) {
     super();
     const { id, name, process, isInScope } = thread;
     this.thread = thread;
-    this.indent = isInScope ? 24 : 8;
+    this.indent = isUnderItsProcess ? 24 : 8;
     this.who = isInScope ? { thread } : undefined;
-    this.labels = isInScope ? [thread.shortLabel, `${id} ${name}`] : [thread.label, `${id} of ${process.name}`];
+    const apart = [thread.label, `${name || id} of ${process.name}`, `${process.name} ${id}`];
+    this.labels = isUnderItsProcess ? [thread.shortLabel, `${id} ${name}`] : apart;
   }
 
   get count() {
@@ -242,7 +243,7 @@ class ThreadRow extends Row {
   }
 
   holds(pick) {
-    return ["thread", "spell", "stall"].includes(pick.kind) && pick.thread === this.thread;
+    return ["thread", "spell", "stall", "finding"].includes(pick.kind) && pick.thread === this.thread;
   }
 
   isSelected(selection) {
@@ -253,6 +254,25 @@ class ThreadRow extends Row {
     drawBars(pen, [this.thread.bar], axis, top, BAR_HEIGHT);
     underlinePath(pen, axis, this.thread, top);
   }
+}
+
+/** Stands for a process's idle threads. */
+class FoldRow extends Row {
+  indent = 24;
+  isFaint = true;
+
+  constructor(count) {
+    super();
+    this.labels = [`+ ${decimal(count, 0)} idle threads`];
+  }
+
+  pick() {}
+
+  holds() {
+    return false;
+  }
+
+  draw() {}
 }
 
 /** Only a label, which may run across the timeline. */

@@ -30,7 +30,8 @@ const spans = { region: data.regions.map(readRegion), pause: data.pauses.map(rea
 
 /** The region that a row of the table of regions names as its slowest. */
 function findRegion(provider, name, instance) {
-  return spans.region.find((it) => it.instance === instance && it.name === name && it.provider === provider);
+  const isOfProvider = (region) => provider === undefined || region.provider === provider;
+  return spans.region.find((it) => it.instance === instance && it.name === name && isOfProvider(it));
 }
 
 /** What gives the region's own summary. The start's process is named, since it may be outside the default scope. */

@@ -12,9 +12,8 @@ function showSelection(selection) {
   const hint = data.lanes ? "everything. Drag in the timeline." : "everything.";
   bar.replaceChildren(element("span", "", "Selected:"), ...(chips.length ? chips : [element("span", "", hint)]));
   if (hadFocus) bar.focus();
-  byId("summary-extent").textContent = selection.isEverything
-    ? ""
-    : "These findings are about everything, not the selection.";
+  const extent = selection.isEverything ? "" : "These findings are about everything, not the selection.";
+  byId("findings").querySelector(".extent").textContent = extent;
 }
 
 function followInTimeline(selection) {
@@ -44,21 +43,22 @@ function start() {
   const tables = tableSections.map((section) => new TableSection(section));
   const flames = [...costs.keys()].flatMap((cost) => {
     const section = byId(`${cost}-flames`);
-    return section.querySelector(".flames") ? [new FlameGraph(section, cost)] : [];
+    return section ? [new FlameGraph(section, cost)] : [];
   });
   let isFirst = true;
   view.onChange((changed) => {
-    if (!changed.selection && !isFirst) return;
+    if (!changed.selection && !isFirst) return flames.forEach((graph) => graph.followZoom());
     isFirst = false;
     const anchor = document.activeElement.closest("section");
     const before = anchor?.getBoundingClientRect().top;
     showSelection(view.selection);
-    followInTimeline(view.selection);
+    if (data.lanes) followInTimeline(view.selection);
     for (const table of tables) followInTable(table, view.selection);
     for (const graph of flames) graph.follow(view.selection);
     // The sections above have changed their heights, which must not move the one in use.
     if (anchor) scrollBy(0, anchor.getBoundingClientRect().top - before);
   });
+  enlivenFindings();
   // The timeline comes last, since it scrolls to a pick once all else has its size.
   new DetailsPanel();
   if (data.lanes) globalThis.timeline = new Timeline();
@@ -73,6 +73,7 @@ function start() {
       section.scrollIntoView();
     });
   }
+  history.scrollRestoration = "manual";
   addEventListener("popstate", () => view.readUrl());
   view.readUrl();
 }

@@ -43,8 +43,11 @@ const LINKS = {
     },
   },
   hotspots: { function: (row) => functionLink(row.function, row.module, "cpu") },
-  weight: { function: (row) => functionLink(row.function, row.module, "weight") },
-  regions: { slowest: (row) => spanLink("region", findRegion(row.provider, row.region, wholeNumber(row.slowest))) },
+  ...Object.fromEntries(
+    data.weighed.map(({ id }) => [id, { function: (row) => functionLink(row.function, row.module, id) }]),
+  ),
+  regions: { slowest: slowestLink },
+  fields: { slowest: slowestLink },
   gc: { max_ms: ({ pid }) => spanLink("pause", longestPause(pid)) },
   waits: { site: (row) => functionLink(row.site, row.module, "wait") },
   locks: { site: (row) => functionLink(row.site, row.module, "wait") },
@@ -55,6 +58,10 @@ const LINKS = {
 
 const wholeNumber = (text) => parseInt(text?.replaceAll(",", ""));
 const spanLink = (kind, span) => span && ["Show in the timeline", () => showInTimeline(picks.span(kind, span))];
+
+function slowestLink({ provider, region, slowest }) {
+  return spanLink("region", findRegion(provider, region, wholeNumber(slowest)));
+}
 
 function functionLink(name, module, cost) {
   const callee = functionsByName.get(functionKey(name, module));
@@ -74,9 +81,32 @@ const ROWS_IN_SIGHT = 17;
 /** For each table that is put into its section. */
 function fit(section) {
   const table = tableIn(section);
-  section.querySelector(".table").classList.toggle("long", table?.tBodies[0].rows.length > ROWS_IN_SIGHT);
+  const rows = table?.querySelectorAll("tbody tr:not([hidden])").length;
+  section.querySelector(".table").classList.toggle("long", rows > ROWS_IN_SIGHT);
   if (table) overflows.observe(table.parentElement);
 }
+
+function foldIdleThreads(section, columns) {
+  const table = tableIn(section);
+  const rows = [...table.tBodies[0].rows];
+  const time = (row, column) => Number(row.cells[columns.indexOf(column)]?.dataset.value ?? 0);
+  const busy = (row) => sum(STATE_COLUMNS.slice(0, 3).map((column) => time(row, column)));
+  const idle = rows.slice(1).filter((row) => isIdleBeside(busy(row), busy(rows[0])));
+  if (idle.length < 2) return;
+  const toggle = () => {
+    for (const row of idle) row.hidden = !row.hidden;
+    fold.textContent = idleWords(idle.length, idle[0].hidden);
+    fit(section);
+  };
+  const fold = button("link fold", "", toggle);
+  table.after(fold);
+  toggle();
+}
+
+const idleWords = (count, areFolded) => `${areFolded ? "Show" : "Fold"} ${decimal(count, 0)} idle threads`;
+
+/** The first of these that a table has stays in sight while its figures scroll. Otherwise its first column does. */
+const NAMES = ["value", "region", "function", "site", "path", "tool", "thread", "tid"];
 
 function enliven(section) {
   const table = tableIn(section);
@@ -85,6 +115,9 @@ function enliven(section) {
   const columns = headings.map((heading) => heading.dataset.column);
   const isWordy = table.parentElement.classList.contains("wordy");
   for (const heading of headings) heading.addEventListener("click", () => sortOnClick(heading));
+  const name = columns.indexOf(NAMES.find((name) => columns.includes(name)) ?? columns[0]);
+  if (!isWordy) for (const row of table.rows) row.cells[name].classList.add("name");
+  if (section.id === "threads") foldIdleThreads(section, columns);
   [...table.tBodies[0].rows].forEach((row, place) => {
     const values = Object.fromEntries(columns.map((column, index) => [column, row.cells[index].textContent]));
     columns.forEach((column, index) => {

@@ -13,17 +13,30 @@ class Timeline {
     byId("zoom-out").addEventListener("click", () => this.zoom(2));
     byId("zoom-reset").addEventListener("click", () => view.selectTime({}));
     for (const id of ["cores", "lanes"]) this.followPointer(byId(id));
-    this.scroller.addEventListener("keydown", (event) => this.press(event));
+    byId("idle").addEventListener("click", () => this.toggleIdleThreads());
+    // A click on one of the buttons around the lanes takes the focus from them.
+    for (const id of ["timeline", "details", "selection"]) {
+      byId(id).addEventListener("keydown", (event) => {
+        if (id !== "details" || view.pick?.kind !== "function") this.press(event);
+      });
+    }
     this.scroller.addEventListener("scroll", () => this.drawSoon());
     addEventListener("themechange", () => this.draw());
     new ResizeObserver(() => this.drawSoon()).observe(this.scroller);
     view.onChange((changed) => this.follow(changed));
   }
 
+  toggleIdleThreads() {
+    this.lanes.toggleIdleThreads();
+    this.drawSoon();
+  }
+
   follow(changed) {
     const { lanes } = this;
     const { pick, selection } = view;
     if (changed.selection) this.axis.show(selection.span);
+    // It stays while the reader looks at its threads.
+    if (!pick || pick.finding) lanes.showFinding(pick?.finding);
     if (changed.selection) lanes.reveal([selection.thread]);
     if (changed.pick && pick?.waker && !pick.waker.isInScope) lanes.reveal([pick.waker]);
     if (changed.isJump && pick?.start !== undefined) {
@@ -31,8 +44,11 @@ class Timeline {
       const others = [pick.woken?.thread, ...(pick.culprits ?? []).toReversed(), pick.waker].filter(Boolean);
       if (hasOwnRow || pick.kind === "region") lanes.reveal([pick.thread, ...others]);
       if (pick.kind in spans && lanes.rowOf(pick) < 0) lanes.toggle(pick.process);
-      const otherRows = others.map((thread) => lanes.rowForArrow(thread));
-      lanes.scrollTo(lanes.rowOf(pick), otherRows);
+      const together = pick.finding ? pick.finding.chain.toReversed() : others;
+      lanes.scrollTo(
+        lanes.rowOf(pick),
+        together.map((thread) => lanes.rowForArrow(thread)),
+      );
       this.draw();
       this.scrollPageTo(pick, "cores");
     }
@@ -108,6 +124,7 @@ class Timeline {
       return x < axis.left ? undefined : this.cores.pickAt(axis.time(x));
     };
     const labelAt = (event) => canvas.id === "lanes" && event.offsetX < axis.left && lanes.rowAt(event.offsetY)?.who;
+    const isOnFold = (event) => canvas.id === "lanes" && lanes.rowAt(event.offsetY) instanceof FoldRow;
     canvas.addEventListener("pointerdown", (event) => {
       if (event.button !== 0) return;
       canvas.setPointerCapture(event.pointerId);
@@ -120,7 +137,7 @@ class Timeline {
         return this.drawSoon();
       }
       const [pick, who] = [pickAt(event), labelAt(event)];
-      canvas.style.cursor = who ? "pointer" : "";
+      canvas.style.cursor = who || isOnFold(event) ? "pointer" : "";
       if (pick) tip.show(tipLines(pick), event);
       else if (who) tip.show([`Select ${EVERYTHING.of(who).who}`], event);
       else tip.hide();
@@ -139,7 +156,8 @@ class Timeline {
     canvas.addEventListener("click", (event) => {
       if (this.wasDragged) return;
       this.scroller.focus({ preventScroll: true });
-      if (labelAt(event)) this.toggleSelected(labelAt(event));
+      if (isOnFold(event)) this.toggleIdleThreads();
+      else if (labelAt(event)) this.toggleSelected(labelAt(event));
       else this.choose(pickAt(event));
     });
     // The keys work on the lanes, so pressing on the cores must not take the focus from them.
@@ -219,7 +237,8 @@ class Timeline {
   }
 
   enter(pick) {
-    if (pick?.waker) jumpToWaker(pick);
+    if (waitBehind(pick)?.waker) jumpToWaker(waitBehind(pick));
+    else if (pick?.finding) jumpToThread(pick.thread, pick);
     else if (pick?.kind === "step") jumpTo(picks.spell(pick.thread, blockAt(pick.thread, pick.start)) ?? pick);
     else if (pick?.kind === "region") selectRegion(pick);
     else if (pick?.kind === "process") this.lanes.toggle(pick.process);
@@ -228,9 +247,12 @@ class Timeline {
 
   press(event) {
     if (event.metaKey || event.ctrlKey !== event.altKey) return;
+    if (event.key === "Enter" && event.target.matches("a, button")) return;
     const { axis } = this;
     const pick = view.pick?.kind === "function" ? undefined : view.pick;
     const sideways = (by) => (event.shiftKey ? this.glide(() => axis.pan(by / 5)) : this.moveAlong(by));
+    // Merged blocks may hold waits too.
+    const isWait = ({ detail, times }) => detail?.ending || sum(times?.slice(2, 5) ?? []) > 0;
     const isVisibleWait = ({ detail, start, end }) => detail?.ending && end - start >= 2 * axis.timePerPixel;
     const zoom = (factor) => this.glide(() => axis.zoom(factor, this.pickedTime));
     const action = {
@@ -242,8 +264,10 @@ class Timeline {
       ArrowDown: () => this.moveAcross(1),
       ArrowLeft: () => sideways(-1),
       ArrowRight: () => sideways(1),
-      "[": () => this.moveAlong(-1, isVisibleWait),
-      "]": () => this.moveAlong(1, isVisibleWait),
+      "[": () => this.moveAlong(-1, isWait),
+      "]": () => this.moveAlong(1, isWait),
+      "{": () => this.moveAlong(-1, isVisibleWait),
+      "}": () => this.moveAlong(1, isVisibleWait),
       Enter: () => this.enter(pick),
       s: () => pick?.process?.isInScope && this.toggleSelected({ process: pick.process, thread: pick.thread }),
       t: () => pick && selectTimeOf(pick),

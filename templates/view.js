@@ -83,9 +83,13 @@ const view = {
   selection: EVERYTHING,
   /** What the details panel shows; see picks.js. */
   pick: undefined,
+  /** For each cost whose flame graph is zoomed, the call. */
+  zooms: {},
   listeners: [],
+  /** By the state of an entry in the history: what the reader was using on leaving it, and where that was. */
+  places: new Map(),
 
-  /** `listen` gets `{ selection, pick, isJump }`: whether each changed, and whether the pick must be brought into view. */
+  /** `listen` gets `{ selection, pick, isJump }`: whether each changed, and whether to bring the pick into view. */
   onChange(listen) {
     this.listeners.push(listen);
   },
@@ -93,16 +97,34 @@ const view = {
   /** A `pick` of null closes the panel. A change that `isSmall` takes the last one's place in the history. */
   change(next, { isSmall = false, isJump = false } = {}) {
     if (!isSmall) this.flush();
+    const used = document.activeElement;
+    const place = { used, top: used.getBoundingClientRect().top, scrollY };
     this.show(next, isJump);
     if (isSmall) {
       // Browsers limit how often the URL may change, and a held key would exceed that.
       this.timer ??= setTimeout(() => this.flush(), 150);
-    } else if (this.hash !== location.hash) history.pushState(null, "", this.hash);
+    } else if (this.hash !== location.hash) {
+      const state = performance.timeOrigin + this.places.size;
+      this.places.set(state, place);
+      history.replaceState(state, "");
+      history.pushState(null, "", this.hash);
+    }
   },
 
-  show({ selection = this.selection, pick = this.pick }, isJump) {
+  /** After Back. The browser cannot do it, since the sections change their heights. */
+  returnToPlace() {
+    const { used, top, scrollY } = this.places.get(history.state) ?? {};
+    if (used?.isConnected && used.closest("section")) {
+      used.focus({ preventScroll: true });
+      used.scrollIntoView({ block: "nearest" });
+      scrollBy(0, used.getBoundingClientRect().top - top);
+    } else if (used) scrollTo(0, scrollY);
+  },
+
+  show({ selection = this.selection, pick = this.pick, zooms = this.zooms }, isJump) {
     const changed = { selection: !selection.equals(this.selection), pick: (pick ?? undefined) !== this.pick, isJump };
     if (changed.selection) this.selection = selection;
+    this.zooms = zooms;
     this.pick = pick ?? undefined;
     for (const listen of this.listeners) listen(changed);
   },
@@ -115,11 +137,12 @@ const view = {
   flush() {
     if (this.timer === undefined) return;
     this.cancelFlush();
-    history.replaceState(null, "", this.hash);
+    history.replaceState(history.state, "", this.hash);
   },
 
   get hash() {
     const given = Object.entries({ ...this.selection.parameters, ...this.pick?.parameters });
+    for (const [cost, call] of Object.entries(this.zooms)) given.push([`zoom-${cost}`, call || undefined]);
     return `#${new URLSearchParams(given.filter(([, value]) => value !== undefined)).toString() || "all"}`;
   },
 
@@ -128,7 +151,9 @@ const view = {
     this.cancelFlush();
     const parameters = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
     const selection = !location.hash && busyPart ? EVERYTHING.during(busyPart) : Selection.fromParameters(parameters);
-    this.show({ selection, pick: picks.fromParameters(parameters) ?? null }, true);
+    const zooms = Object.fromEntries([...costs.keys()].map((cost) => [cost, parseInt(parameters[`zoom-${cost}`])]));
+    this.show({ selection, pick: picks.fromParameters(parameters) ?? null, zooms }, true);
+    this.returnToPlace();
   },
 
   selectTime(span) {

@@ -18,9 +18,6 @@ use crate::output::{Destination, Mask};
 use crate::query::Options;
 use crate::query::diff::{Pair, on_both};
 
-/// Chrome's viewer cannot load a longer file.
-const LONGEST_FOR_CHROME: u64 = 256 << 20;
-
 fn extension(output: &OutputArgs) -> Option<String> {
     Some(output.output.as_ref()?.extension()?.to_string_lossy().to_lowercase())
 }
@@ -104,12 +101,7 @@ pub fn change(job: &DiffJob) -> Result<ExitCode> {
 
 pub fn timeline(job: &Job) -> Result<ExitCode> {
     let printer = printer(job, "timeline", &["json"])?;
-    let Remarks { mut notes, warnings } =
+    let Remarks { notes, warnings } =
         pictures::timeline(&job.load(Timeline::NEEDS)?, &job.options, &printer.destination)?;
-    let size = job.output.output.as_deref().map(Path::metadata).and_then(Result::ok).map_or(0, |file| file.len());
-    if size > LONGEST_FOR_CHROME {
-        let size = size / 1_000_000;
-        notes.push(format!("At {size} MB, this may be too large to view; narrow it with --process, --from and --to."));
-    }
     Ok(printer.finish_with(&notes, &warnings))
 }

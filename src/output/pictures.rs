@@ -47,6 +47,7 @@ pub fn timeline(trace: &Trace, options: &Options, destination: &Destination) -> 
     // It needs what the breakdown does, whose states it shows.
     let (query, needs) = (Query::for_picture("timeline", "breakdown")?, Needs::WAIT_STACKS);
     timeline::check_recorded("timeline", trace.model())?;
+    timeline::check_size(trace.model(), &trace.ask(options, query.header.scope, needs)?.scope)?;
     trace.without_outsiders(options, query.header.scope, |trace| {
         let (question, mask) =
             (trace.ask(options, query.header.scope, needs)?, Mask::new(options.params.keeps_private));

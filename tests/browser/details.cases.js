@@ -14,26 +14,22 @@ const {
   rows,
   scratch,
 } = require("./support.js");
-const { detailsOf, hashOf, pointIn, press, rangeOf, show, textOf, textsOf } = require("./reading.js");
+const {
+  detailsOf,
+  goBack,
+  hashOf,
+  isFocusVisible,
+  markedRows,
+  pointIn,
+  press,
+  rangeOf,
+  show,
+  textOf,
+  textsOf,
+} = require("./reading.js");
 
 const PACKETS = "testdata/packets.etl";
 const DURING_THE_STALL = 1750;
-
-/** How far down the lanes the red of the outlines and the arrow reaches, in rows. */
-function markedRows(page) {
-  return page.evaluate(() => {
-    const canvas = byId("lanes");
-    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-    const wanted = colour("chosen").match(/\d+/g).map(Number);
-    const labels = new Set();
-    for (let at = 0; at < data.length; at += 4) {
-      if (wanted.every((part, index) => data[at + index] === part) && data[at + 3] === 255) {
-        labels.add(timeline.lanes.rowAt(Math.floor(at / 4 / canvas.width)).labels[0]);
-      }
-    }
-    return [...labels].join("\n");
-  });
-}
 
 async function assertShowsTheWait(page) {
   await painted(page);
@@ -50,11 +46,11 @@ async function assertShowsTheWait(page) {
 
 async function assertShowsTheWaker(page, wait) {
   await painted(page);
-  const run = await detailsOf(page);
-  assert.match(run.Thread, /\(logger\)/);
-  assert.match(run.title, /^Running/);
-  const [[, woken], [start, end]] = [numbersIn(wait.Time), numbersIn(run.Time)];
-  assert.ok(start - 0.1 <= woken && woken <= end + 0.1, `${run.Time} holds ${woken}`);
+  const write = await detailsOf(page);
+  assert.match(write.Thread, /\(logger\)/);
+  assert.deepEqual([write.Kind, write.File], ["disk", "C:\\ProgramData\\packetd\\packets.log"]);
+  assert.match(write["Ended by"], /^a timer or a device/);
+  assertNear(numbersIn(write.Woke).at(-1), numbersIn(wait.Time)[1], 0.051);
 }
 
 test("a mouse walks from a wait to its waker and back", () =>
@@ -103,14 +99,18 @@ test("keys do, and reach the waker's own wait and the cores", () =>
       }
     };
     await pressUntil("ArrowDown", (it) => it.Thread?.includes("(receiver)") && !it.title.includes("critical path"));
-    await pressUntil("]", (it) => it.Kind === "lock");
+    await pressUntil("}", (it) => it.Kind === "lock");
     const wait = await assertShowsTheWait(page);
     await press(page, "Enter");
     await assertShowsTheWaker(page, wait);
-    await press(page, "[");
-    const write = await detailsOf(page);
-    assert.deepEqual([write.Kind, write.File], ["disk", "C:\\ProgramData\\packetd\\packets.log"]);
-    assert.match(write["Ended by"], /^a timer or a device/);
+    // Its next wait is there, however narrow; and so is the run before that, which the disk woke.
+    await press(page, "ArrowRight", "ArrowRight");
+    assert.match((await detailsOf(page))["Woken by"], /^a timer or a device.*after 180.\d ms of waiting \(disk\)/);
+    await show(page, { show: "spell", of: numbersIn(wait.Thread)[0], at: 1000 });
+    await press(page, "]");
+    const first = await detailsOf(page);
+    await press(page, "]");
+    assertNear(numbersIn((await detailsOf(page)).Time)[0] - numbersIn(first.Time)[0], 4, 0.2, "the receiver's beat");
     await press(page, "Tab");
     await pressUntil("Escape", (it) => !it.title);
     await page.focus("#scroller");
@@ -154,8 +154,39 @@ test("a jump to a stall marks that spell and its culprit, and shows its chain", 
     assertNear(to - from, 2 * stall.duration_ms, 0.2);
     assertNear(from, stall.start_ms - stall.duration_ms / 2, 0.1);
     assert.equal((await assertShowsTheWait(page)).Chain, stall.chain);
+    await goBack(page);
+    assert.ok(await page.evaluate(() => document.activeElement.matches("#stalls td button")));
+    assert.ok(await isFocusVisible(page), "Back returns to the table");
+    await press(page, "Enter");
+    const chain = await page.$eval('#stalls [data-label="chain"]', (cell) => cell.getBoundingClientRect().toJSON());
+    assert.ok(chain.width > 200 && chain.right <= (await page.$eval("#details", (it) => it.offsetLeft)));
     await page.$$eval("#details dd button", (links) => links.find((it) => it.textContent.includes("logger")).click());
     assert.match((await detailsOf(page)).File, /packets\.log$/);
+  }));
+
+test("two hops lead from a run to the process behind the process that woke it", () =>
+  inPage(reportOf("testdata/build.etl"), async (page) => {
+    // In the sample's script, make waits for a shell or gcc, which waits for the linker.
+    const processes = rows("testdata/build.etl", "processes", "--top", "200");
+    const linker = processes.findLast((it) => it.process === "ld.exe");
+    const [{ tid }] = rows("testdata/build.etl", "threads", "--process", "make", "--no-children");
+    await show(page, { show: "spell", of: tid, at: linker.start_ms + 50 });
+    for (let presses = 0; !(await detailsOf(page)).title.startsWith("Running"); presses++) {
+      assert.ok(presses < 3);
+      // The keys still work after a click on a button.
+      await page.click("#zoom-reset");
+      await press(page, "ArrowRight");
+    }
+    assert.match(
+      (await detailsOf(page))["Woken by"],
+      /^thread \d+.* of gcc.exe.*after [\d,.]+ ms of waiting \(child\)/,
+    );
+    await page.click("#details .waker");
+    const first = await detailsOf(page);
+    assert.deepEqual([numbersIn(first.Process).at(-1), first.Kind], [linker.parent_pid, "child"]);
+    await press(page, "Enter");
+    const second = await detailsOf(page);
+    assert.deepEqual([numbersIn(second.Process).at(-1), second.Kind], [linker.pid, "disk"]);
   }));
 
 test("a wait that never ended says so", () =>

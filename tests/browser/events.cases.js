@@ -35,6 +35,8 @@ async function follow(page, id, text) {
 test("a trace with only applications' events draws its regions, and leads to the slowest target", REAL, () =>
   inPage(reportOf(MSBUILD), async (page) => {
     assert.equal((await assertTable(page, MSBUILD, "regions")).find((row) => row.region === "Target").count, 393);
+    const targets = (await assertTable(page, MSBUILD, "fields")).filter((row) => row.region === "Target");
+    assert.equal(targets[0].value, "ResolveAssemblyReferences");
     const [slowest] = rows(MSBUILD, "regions", "Target", "--by", "instance");
     await follow(page, "regions", "Target");
     const region = await detailsOf(page);
@@ -131,8 +133,8 @@ for (const [trace, weight, whole, ...scope] of [
   ["../shared/cases/cache-misses.etl", "CacheMisses", 6_553_600],
   [WAKEUPS, "commit", 13_512_704, "--process", "88", "--no-children"],
 ]) {
-  test(`${trace}: --weight ${weight} follows a selection`, REAL, () =>
-    inPage(reportOf(trace, "--weight", weight, ...scope), async (page) => {
+  test(`${trace}: the weight ${weight} is there, and follows a selection`, REAL, () =>
+    inPage(reportOf(trace, ...scope), async (page) => {
       assert.equal(numbersIn(await textOf(page, "#weight-flames output"))[0], whole);
       for (const id of ["weight", "hotspots"]) await assertTable(page, trace, id);
       const [start, end] = await rangeOf(page);

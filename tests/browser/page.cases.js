@@ -3,11 +3,25 @@
 const assert = require("node:assert/strict");
 const fs = require("node:fs");
 const { test } = require("node:test");
-const { BROWSER, assertNear, inPage, numbersIn, painted, reportOf, rows, scratch } = require("./support.js");
+const {
+  BROWSER,
+  PHONE,
+  POWERPOINT,
+  REAL,
+  assertNear,
+  draw,
+  inPage,
+  numbersIn,
+  painted,
+  reportOf,
+  rows,
+  scratch,
+} = require("./support.js");
 const {
   argumentsIn,
   assertTable,
   detailsOf,
+  goBack,
   hashOf,
   isFocusVisible,
   pointIn,
@@ -75,6 +89,90 @@ test("a flame graph zooms, gives the zoom's total, and leads to matches outside 
     assert.equal((await detailsOf(page)).title, await page.evaluate(() => document.activeElement.ariaLabel));
   }));
 
+test("a flame graph's zoom goes back with the panel, and closing that keeps the focus", () => {
+  const [trace, symbols] = ["testdata/mixed.etl", ["--symbols", "testdata/programs/mixed"]];
+  return inPage(draw("mixed.html", trace, "report", ...symbols), async (page) => {
+    const [hottest] = rows(trace, "hotspots", ...symbols);
+    const status = () => textOf(page, "#cpu-flames output");
+    await page.type("#cpu-flames input", `${hottest.module}!${hottest.function}`);
+    assertNear(numbersIn(await status())[1], hottest.total_ms, 0.051);
+    await page.$eval("#cpu-flames", (section) => section.scrollIntoView());
+    await painted(page);
+    await page.click("#cpu-flames .found");
+    const zoomed = [await status(), (await detailsOf(page)).title];
+    assert.deepEqual([zoomed[0].includes("in this zoom"), zoomed[1]], [true, hottest.function]);
+    await press(page, "ArrowUp", "Enter");
+    assert.notEqual((await detailsOf(page)).title, hottest.function);
+    await goBack(page);
+    assert.deepEqual([await status(), (await detailsOf(page)).title], zoomed);
+    await page.click("#close");
+    assert.ok(await page.evaluate(() => document.activeElement.matches("#cpu-flames .flames button")));
+    await page.reload();
+    assert.ok(zoomed[0].startsWith(await status()) && (await status()).includes("in this zoom"));
+  });
+});
+
+/** Whether all in the panel lies within its width. */
+const fitsPanel = (page) => page.$eval("#details", (panel) => !panel.hidden && panel.scrollWidth <= panel.clientWidth);
+
+for (const [trace, options] of [
+  [scratch("long-names.etl"), {}],
+  ["../shared/traces/perfview-net452-x64.etl", REAL],
+]) {
+  test(`${trace}: the panel never overflows on long names`, options, () =>
+    inPage(reportOf(trace), async (page) => {
+      for (const viewport of [
+        { width: 1280, height: 900 },
+        { width: PHONE.width, height: PHONE.height },
+      ]) {
+        await page.setViewport(viewport);
+        const [count, tooWide] = await page.$$eval("#hotspots td button, .rank", (links) => {
+          const longest = links.sort((a, b) => b.textContent.length - a.textContent.length).slice(0, 30);
+          const overflows = (link) => (link.click(), byId("details").scrollWidth > byId("details").clientWidth);
+          return [longest.length, longest.filter(overflows).map((link) => link.textContent)];
+        });
+        assert.deepEqual([count >= 3, tooWide], [true, []]);
+        await show(page, { show: "finding", of: 1 });
+        assert.ok(await fitsPanel(page));
+        assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
+      }
+    }),
+  );
+}
+
+test("on a phone, a table's names stay beside its figures", () =>
+  inPage(
+    reportOf(BUILD),
+    async (page) => {
+      await page.$eval("#tools", (section) => section.scrollIntoView());
+      await painted(page);
+      const [scrolled, name, last] = await page.$eval("#tools .rows", (rows) => {
+        rows.scrollLeft = 200;
+        const { left, right } = rows.querySelector("td button").getBoundingClientRect();
+        return [rows.scrollLeft, left, right];
+      });
+      assert.ok(scrolled === 200 && name >= 0 && last < PHONE.width / 2, `${name} to ${last}`);
+      await page.focus("#tools th button");
+      for (let column = 0; column < 6; column++) {
+        await press(page, "Tab");
+        assert.ok(await isFocusVisible(page));
+      }
+    },
+    { viewport: PHONE },
+  ));
+
+test("idle threads are folded away until they are asked for", REAL, () =>
+  inPage(reportOf(POWERPOINT), async (page) => {
+    const drawn = () => page.evaluate(() => timeline.lanes.rows.filter((row) => row.thread).length);
+    const listed = () => page.$$eval("#threads tbody tr:not([hidden])", (all) => all.length);
+    const all = rows(POWERPOINT, "breakdown", "--by", "thread", "--process", "powerpnt", "--top", "200").length;
+    assert.ok((await drawn()) < all / 2 && (await listed()) < all / 2);
+    await page.mouse.click(...(await pointIn(page, "idle threads")));
+    await page.click("#threads .fold");
+    assert.deepEqual([await drawn(), await listed()], [all, all]);
+  }),
+);
+
 test("the theme changes the canvases too, and outlasts a reload", () =>
   inPage(reportOf(BUILD), async (page) => {
     const looks = async () => {
@@ -86,6 +184,10 @@ test("the theme changes the canvases too, and outlasts a reload", () =>
     const dark = await looks();
     dark.forEach((part, index) => assert.ok(part !== light[index]));
     await page.reload();
+    assert.equal((await looks())[0], dark[0]);
+    await page.evaluate(() => dispatchEvent(new Event("beforeprint")));
+    assert.deepEqual(await looks(), light, "paper is white");
+    await page.evaluate(() => dispatchEvent(new Event("afterprint")));
     assert.equal((await looks())[0], dark[0]);
     await page.click("#theme");
   }));
@@ -109,7 +211,7 @@ test("names that are markup stay text in the panel, the URL and commands, even w
     assert.equal(tool, await textOf(page, "#selection .who"));
 
     const markup = "<img src=x onerror=alert(1)>";
-    for (const kind of ["function", "spell", "stall", "cores", "step", "region", "__proto__"]) {
+    for (const kind of ["finding", "function", "spell", "stall", "cores", "step", "region", "__proto__"]) {
       await show(page, { show: kind, name: markup, of: "constructor", at: "x", tool: markup, from: markup, in: "cpu" });
       assert.deepEqual([await detailsOf(page), await textsOf(page, "#selection button")], [{}, []]);
     }
@@ -119,7 +221,8 @@ test("names that are markup stay text in the panel, the URL and commands, even w
 
 test("a trace with no kernel events says what to record", () =>
   inPage(reportOf(scratch("empty.etl")), async (page) => {
-    assert.match(await textOf(page, "#timeline"), /Record with `?etl-analyze record/);
+    assert.match(await textOf(page, "#unfilled summary"), /^For Timeline, .* record .* with etl-analyze record/);
+    assert.deepEqual(await page.$$eval("section", (all) => all.map((it) => it.id)), ["findings"]);
   }));
 
 test("eight hours with only lifetimes open at the seconds in which processes start", () =>

@@ -21,6 +21,27 @@ async function show(page, parameters) {
   await painted(page);
 }
 
+async function goBack(page) {
+  await page.evaluate(() => new Promise((done) => (addEventListener("popstate", () => done()), history.back())));
+  await painted(page);
+}
+
+/** The labels of the rows that the red of the outlines and arrows reaches, a line each. */
+function markedRows(page) {
+  return page.evaluate(() => {
+    const canvas = byId("lanes");
+    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    const wanted = colour("chosen").match(/\d+/g).map(Number);
+    const labels = new Set();
+    for (let at = 0; at < data.length; at += 4) {
+      if (wanted.every((part, index) => data[at + index] === part) && data[at + 3] === 255) {
+        labels.add(timeline.lanes.rowAt(Math.floor(at / 4 / canvas.width)).labels[0]);
+      }
+    }
+    return [...labels].join("\n");
+  });
+}
+
 async function rangeOf(page) {
   await painted(page);
   return numbersIn(await textOf(page, "#range"));
@@ -124,5 +145,5 @@ function isFocusVisible(page) {
 
 module.exports = {
   ...{ argumentsIn, argumentsOf, assertTable, detailsOf, drag, hashOf, isFocusVisible, pointIn, press },
-  ...{ rangeOf, show, tableOf, textOf, textsOf },
+  ...{ goBack, markedRows, rangeOf, show, tableOf, textOf, textsOf },
 };

@@ -22,6 +22,7 @@ const {
   assertTable,
   detailsOf,
   drag,
+  goBack,
   hashOf,
   pointIn,
   press,
@@ -65,12 +66,6 @@ const TRACES = [
 for (const { trace, range, all = [], options = {} } of TRACES) {
   test(`${trace}: the whole, a range, a process and a thread have the command line's figures`, options, () =>
     inPage(reportOf(trace, ...all), async (page) => {
-      const findings = rows(trace, "summary", ...all).filter((row) => row.topic === "finding" && row.text[0] !== "|");
-      const withoutQuotes = (texts) => texts.map((text) => text.replaceAll("`", ""));
-      assert.deepEqual(
-        withoutQuotes(await textsOf(page, "#findings li")),
-        withoutQuotes(findings.map((it) => it.text)),
-      );
       const filled = await page.$$eval("section:has(table):not(#diagnostics)", (all) => all.map((it) => it.id));
       for (const id of ["tools", "hotspots", "waits"]) assert.ok(filled.includes(id), id);
       for (const id of filled) await assertTable(page, trace, id);
@@ -134,7 +129,7 @@ test("dragging and choosing names select, Back undoes each, and a reload keeps t
     await page.reload();
     assert.deepEqual(await tableOf(page, "tools"), ofTool);
     for (const earlier of [inRange, whole]) {
-      await page.evaluate(() => new Promise((done) => (addEventListener("popstate", () => done()), history.back())));
+      await goBack(page);
       assert.deepEqual(await tableOf(page, "tools"), earlier);
     }
   }));

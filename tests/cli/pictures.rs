@@ -202,13 +202,59 @@ fn names_that_are_markup_stay_text() {
 }
 
 #[test]
-fn a_section_that_the_trace_cannot_fill_says_what_to_record() {
+fn the_sections_that_the_trace_cannot_fill_are_one_line_that_says_what_to_record() {
     let page = draw(&profile(0), &["report"], "report.html");
-    let section = |id: &str| page.split("<section ").find(|it| it.starts_with(&format!("id=\"{id}\""))).unwrap();
-    for (id, flag) in [("waits", "CSWITCH"), ("stalls", "CSWITCH"), ("wait-flames", "CSWITCH"), ("files", "FILE_IO")] {
-        assert!(section(id).contains(flag) && !section(id).contains("<table"), "{}", section(id));
+    let unfilled = page.split_once(r#"<details id="unfilled">"#).unwrap().1.split_once("</details>").unwrap().0;
+    let (line, reasons) = unfilled.split_once("</summary>").unwrap();
+    for (id, title) in [("waits", "Waits"), ("stalls", "Stalls"), ("wait-flames", "Wait flame"), ("files", "Files")] {
+        assert!(line.contains(title) && !page.contains(&format!(r#"<section id="{id}""#)), "{id}: {line}");
     }
-    assert!(section("hotspots").contains("<td>App.a;1</td>") && section("hotspots").contains(">50.0<"));
+    assert!(line.contains("context switches") && line.contains("etl-analyze record"), "{line}");
+    assert!(reasons.contains("CSWITCH") && reasons.contains("FILE_IO"), "{reasons}");
+    assert!(page.contains("<td>App.a;1</td>") && page.contains(">50.0<"));
+}
+
+#[test]
+fn the_report_has_the_findings_of_the_command_line() {
+    let whole: &[&str] = &[];
+    let scopes = [
+        ("packets.etl", whole),
+        ("build.etl", whole),
+        ("request.etl", whole),
+        ("cache.etl", whole),
+        ("build.etl", &["--all", "--from", "600", "--to", "1100"]),
+        ("request.etl", &["--region", "Request#slowest"]),
+    ];
+    for (name, scope) in scopes {
+        let trace = TraceFile::sample(name);
+        let expected = trace.run(&[&["findings", "--format", "json", "--top", "200"], scope].concat()).success().stdout;
+        let expected: Value = serde_json::from_str(&expected).unwrap();
+        let page = draw(&trace, &[&["report"], scope].concat(), "report.html");
+        assert_eq!(data_of(&page)["findings"], expected, "{name} {scope:?}");
+        let count = expected.as_array().unwrap().len();
+        assert!(count > 0 && page.matches("<li data-rank=").count() == count, "{name} {scope:?}");
+    }
+}
+
+#[test]
+fn a_timeline_that_no_viewer_could_load_is_refused_with_a_window_that_fits() {
+    // Each turn is a run, a wait, a time ready and an arrow's two ends.
+    const TURNS: u64 = 620_000;
+    let mut trace = Trace::new();
+    trace.existing(Process::new(100, "app.exe"), &[101, 102], &[]);
+    for turn in 0..TURNS {
+        let (time, [first, second]) = (MS + turn * 10 * US, if turn % 2 == 0 { [101, 102] } else { [102, 101] });
+        trace.at(time).runs(first);
+        trace.at(time + 4 * US).by(first).ready(second);
+        trace.at(time + 6 * US).blocks(first, reason::USER_REQUEST);
+    }
+    let trace = TraceFile::new(trace.finish(7_000 * MS));
+    let refusal = trace.run(&["timeline", "-o", &trace.scratch("t.json")]).failure(2, &["3,000,000", "--from"]).stderr;
+    assert!(!trace.folder.path().join("t.json").exists());
+    let words = Vec::from_iter(refusal.split_whitespace());
+    let end = words[words.iter().position(|&word| word == "--to").unwrap() + 1].trim_end_matches("ms;");
+    let turns = end.parse::<f64>().unwrap() * 100.0;
+    assert!((1_500_000.0..=3_000_000.0).contains(&(5.0 * turns)), "{refusal}");
 }
 
 #[test]
@@ -358,5 +404,27 @@ fn a_report_keeps_every_mark_and_every_field() {
 #[test]
 fn a_report_has_sections_for_memory_and_counters_with_no_weight_given() {
     let page = draw(&TraceFile::sample("cache.etl"), &["report"], "r.html");
-    assert!(page.contains(r#"<section id="memory""#) && page.contains(r#"<section id="counters""#));
+    for id in ["memory", "counters", "weight", "weight-flames"] {
+        assert!(page.contains(&format!(r#"<section id="{id}""#)), "{id}");
+    }
+    assert!(page.contains("Flame graph by commit"));
+    let page = draw(&TraceFile::sample("request.etl"), &["report"], "r.html");
+    assert!(page.contains(r#"<section id="types""#) && page.contains(r#"<section id="fields""#));
+}
+
+/// For the browser, whose panel must hold them.
+#[test]
+fn the_report_keeps_long_names_whole() {
+    let mut trace = Trace::new();
+    trace.existing(Process::new(100, &format!("{}.exe", "program".repeat(20))), &[101], &[]);
+    trace.at(0).sampling_starts(MS);
+    let stack = [("Leaf", 0x60_0000), ("Middle", 0x60_1000), ("Outer", 0x60_2000)].map(|(name, address)| {
+        trace.at(1).by(101).method_loaded(address..address + 0x100, "App", &name.repeat(50));
+        address + 8
+    });
+    for time in 1..90 {
+        trace.at(time * MS).sample_with_stack(101, &stack);
+    }
+    let page = draw(&shared_with_browser("long-names.etl", trace.finish(100 * MS)), &["report"], "r.html");
+    assert!(page.contains(&"Middle".repeat(50)));
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::case::{Case, Claim, Place, Reader, Slice};
 use super::checks::{CHECKS, Check, Cost, Grouping};
 use super::finding::{Finding, Party};
-use super::{Role, verdict, wording};
+use super::{Role, trail, verdict, wording};
 use crate::analysis::State;
 use crate::analysis::graph::{Piece, Via};
 use crate::analysis::what_if::{Changes, Speeds};
@@ -37,6 +37,8 @@ pub struct Share {
     pub ready: i64,
     /// Unbroken, and in the order of the pieces.
     pub stretches: Vec<Span>,
+    /// For each of those, the place in the path of the piece that it begins in.
+    pub first_pieces: Vec<u32>,
     /// For each of the subject's episodes that has any: its place, when, and how much.
     pub episodes: Vec<(usize, Span, i64)>,
 }
@@ -99,9 +101,24 @@ pub fn findings(case: &Case) -> Vec<Finding> {
         let cost = judge.beyond_the_usual(share, cost);
         wording::finding(case, share, cost, judge.is_problem(share, cost))
     };
-    let mut findings: Vec<Finding> = shares.iter().filter(|(_, share)| judge.counts(share)).map(finding).collect();
+    let counted = || shares.iter().filter(|(_, share)| judge.counts(share));
+    let mut findings: Vec<Finding> = counted().map(finding).collect();
+    for (finding, (key, share)) in findings.iter_mut().zip(counted()) {
+        add_trail(&mut panel, *key, share, finding);
+    }
     findings.sort_by_key(|finding| Reverse(finding.time));
     findings
+}
+
+fn add_trail(panel: &mut Panel, key: Key, share: &Share, finding: &mut Finding) {
+    let Some((piece, span)) = trail::telling_piece(panel.case, share, finding) else { return };
+    let mut claims = Vec::new();
+    panel.read(Piece { span, ..piece }, |its_key, _, slice, claim| {
+        claims.extend((its_key == key).then_some((claim, slice.stack)));
+    });
+    let (claim, stack) = claims.into_iter().max_by_key(|(claim, _)| claim.time).unzip();
+    finding.stack = finding.stack.or(stack.flatten());
+    finding.trail = trail::stops(panel.case, finding, (piece, span), claim);
 }
 
 fn sum(case: &Case, panel: &mut Panel) -> BTreeMap<Key, Share> {
@@ -112,7 +129,7 @@ fn sum(case: &Case, panel: &mut Panel) -> BTreeMap<Key, Share> {
     });
     let (mut shares, mut episode, episodes) = (BTreeMap::new(), 0, &case.subject.episodes);
     let mut last_end = i64::MIN;
-    for &piece in &case.path.pieces {
+    for (place, &piece) in (0..).zip(&case.path.pieces) {
         // Regions on several threads can overlap, and then the next begins before the last has ended.
         episode += usize::from(piece.span.start < last_end);
         while episodes.get(episode).is_some_and(|it| it.span.overlap(piece.span) == 0) {
@@ -126,7 +143,7 @@ fn sum(case: &Case, panel: &mut Panel) -> BTreeMap<Key, Share> {
         panel.read(piece, |key, check, slice, claim| {
             let claim = Claim { via: claim.via.or(way.map(|(via, _)| via)), ..claim };
             let claim = claim.inferred_if(claim.is_inferred || is_inferred);
-            shares.entry(key).or_insert_with(|| Share::new(check)).add(slice, claim, episode);
+            shares.entry(key).or_insert_with(|| Share::new(check)).add(slice, claim, episode, place);
         });
     }
     shares
@@ -169,11 +186,11 @@ fn without(panel: &mut Panel, key: Key, share: &Share) -> Option<Speeds> {
 
 impl Share {
     fn new(check: &'static Check) -> Self {
-        let (culprits, places, vias, stretches, episodes) = Default::default();
-        Self { check, time: 0, culprits, places, vias, inferred: 0, ready: 0, stretches, episodes }
+        let (culprits, places, vias, stretches, first_pieces, episodes) = Default::default();
+        Self { check, time: 0, culprits, places, vias, inferred: 0, ready: 0, stretches, first_pieces, episodes }
     }
 
-    fn add(&mut self, slice: &Slice, claim: Claim, episode: usize) {
+    fn add(&mut self, slice: &Slice, claim: Claim, episode: usize, piece: u32) {
         let (span, time) = (claim.span, claim.time);
         self.time += time;
         self.inferred += if claim.is_inferred { time } else { 0 };
@@ -187,7 +204,10 @@ impl Share {
         }
         match self.stretches.last_mut().filter(|last| last.end == span.start) {
             Some(last) => last.end = span.end,
-            None => self.stretches.push(span),
+            None => {
+                self.stretches.push(span);
+                self.first_pieces.push(piece);
+            }
         }
         match self.episodes.last_mut().filter(|(last, ..)| *last == episode) {
             Some((_, hull, sum)) => (*hull, *sum) = (hull.hull(span), *sum + time),

@@ -1,8 +1,8 @@
 //! One kind of root and its culprit, in one subject's time.
 
-use super::Check;
+use super::{Check, Stop};
 use crate::analysis::graph::Via;
-use crate::model::{ImageId, ProcessId, Span, ThreadId};
+use crate::model::{ImageId, ProcessId, Span, StackId, ThreadId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Party {
@@ -33,6 +33,10 @@ pub struct Finding {
     pub place: Option<String>,
     /// Each function, module or file with its time, the longest first.
     pub places: Vec<(String, i64)>,
+    /// The heaviest at `place`, or else the root's at the end of `trail`.
+    pub stack: Option<StackId>,
+    /// From the victim to the root, at one moment of the worst instance.
+    pub trail: Vec<Stop>,
     pub is_inferred: bool,
     pub evidence: String,
     pub advice: String,

@@ -8,6 +8,7 @@ mod case;
 mod checks;
 mod finding;
 mod subjects;
+mod trail;
 mod unswitched;
 mod verdict;
 mod wording;
@@ -24,6 +25,8 @@ use case::Case;
 pub use checks::{CHECKS, Check};
 pub use finding::{Finding, Party};
 pub use subjects::{Role, Subject};
+pub use trail::Stop;
+pub use wording::{length, thread_in_words};
 
 pub const NEEDS: Needs = Needs::ALL_STACKS
     .union(Needs::REGIONS)

@@ -14,7 +14,7 @@ use super::subjects::Role;
 use crate::analysis::{Frame, FrameReader};
 use crate::events::Source;
 use crate::model::paths::file_name;
-use crate::model::{ImageId, Model, ProcessId, Span, ThreadId, to_ms};
+use crate::model::{ImageId, Model, ProcessId, Span, StackId, ThreadId, to_ms};
 use crate::text::{duration, in_words, quoted, times, without_templates};
 
 /// One thread or process is named as the culprit if the others have less than one part in this many.
@@ -93,7 +93,7 @@ pub fn finding(case: &Case, share: &Share, cost: i64, is_problem: bool) -> Findi
         _ => in_words(programs.iter().map(|(name, _)| (*name).to_owned()).collect(), MOST_LISTED),
     };
 
-    let (places, place) = places(case, share);
+    let (places, place, stack) = places(case, share);
     let (count, worst) = instances(case, share);
     let is_inferred = 2 * share.inferred > share.time
         && (check.kind != unexplained::CHECK.kind || case.subject.role == Role::Shutdown);
@@ -137,6 +137,8 @@ pub fn finding(case: &Case, share: &Share, cost: i64, is_problem: bool) -> Findi
         vias: share.vias,
         place,
         places,
+        stack,
+        trail: Vec::new(),
         is_inferred,
         evidence: capitalised(format!("{}{}{doubt}.", opening(case, share), (check.evidence)(&told))),
         advice: (check.advice)(&told),
@@ -154,7 +156,7 @@ fn capitalised(sentence: String) -> String {
     }
 }
 
-fn thread_in_words(model: &Model, id: ThreadId) -> String {
+pub fn thread_in_words(model: &Model, id: ThreadId) -> String {
     let (thread, process) = (&model.threads[id], model.process_label(model.threads[id].process));
     match thread.name.as_str() {
         _ if model.process_of(id).threads.len() == 1 => process,
@@ -163,8 +165,8 @@ fn thread_in_words(model: &Model, id: ThreadId) -> String {
     }
 }
 
-/// Each place with its time, and the first with its source line.
-fn places(case: &Case, share: &Share) -> (Vec<(String, i64)>, Option<String>) {
+/// Each place with its time, and of the first its name with its source line, and its heaviest stack.
+fn places(case: &Case, share: &Share) -> (Vec<(String, i64)>, Option<String>, Option<StackId>) {
     let (names, mut reader) = (case.waits.names, FrameReader::reshaping(case.model, case.waits.names));
     let mut labelled = |(&place, &time): (&Place, &i64)| {
         let module = |image: ImageId| names.code.modules.images[image].name.clone();
@@ -193,7 +195,16 @@ fn places(case: &Case, share: &Share) -> (Vec<(String, i64)>, Option<String>) {
         };
         Some((label, time))
     };
-    let lines = largest(share.places.iter().filter_map(&mut labelled));
+    let mut heaviest: FxHashMap<String, (i64, StackId)> = FxHashMap::default();
+    let lines = largest(share.places.iter().filter_map(|(place, time)| {
+        let line = labelled((place, time))?;
+        if let (Place::Code(stack) | Place::Caller(stack), ((label, _), _)) = (*place, &line)
+            && heaviest.get(label).is_none_or(|&known| known < (*time, stack))
+        {
+            heaviest.insert(label.clone(), (*time, stack));
+        }
+        Some(line)
+    }));
     let places = largest(lines.iter().map(|((label, _), time)| (label.clone(), *time)));
     let first = places.first().map(|(first, _)| {
         let line = lines.iter().find(|((label, _), _)| label == first).and_then(|((_, line), _)| *line);
@@ -202,7 +213,8 @@ fn places(case: &Case, share: &Share) -> (Vec<(String, i64)>, Option<String>) {
             None => first.clone(),
         }
     });
-    (places, first)
+    let stack = places.first().and_then(|(first, _)| heaviest.get(first)).map(|&(_, stack)| stack);
+    (places, first, stack)
 }
 
 /// How many there were, and the worst.

@@ -13,7 +13,7 @@ use crate::text::quoted;
 #[serde(rename_all = "camelCase")]
 pub struct Commands {
     /// The program and the trace.
-    start: String,
+    pub start: String,
     /// For the queries that read stacks.
     for_stacks: String,
     processes: String,

@@ -2,11 +2,12 @@
 
 use polars_core::prelude::DataFrame;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::busy::busy_part;
 use super::cast::Cast;
 use super::commands::Commands;
+use super::findings::{Findings, threads_on_trails};
 use super::lanes::Lanes;
 use super::ledger::Ledger;
 use super::spells::{Detail, culprits, stalls_of_rows};
@@ -88,6 +89,9 @@ pub struct Writer<'a, 'v> {
 #[serde(rename_all = "camelCase")]
 struct Data {
     scope: Value,
+    /// The rows of `findings`, and for each what it takes to show it.
+    findings: Vec<Map<String, Value>>,
+    trails: Vec<Value>,
     lanes: Option<Lanes>,
     cores: Option<Value>,
     /// In the order in which they are drawn.
@@ -98,8 +102,7 @@ struct Data {
     regions: Vec<Value>,
     pauses: Vec<Value>,
     samples: Option<Vec<Ledger>>,
-    /// Of `--weight`.
-    weighed: Option<Value>,
+    weighed: Vec<Value>,
     waits: Option<Vec<Ledger>>,
     wait_keys: Vec<Value>,
     stalls: Vec<Value>,
@@ -111,13 +114,16 @@ struct Data {
 }
 
 pub struct Contents<'a, 'v> {
-    pub question: &'a Question<'v>,
-    /// The same question with its `--weight`.
-    pub weighed: Option<&'a Question<'v>>,
+    pub question: Question<'v>,
+    /// The one that gave the findings.
+    pub judged: Question<'v>,
+    /// The same question with each weight.
+    pub weighed: Vec<Question<'v>>,
+    pub findings: &'a Findings,
     pub has_timeline: bool,
     /// The rows of these queries, where the trace can answer them.
-    pub breakdown: Option<&'a DataFrame>,
-    pub stalls: Option<&'a DataFrame>,
+    pub breakdown: Option<DataFrame>,
+    pub stalls: Option<DataFrame>,
     pub most_rows: usize,
     pub commands: &'a Commands,
     pub mask: &'a Mask,
@@ -126,7 +132,7 @@ pub struct Contents<'a, 'v> {
 impl Contents<'_, '_> {
     /// JSON in which no `<` can end the script element, and the timeline's notes.
     pub fn to_json(&self) -> Result<(String, Vec<String>)> {
-        let table = self.stalls.filter(|table| table.height() > 0);
+        let table = self.stalls.as_ref().filter(|table| table.height() > 0);
         let stalls = table.map(|_| self.question.stalls()).transpose()?.unwrap_or_default();
         let stalls = match table {
             Some(table) => stalls_of_rows(self.question.waits()?, table, &stalls),
@@ -161,7 +167,7 @@ impl Contents<'_, '_> {
     }
 
     fn data(&self, limits: Limits, stalls: &[Option<&Stall>]) -> Result<(Data, Vec<String>)> {
-        let (question, model, scope) = (self.question, self.question.model, &*self.question.scope);
+        let (question, model, scope) = (&self.question, self.question.model, &*self.question.scope);
         let mut writer = Writer {
             question,
             unbroken: Scope { regions: None, ..scope.clone() },
@@ -172,14 +178,18 @@ impl Contents<'_, '_> {
             details: Detail::list(),
             notes: Vec::new(),
         };
-        let culprits = stalls.iter().flatten().flat_map(|stall| culprits(stall).chain(stall.waker)).collect();
+        let behind_stalls = stalls.iter().flatten().flat_map(|stall| culprits(stall).chain(stall.waker));
+        let culprits = threads_on_trails(&self.judged)?.into_iter().chain(behind_stalls).collect();
         let lanes = self.has_timeline.then(|| writer.lanes(culprits)).transpose()?;
         let (regions, pauses, marks) = (writer.regions()?, writer.pauses()?, writer.marks());
         let cores = has_states(model).then(|| writer.cores()).transpose()?;
         let samples = model.has(Source::Samples).then(|| writer.samples()).transpose()?;
-        let weighed = self.weighed.map(|weighed| writer.weighed(weighed)).transpose()?;
+        let weighed = (self.weighed.iter().enumerate())
+            .map(|(place, weighed)| writer.weighed(weighed, place, self.weighed.len()))
+            .collect::<Result<_>>()?;
         let (waits, wait_keys) = model.has(Source::Switches).then(|| writer.waits()).transpose()?.unzip();
-        let stalls = self.stalls.map(|table| writer.stalls(table, stalls)).transpose()?.unwrap_or_default();
+        let stalls = self.stalls.as_ref().map(|table| writer.stalls(table, stalls)).transpose()?.unwrap_or_default();
+        let trails = writer.trails(&self.judged)?;
 
         let Writer { limits, mut texts, cast, stacks, details, mut notes, .. } = writer;
         let cut = cast.cut_for_commands(limits.command_bytes);
@@ -201,9 +211,11 @@ impl Contents<'_, '_> {
         let shared_tools = shared.map(|id| texts.id(model.process_name(id))).collect();
         let data = Data {
             scope: self.scope()?,
+            findings: self.findings.to_json(),
+            trails,
             lanes,
             cores,
-            tools: self.breakdown.into_iter().flat_map(rows).map(|row| texts.id(row.text("tool"))).collect(),
+            tools: self.breakdown.iter().flat_map(rows).map(|row| texts.id(row.text("tool"))).collect(),
             shared_tools,
             marks,
             regions,

@@ -119,7 +119,7 @@ fn bar_of_states(owner: usize, packed: Packed) -> Bar {
 }
 
 impl Writer<'_, '_> {
-    /// `culprits` are drawn before any other thread outside the scope.
+    /// `culprits` are drawn before any other thread.
     pub fn lanes(&mut self, culprits: Vec<ThreadId>) -> Result<Lanes> {
         let model = self.question.model;
         if !has_lives(model) {
@@ -179,11 +179,14 @@ impl Writer<'_, '_> {
     fn threads(&mut self, drawn: &FxHashSet<ProcessId>, culprits: Vec<ThreadId>, lanes: &mut Lanes) -> Result<()> {
         let (model, waits) = (self.question.model, self.question.waits()?);
         let (window, cpu) = (waits.scope.window, model.cpu_times(waits.scope.window)?);
+        let wanted: FxHashSet<ThreadId> = culprits.iter().copied().collect();
         let is_drawn = |&id: &ThreadId| {
-            drawn.contains(&model.threads[id].process) && waits.schedule.timelines[id].within(window).next().is_some()
+            (drawn.contains(&model.threads[id].process) || wanted.contains(&id) && model.threads[id].tid != 0)
+                && waits.schedule.timelines[id].within(window).next().is_some()
         };
         let mut ids: Vec<_> = waits.scope.thread_ids().filter(is_drawn).collect();
-        let left_out = self.keep_largest(&mut ids, self.limits.threads, ["threads", "busiest"], |&id| cpu[id]);
+        let size = |id: &ThreadId| if wanted.contains(id) { i64::MAX } else { cpu[*id] };
+        let left_out = self.keep_largest(&mut ids, self.limits.threads, ["threads", "busiest"], size);
         ids.sort_by_key(|&id| Reverse(cpu[id]));
         lanes.has_all_running = left_out.iter().all(|&id| cpu[id] == 0);
         let (grain, packed) = pack_threads(waits, &ids, self.limits.thread_blocks);

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::data::Writer;
 use super::ledger::{Entry, Ledger, ledgers};
+use super::sections::weight_id;
 use super::stacks::ThreadStack;
 use super::texts::Listed;
 use crate::analysis::{Purpose, Tally, Wait, Waits};
@@ -38,10 +39,10 @@ impl Writer<'_, '_> {
         Ok(ledgers(&mut entries, scope.elapsed(model), self.limits.samples, &mut self.cast))
     }
 
-    /// The name, unit and ledgers of a question's `--weight`. The keys are as for samples.
-    pub fn weighed(&mut self, question: &Question) -> Result<Value> {
+    /// The name, unit and ledgers of one of `count` weights, which share the room. The keys are as for samples.
+    pub fn weighed(&mut self, question: &Question, place: usize, count: usize) -> Result<Value> {
         let Some(measure) = question.measure()? else { return Ok(Value::Null) };
-        let nodes = self.stacks.add_profile(question.stack_weights()?, self.limits.sample_nodes);
+        let nodes = self.stacks.add_profile(question.stack_weights()?, self.limits.sample_nodes / count);
         let mut entries = |add: &mut dyn FnMut(Entry)| {
             for cost in measure.costs(&question.scope) {
                 let Some(node) = nodes.get(&(cost.thread, cost.stack)) else { continue };
@@ -54,11 +55,11 @@ impl Writer<'_, '_> {
             }
         };
         let ledgers =
-            ledgers(&mut entries, question.scope.elapsed(question.model), self.limits.samples, &mut self.cast);
+            ledgers(&mut entries, question.scope.elapsed(question.model), self.limits.samples / count, &mut self.cast);
         let [name, unit] = [measure.name, measure.unit()].map(|text| self.texts.id(text));
         // Weighing the stacks has noted how far the weight can be trusted.
         let notes: Vec<usize> = take_sentences(question).iter().map(|note| self.texts.id(note)).collect();
-        Ok(json!({"name": name, "notes": notes, "unit": unit, "ledgers": ledgers}))
+        Ok(json!({"id": weight_id(place), "name": name, "notes": notes, "unit": unit, "ledgers": ledgers}))
     }
 
     /// With the list of its keys, each `[node, site, module, blocked in, kind, evidence, reason, is in doubt]`.

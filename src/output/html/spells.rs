@@ -135,6 +135,11 @@ impl Writer<'_, '_> {
             };
             // The table gives only the part inside the report's window.
             let span = spell.span.hull(stall.span);
+            // Computing can stall a thread over many runs, each with a CPU and a priority of its own.
+            let detail = match spell.state != ThreadState::Waiting && span != spell.span {
+                true => waits.schedule.state(stall.thread, spell) as usize,
+                false => self.detail(waits, stall.thread, spell, &nodes),
+            };
             values.push(json!({
                 "thread": self.cast.thread(stall.thread),
                 "start": span.start,
@@ -142,7 +147,7 @@ impl Writer<'_, '_> {
                 "usual": stall.usual,
                 "chain": self.texts.id_within(row.text("chain"), LONGEST_CHAIN),
                 "culprits": culprits(stall).map(|thread| self.cast.thread(thread)).collect::<Vec<_>>(),
-                "detail": self.detail(waits, stall.thread, spell, &nodes),
+                "detail": detail,
                 "waker": stall.waker.map(|thread| self.cast.thread(thread)),
                 "stack": stall.stack.and_then(|stack| nodes.get(&(stall.thread, Some(stack)))),
             }));

@@ -32,8 +32,6 @@ pub struct Table {
     pub is_stacked: bool,
     /// Whether a column holds sentences, which a narrow screen must not push out of sight.
     pub is_wordy: bool,
-    /// What it means that there are no lines.
-    pub if_empty: String,
 }
 
 impl Table {
@@ -64,8 +62,7 @@ impl Table {
                 bar: layout.bar.iter().map(part).filter(|(_, share)| *share > 0.0).collect(),
             }
         };
-        let if_empty = layout.if_empty.clone().unwrap_or_else(|| "Nothing in this scope.".into());
         let (has_bar, is_wordy) = (!layout.bar.is_empty(), !layout.below.is_empty());
-        Self { lines: rows(frame).map(line).collect(), headings, has_bar, is_stacked, is_wordy, if_empty }
+        Self { lines: rows(frame).map(line).collect(), headings, has_bar, is_stacked, is_wordy }
     }
 }

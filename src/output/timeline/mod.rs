@@ -1,11 +1,14 @@
 //! The Trace Event Format, which Perfetto and Chrome show as a timeline.
 
 mod events;
+mod size;
 
 use std::borrow::Cow;
-use std::cell::OnceCell;
 use std::io::{self, Write};
+use std::ops::Range;
+use std::sync::OnceLock;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use serde_json::json;
 
@@ -21,12 +24,17 @@ use crate::events::schema::Request;
 use crate::model::{Events, Model, PathId, ProcessId, Region, Spell, StoredEvent, ThreadId, ThreadState, US};
 use crate::query::Query;
 use crate::session::Question;
-use events::{EventWriter, SpellFacts, Track, microseconds, start_and_length};
+use events::{EventWriter, Lines, RequestFacts, SpellFacts, Track, microseconds, start_and_length, without_nulls};
+pub use size::check as check_size;
 
 /// Viewers tell processes and threads apart by id, so a reused id is replaced with one that counts up from this.
 const FIRST_MADE_UP_ID: u32 = 1_000_000_000;
 /// Holds what belongs to no one process.
 const OVERVIEW: u32 = FIRST_MADE_UP_ID - 1;
+
+/// Threads' states are put into words side by side, so many to a job and so many jobs between two writes.
+const SPELLS_IN_A_JOB: usize = 1024;
+const JOBS_AT_ONCE: usize = 32;
 
 const OVERVIEW_TRACK: Track = Track { pid: OVERVIEW, tid: OVERVIEW };
 
@@ -55,6 +63,16 @@ pub fn check_recorded(picture: &str, model: &Model) -> Result<()> {
     }
 }
 
+/// The families that are drawn as requests.
+fn requests(model: &Model) -> Result<Vec<(&Events, &'static Request)>> {
+    let with_requests = Source::families().filter_map(|(source, family)| Some((source, family.request.as_ref()?)));
+    with_requests.map(|(source, request)| Ok((model.events.of(source)?, request))).collect()
+}
+
+fn is_drawn(request: &Request, event: StoredEvent) -> bool {
+    request.only_if.is_none_or(|flag| event.flag(flag))
+}
+
 fn distinct_ids(ids: impl Iterator<Item = Option<u32>>) -> Vec<u32> {
     let mut used = FxHashSet::default();
     let distinct = |(spare, id): (u32, Option<u32>)| {
@@ -68,12 +86,11 @@ pub struct Timeline<'a> {
     names: &'a Names,
     mask: &'a Mask,
     /// Each path and each thread's label is masked once, however many events name it.
-    paths: Vec<OnceCell<Cow<'a, str>>>,
-    labels: Vec<OnceCell<String>>,
+    paths: Vec<OnceLock<Cow<'a, str>>>,
+    labels: Vec<OnceLock<String>>,
     title: String,
     /// `None` where there is no critical path.
     steps: Option<Vec<Step>>,
-    /// The families that are drawn as requests.
     requests: Vec<(&'a Events, &'static Request)>,
     regions: &'a Events,
     pauses: &'a Events,
@@ -105,21 +122,15 @@ impl<'a> Timeline<'a> {
         // A program that does not exit has no critical path, and the rest is still worth seeing.
         let path = (model.has(Source::Switches) && !has_gaps).then(|| question.critical_path().ok()).flatten();
         let steps = path.map(|path| path_steps::steps(model, path)).transpose()?.map(|steps| question.noted(steps));
-        let mut requests = Vec::new();
-        for (source, family) in Source::families() {
-            if let Some(request) = &family.request {
-                requests.push((model.events.of(source)?, request));
-            }
-        }
         Ok(Self {
             waits,
             names,
             mask,
-            paths: vec![OnceCell::new(); model.events.path_count()],
-            labels: vec![OnceCell::new(); model.threads.len()],
+            paths: vec![OnceLock::new(); model.events.path_count()],
+            labels: vec![OnceLock::new(); model.threads.len()],
             title: format!("Overview: {}{}", mask.text(&question.scope.description), question.diagnostics()?.caveat()),
             steps,
-            requests,
+            requests: requests(model)?,
             regions: model.events.of(Source::Regions)?,
             pauses: model.events.of(Source::Gc)?,
             pids: distinct_ids(model.processes.iter().map(|process| process.pid)),
@@ -153,9 +164,12 @@ impl<'a> Timeline<'a> {
             let process = &model.processes[id];
             scope.processes[id] && !process.is_idle() && process.life.clip(scope.window).is_some()
         };
-        for (place, id) in (1..).zip(model.family.order.iter().copied().filter(is_shown)) {
+        let shown = || model.family.order.iter().copied().filter(is_shown);
+        for (place, id) in (1..).zip(shown()) {
             self.process(&mut events, id, place)?;
         }
+        let threads = shown().flat_map(|id| &model.processes[id].threads).copied();
+        self.states(&mut events, threads.filter(|&id| scope.threads[id] && has_states(model)))?;
         self.requests(&mut events)?;
         self.regions(&mut events)?;
         self.pauses(&mut events)?;
@@ -218,23 +232,44 @@ impl<'a> Timeline<'a> {
             let unnamed = if model.is_main_thread(id) { "main" } else { "thread" };
             let name = if thread.name.is_empty() { unnamed } else { self.label(id) };
             events.describe("thread", self.track(id), &with_true_id(name, self.tids[id], Some(thread.tid)), place)?;
-            for spell in
-                self.waits.schedule.timelines[id].within(scope.window).filter(|spell| scope.keeps_stack(spell.stack))
-            {
-                self.spell(events, id, spell)?;
-            }
         }
         Ok(())
     }
 
-    fn spell(&self, events: &mut EventWriter, thread: ThreadId, spell: Spell) -> io::Result<()> {
+    fn states(&self, events: &mut EventWriter, threads: impl Iterator<Item = ThreadId>) -> io::Result<()> {
+        let (timelines, scope) = (self.waits.schedule.timelines, self.waits.scope);
+        // Each is some of one thread's spells, and the id of its first arrow.
+        let (mut jobs, mut arrows): (Vec<(ThreadId, Range<usize>, usize)>, usize) = (Vec::new(), 0);
+        for thread in threads {
+            let [first, end] = [scope.window.start, scope.window.end].map(|time| timelines[thread].begun_by(time));
+            for start in (first.saturating_sub(1)..end).step_by(SPELLS_IN_A_JOB) {
+                let spells = start..end.min(start + SPELLS_IN_A_JOB);
+                arrows += spells.len();
+                jobs.push((thread, spells.clone(), arrows - spells.len()));
+            }
+        }
+        let mut parts: Vec<Lines> = std::iter::repeat_with(Lines::default).take(JOBS_AT_ONCE).collect();
+        for jobs in jobs.chunks(JOBS_AT_ONCE) {
+            parts.par_iter_mut().zip(jobs).try_for_each(|(lines, (thread, spells, first_arrow))| {
+                let numbered = (*first_arrow..).zip(timelines[*thread].starting_at(spells.start).take(spells.len()));
+                let mut kept =
+                    numbered.filter(|(_, it)| it.span.overlap(scope.window) > 0 && scope.keeps_stack(it.stack));
+                kept.try_for_each(|(arrow, spell)| self.spell(lines, *thread, spell, arrow))
+            })?;
+            parts.iter_mut().try_for_each(|lines| events.take(lines))?;
+        }
+        Ok(())
+    }
+
+    /// `arrow` is the id for the one from its waker.
+    fn spell(&self, lines: &mut Lines, thread: ThreadId, spell: Spell, arrow: usize) -> io::Result<()> {
         let Self { waits, names, .. } = *self;
         let (scope, track) = (waits.scope, self.track(thread));
         let mut parts = scope.parts(thread, spell.span);
         if spell.state != ThreadState::Waiting {
             let cpu = (spell.state != ThreadState::Unknown).then_some(spell.cpu);
             let (state, facts) = (waits.schedule.state(thread, spell), SpellFacts { cpu, ..SpellFacts::default() });
-            return parts.try_for_each(|part| events.slice(track, part, spell.state.name(), state, &facts));
+            return parts.try_for_each(|part| lines.slice(track, part, &[spell.state.name()], state, &facts));
         }
         let (cause, site) = (waits.judge(thread, spell).cause, waits.sites.of(spell.stack));
         let facts = SpellFacts {
@@ -245,11 +280,11 @@ impl<'a> Timeline<'a> {
             evidence: Some(cause.evidence.name()),
             waker: spell.waker.map(|waker| self.label(waker)),
         };
-        let name = format!("waiting: {}", cause.kind.name());
-        parts.try_for_each(|part| events.slice(track, part, &name, cause.kind.state(), &facts))?;
+        let name = ["waiting: ", cause.kind.name()];
+        parts.try_for_each(|part| lines.slice(track, part, &name, cause.kind.state(), &facts))?;
         let is_drawn = |thread: ThreadId| scope.threads[thread] && scope.holds(thread, spell.span.end);
         match spell.waker.filter(|&waker| is_drawn(waker) && is_drawn(thread)) {
-            Some(waker) => events.wake_up(self.track(waker), track, spell.span.end),
+            Some(waker) => lines.wake_up(self.track(waker), track, spell.span.end, arrow),
             None => Ok(()),
         }
     }
@@ -257,14 +292,14 @@ impl<'a> Timeline<'a> {
     fn requests(&self, events: &mut EventWriter) -> io::Result<()> {
         let scope = self.waits.scope;
         for &(family, request) in &self.requests {
-            let is_drawn = |event: StoredEvent| request.only_if.is_none_or(|flag| event.flag(flag));
-            for (span, event) in scope.events(family).filter(|&(_, event)| is_drawn(event)) {
+            for (span, event) in scope.events(family).filter(|&(_, event)| is_drawn(request, event)) {
                 let name = match request.operation {
                     Some(operation) => format!("{} {}", request.name, event.text(operation)),
                     None => request.name.to_owned(),
                 };
-                let args = json!({"path": self.path(event.path(request.path)), "bytes": event.number(request.bytes)});
-                events.overlapping("request", self.track_of(event), span, &name, args)?;
+                let args =
+                    RequestFacts { path: self.path(event.path(request.path)), bytes: event.number(request.bytes) };
+                events.overlapping("request", self.track_of(event), span, &name, &args)?;
             }
         }
         Ok(())
@@ -283,7 +318,7 @@ impl<'a> Timeline<'a> {
             self.mask.json(&mut fields);
             let args = json!({"provider": region.provider(), "instance": region.instance(), "thread": thread,
                 "fields": fields});
-            events.overlapping("region", self.track_of(event), span, &name, args)?;
+            events.overlapping("region", self.track_of(event), span, &name, &without_nulls(args))?;
         }
         Ok(())
     }
@@ -292,7 +327,7 @@ impl<'a> Timeline<'a> {
         for (span, pause) in self.waits.scope.events(self.pauses) {
             let track = pause.process().map_or(OVERVIEW_TRACK, |process| Track { pid: self.pids[process], tid: 0 });
             let args = json!({"generation": pause.optional_number(GENERATION), "reason": pause.text(REASON)});
-            events.overlapping("gc", track, span, ".NET pause", args)?;
+            events.overlapping("gc", track, span, ".NET pause", &without_nulls(args))?;
         }
         Ok(())
     }
