@@ -129,7 +129,7 @@ const stalls = data.stalls.map(
 
 /** Each row of `findings`, with its trail from findings.rs. */
 const findings = data.trails.map(({ victim, culprit, stops, ...trail }, place) => {
-  stops = stops.map(([thread, start, end, via]) => ({ thread: threads[thread], start, end, via }));
+  stops = stops.map(([thread, start, end, isHeldUp, via]) => ({ thread: threads[thread], start, end, isHeldUp, via }));
   const chain = [...new Set([threads[victim], ...stops.map((stop) => stop.thread)])];
   const root = threads[culprit] ?? stops.at(-1)?.thread ?? threads[victim];
   return {

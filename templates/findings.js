@@ -64,10 +64,9 @@ function showShares(chosen) {
   const { subject, subject_ms: whole, victim } = chosen.row;
   const parts = findings.filter(({ account }) => account === chosen.account);
   const sized = (part, ms, words) => {
-    const share = percent(ms, whole);
-    part.append(`${words} ${share}`);
+    part.append(`${words}: ${milliseconds(ms * MS)}`);
     part.style.flex = `${ms / whole} 0 0`;
-    part.title = `${words}: ${milliseconds(ms * MS)}, ${share}`;
+    part.title = `${part.textContent}, ${percent(ms, whole)}`;
     return part;
   };
   const partOf = (finding) => {
@@ -113,9 +112,11 @@ function enlivenFindings() {
 }
 
 function stopItem(stop) {
-  const { thread, via } = stop;
+  const { thread, isHeldUp, via } = stop;
   const detail = foremostBlock(thread, stop)?.detail;
-  const doing = [detail && activityWords(detail), via && `held up via ${via} by`].filter(Boolean).join(", ");
+  const doing = [detail && activityWords(detail), isHeldUp && `held up${via ? ` via ${via}` : ""} by`]
+    .filter(Boolean)
+    .join(", ");
   const name = button("link", thread.label, () => jumpToThread(thread, stop));
   return element("li", "", name, element("small", "", ` ${doing}`));
 }

@@ -196,10 +196,11 @@ class Lanes {
     stops.forEach((stop, place) => {
       const row = rows[place];
       if (row < 0) return;
-      outline(pen, axis, stop, this.topOf(row), BAR_HEIGHT, stop.via ? [4, 3] : []);
-      if (!stop.via || !axis.overlaps(moment)) return;
+      outline(pen, axis, stop, this.topOf(row), BAR_HEIGHT, stop.isHeldUp ? [4, 3] : []);
+      if (!stop.isHeldUp || !axis.overlaps(moment)) return;
       const time = (Math.max(moment.start, axis.from) + Math.min(moment.end, axis.to)) / 2;
       this.drawWakeUp(pen, time, rows[place + 1], row);
+      if (!stop.via) return;
       const [words, x, top] = [`via ${stop.via}`, axis.x(time), this.topOf(row)];
       const width = pen.measureText(words).width + 6;
       const left = x + 8 + width < axis.left + axis.width ? x + 8 : x - 8 - width;

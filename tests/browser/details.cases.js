@@ -164,29 +164,25 @@ test("a jump to a stall marks that spell and its culprit, and shows its chain", 
     assert.match((await detailsOf(page)).File, /packets\.log$/);
   }));
 
-test("two hops lead from a run to the process behind the process that woke it", () =>
+test("hops lead from a run through two wakers to the linker's write", () =>
   inPage(reportOf("testdata/build.etl"), async (page) => {
-    // In the sample's script, make waits for a shell or gcc, which waits for the linker.
-    const processes = rows("testdata/build.etl", "processes", "--top", "200");
-    const linker = processes.findLast((it) => it.process === "ld.exe");
-    const [{ tid }] = rows("testdata/build.etl", "threads", "--process", "make", "--no-children");
-    await show(page, { show: "spell", of: tid, at: linker.start_ms + 50 });
+    // In the sample's script, a program's end wakes make's `waitproc`, which wakes `sig`, which wakes the main thread.
+    const [{ victim_tid: make }] = rows("testdata/build.etl", "findings");
+    await show(page, { show: "spell", of: make, at: 1200 });
     for (let presses = 0; !(await detailsOf(page)).title.startsWith("Running"); presses++) {
-      assert.ok(presses < 3);
-      // The keys still work after a click on a button.
+      assert.ok(presses < 3, "the keys still work after a click on a button");
       await page.click("#zoom-reset");
       await press(page, "ArrowRight");
     }
-    assert.match(
-      (await detailsOf(page))["Woken by"],
-      /^thread \d+.* of gcc.exe.*after [\d,.]+ ms of waiting \(child\)/,
-    );
+    assert.match((await detailsOf(page))["Woken by"], /\(sig\) of make.exe, after [\d,.]+ ms of waiting \(child\)$/);
     await page.click("#details .waker");
-    const first = await detailsOf(page);
-    assert.deepEqual([numbersIn(first.Process).at(-1), first.Kind], [linker.parent_pid, "child"]);
+    assert.match((await detailsOf(page)).Thread, /\(sig\)/);
+    await page.click("#details .waker");
+    assert.match((await detailsOf(page)).Thread, /\(waitproc\)/);
     await press(page, "Enter");
-    const second = await detailsOf(page);
-    assert.deepEqual([numbersIn(second.Process).at(-1), second.Kind], [linker.pid, "disk"]);
+    const linker = await detailsOf(page);
+    assert.match(linker.Process, /^ld.exe/);
+    assert.equal(linker.Kind, "disk");
   }));
 
 test("a wait that never ended says so", () =>

@@ -15,7 +15,9 @@ pub struct Stop {
     pub thread: ThreadId,
     /// Its wait for the next one, or else the moment itself.
     pub span: Span,
-    /// How the next one held it up. `None` where no one wait ties the two.
+    /// Whether the next one held it up. A program's main thread need not have waited for the one that did its work.
+    pub is_held_up: bool,
+    /// How, unless it only passed the news on.
     pub via: Option<Via>,
 }
 
@@ -31,25 +33,25 @@ pub fn telling_piece(case: &Case, share: &Share, finding: &Finding) -> Option<(P
 /// `claim` is the finding's largest on that part of the piece.
 pub fn stops(case: &Case, finding: &Finding, (piece, span): (Piece, Span), claim: Option<Claim>) -> Vec<Stop> {
     let mut stops: Vec<Stop> = Vec::new();
-    let mut visit = |thread, span, via| {
+    let mut visit = |thread, span, is_held_up, via| {
         stops.pop_if(|last| last.thread == thread);
-        stops.push(Stop { thread, span, via });
+        stops.push(Stop { thread, span, is_held_up, via });
     };
-    visit(case.subject.victim, span, None);
+    visit(case.subject.victim, span, false, None);
     for link in Vec::from_iter(case.path.chain(piece.link)).into_iter().rev() {
-        visit(link.waiter, link.wait(case.waits).map_or(span, |wait| wait.span), Some(link.via));
-        visit(link.waker, span, None);
+        visit(link.waiter, link.wait(case.waits).map_or(span, |wait| wait.span), true, Some(link.via));
+        visit(link.waker, span, true, None);
     }
     match claim.map(|claim| (claim.culprit, claim.via)) {
         // The root was kept from a CPU or a disk by a thread that it never waited for.
         Some((Party::Thread(other), via)) if other != piece.thread => {
-            visit(piece.thread, span, via);
-            visit(other, span, None);
+            visit(piece.thread, span, true, via);
+            visit(other, span, false, None);
         }
-        _ => visit(piece.thread, span, None),
+        _ => visit(piece.thread, span, false, None),
     }
     let absent = finding.culprit_thread.filter(|&culprit| stops.iter().all(|stop| stop.thread != culprit));
-    stops.extend(absent.map(|thread| Stop { thread, span, via: None }));
+    stops.extend(absent.map(|thread| Stop { thread, span, is_held_up: false, via: None }));
     if stops.len() > MOST_STOPS {
         stops.drain(1..=stops.len() - MOST_STOPS);
         stops[0].via = None;

@@ -93,7 +93,15 @@ impl Writer<'_, '_> {
         let (ledger, mut trails) = (judged.ledger()?, Vec::new());
         for (account, finding) in ledger.findings().take(MOST_FINDINGS) {
             let stops: Vec<Value> = (finding.trail.iter())
-                .map(|it| json!([self.cast.thread(it.thread), it.span.start, it.span.end, it.via.map(|it| it.name())]))
+                .map(|it| {
+                    json!([
+                        self.cast.thread(it.thread),
+                        it.span.start,
+                        it.span.end,
+                        it.is_held_up,
+                        it.via.map(|it| it.name())
+                    ])
+                })
                 .collect();
             trails.push(json!({
                 "account": ledger.accounts.iter().position(|other| std::ptr::eq(other, account)),
