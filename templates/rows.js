@@ -226,7 +226,11 @@ class ThreadRow extends Row {
     this.thread = thread;
     this.indent = isUnderItsProcess ? 24 : 8;
     this.who = isInScope ? { thread } : undefined;
-    const apart = [thread.label, `${name || id} of ${process.name}`, `${process.name} ${id}`];
+    const apart = [
+      thread.label,
+      `${name || id} of ${process.name}`,
+      `${name && name !== "main" ? name : id} ${process.name}`,
+    ];
     this.labels = isUnderItsProcess ? [thread.shortLabel, `${id} ${name}`] : apart;
   }
 

@@ -4,6 +4,7 @@ const assert = require("node:assert/strict");
 const { test } = require("node:test");
 const {
   PHONE,
+  POWERPOINT,
   REAL,
   WAKEUPS,
   assertNear,
@@ -184,6 +185,15 @@ test("hops lead from a run through two wakers to the linker's write", () =>
     assert.match(linker.Process, /^ld.exe/);
     assert.equal(linker.Kind, "disk");
   }));
+
+test("a stall of many runs claims no one CPU", REAL, () =>
+  inPage(reportOf(POWERPOINT), async (page) => {
+    const place = rows(POWERPOINT, "stalls", "--process", "powerpnt").findIndex((it) => it.kind === "compute");
+    await show(page, { show: "stall", of: place });
+    const stall = await detailsOf(page);
+    assert.ok(numbersIn(stall.Length)[0] > 1000 && !("CPU" in stall) && !("Priority" in stall), JSON.stringify(stall));
+  }),
+);
 
 test("a wait that never ended says so", () =>
   inPage(reportOf(scratch("functions.etl")), async (page) => {

@@ -131,7 +131,8 @@ test("a pause is drawn, and tells its generation", REAL, () =>
 
 for (const [trace, weight, whole, ...scope] of [
   ["../shared/cases/cache-misses.etl", "CacheMisses", 6_553_600],
-  [WAKEUPS, "commit", 13_512_704, "--process", "88", "--no-children"],
+  // These have no stacks, and so are drawn only on request.
+  [WAKEUPS, "commit", 13_512_704, "--weight", "commit", "--process", "88", "--no-children"],
 ]) {
   test(`${trace}: the weight ${weight} is there, and follows a selection`, REAL, () =>
     inPage(reportOf(trace, ...scope), async (page) => {

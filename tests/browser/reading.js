@@ -75,6 +75,9 @@ function argumentsIn(command) {
 
 const argumentsOf = async (page, id) => argumentsIn(await textOf(page, `#${id} .command`));
 
+/** A report masks the name of a user's folder, and standard output does not. */
+const withoutUser = (text) => text.replace(/(?<=\\(Users|home)\\)[^\\]+/g, "[user]");
+
 /** The section's rows must be those of `expected`, or else of the command under it. Gives them. */
 async function assertTable(page, trace, id, expected) {
   const args = await argumentsOf(page, id);
@@ -90,7 +93,7 @@ async function assertTable(page, trace, id, expected) {
       const [wanted, what] = [expected[index][name] ?? "", `${args.join(" ")}: ${name} of row ${index}`];
       if (typeof wanted === "number") assertNear(value, wanted, 1e-5, what);
       else if (typeof wanted === "boolean") assert.equal(value, wanted ? "yes" : "no", what);
-      else if (!value.includes("…")) assert.equal(value, wanted, what);
+      else if (!value.includes("…")) assert.equal(value, withoutUser(wanted), what);
     }
   });
   return shown;

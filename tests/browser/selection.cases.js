@@ -43,6 +43,11 @@ async function assertFollows(page, trace, scope) {
   if (!(await page.$("#threads[hidden]"))) queries.threads = ["breakdown", "--by", "thread"];
   const shown = {};
   for (const [id, query] of Object.entries(queries)) {
+    // A section that is empty for the whole report is left out.
+    if (!(await page.$(`#${id}`))) {
+      assert.deepEqual(expected(...query), []);
+      continue;
+    }
     shown[id] = await assertTable(page, trace, id, expected(...query));
     assert.deepEqual(await argumentsOf(page, id), [...query, ...scope]);
   }
@@ -51,7 +56,8 @@ async function assertFollows(page, trace, scope) {
   // Its waits have no stacks.
   if (trace === POWERPOINT) delete totals.wait;
   for (const [cost, total] of Object.entries(totals)) {
-    assertNear(numbersIn(await textOf(page, `#${cost}-flames output`))[0] ?? 0, total, 0.051, `${cost} flames`);
+    const [status = ""] = await textsOf(page, `#${cost}-flames output`);
+    assertNear(numbersIn(status)[0] ?? 0, total, 0.051, `${cost} flames`);
   }
   return shown;
 }

@@ -116,6 +116,16 @@ fn the_timeline_shows_a_stall_its_cause_and_its_waker() {
     assert_near(request[1] - request[0], 180_000.0, 100.0);
 }
 
+#[test]
+fn no_string_in_the_timeline_ends_in_the_escape_that_perfetto_trips_on() {
+    let main = Script::new().compute(MS).open(r"C:\").close(r"C:\").compute(MS);
+    let program = Program::new(r"C:\app\app.exe", main).command_line(r"app.exe C:\");
+    let text = draw(&TraceFile::new(Workload::new(1).launch(program).play().0), &["timeline"], "timeline.json");
+    let file: Value = serde_json::from_str(&text).unwrap();
+    assert!(file["traceEvents"].as_array().unwrap().iter().any(|event| event["args"]["labels"] == r"app.exe C:\"));
+    assert!(!text.contains(r#"\\""#));
+}
+
 /// Processes that reuse 16 pids, one after another on each of 8 CPUs, each running ten times for 100 µs.
 fn build_of(processes: u64) -> Vec<u8> {
     let mut trace = Trace::new();

@@ -62,7 +62,7 @@ impl Table {
                 bar: layout.bar.iter().map(part).filter(|(_, share)| *share > 0.0).collect(),
             }
         };
-        let (has_bar, is_wordy) = (!layout.bar.is_empty(), !layout.below.is_empty());
+        let (has_bar, is_wordy) = (!layout.bar.is_empty(), headings.iter().any(|it| layout.below.contains(&it.name)));
         Self { lines: rows(frame).map(line).collect(), headings, has_bar, is_stacked, is_wordy }
     }
 }

@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::ser::{CharEscape, CompactFormatter, Formatter};
+use serde_json::{Serializer, Value, json};
 
 use crate::analysis::State;
 use crate::model::{Span, US};
@@ -62,6 +63,37 @@ pub fn without_nulls(mut args: Value) -> Value {
     args
 }
 
+/// Perfetto 52 misses the end of a string such as `"C:\\"`, and then refuses the whole file. It shows a backslash's
+/// other spelling as it is written, so only a last one gets that.
+#[derive(Default)]
+struct ForPerfetto {
+    owes_a_backslash: bool,
+}
+
+impl ForPerfetto {
+    fn pay<W: Write + ?Sized>(&mut self, out: &mut W, spelling: &[u8]) -> io::Result<()> {
+        if std::mem::take(&mut self.owes_a_backslash) { out.write_all(spelling) } else { Ok(()) }
+    }
+}
+
+impl Formatter for ForPerfetto {
+    fn write_string_fragment<W: Write + ?Sized>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
+        self.pay(out, br"\\")?;
+        out.write_all(fragment.as_bytes())
+    }
+
+    fn write_char_escape<W: Write + ?Sized>(&mut self, out: &mut W, escape: CharEscape) -> io::Result<()> {
+        self.pay(out, br"\\")?;
+        self.owes_a_backslash = matches!(escape, CharEscape::ReverseSolidus);
+        if self.owes_a_backslash { Ok(()) } else { CompactFormatter.write_char_escape(out, escape) }
+    }
+
+    fn end_string<W: Write + ?Sized>(&mut self, out: &mut W) -> io::Result<()> {
+        self.pay(out, br"\u005c")?;
+        out.write_all(b"\"")
+    }
+}
+
 /// Events, each after a comma. Spells, arrows and requests can number millions, so they are put together piece by piece.
 #[derive(Default)]
 pub struct Lines(Vec<u8>);
@@ -74,7 +106,7 @@ impl Lines {
     }
 
     fn json(&mut self, value: &(impl Serialize + ?Sized)) -> io::Result<&mut Self> {
-        serde_json::to_writer(&mut self.0, value)?;
+        value.serialize(&mut Serializer::with_formatter(&mut self.0, ForPerfetto::default()))?;
         Ok(self)
     }
 
