@@ -249,7 +249,7 @@ fn the_report_has_the_findings_of_the_command_line() {
 #[test]
 fn a_timeline_that_no_viewer_could_load_is_refused_with_a_window_that_fits() {
     // Each turn is a run, a wait, a time ready and an arrow's two ends.
-    const TURNS: u64 = 620_000;
+    const TURNS: u64 = 820_000;
     let mut trace = Trace::new();
     trace.existing(Process::new(100, "app.exe"), &[101, 102], &[]);
     for turn in 0..TURNS {
@@ -258,13 +258,13 @@ fn a_timeline_that_no_viewer_could_load_is_refused_with_a_window_that_fits() {
         trace.at(time + 4 * US).by(first).ready(second);
         trace.at(time + 6 * US).blocks(first, reason::USER_REQUEST);
     }
-    let trace = TraceFile::new(trace.finish(7_000 * MS));
-    let refusal = trace.run(&["timeline", "-o", &trace.scratch("t.json")]).failure(2, &["3,000,000", "--from"]).stderr;
+    let trace = TraceFile::new(trace.finish(8_300 * MS));
+    let refusal = trace.run(&["timeline", "-o", &trace.scratch("t.json")]).failure(2, &["4,000,000", "--from"]).stderr;
     assert!(!trace.folder.path().join("t.json").exists());
     let words = Vec::from_iter(refusal.split_whitespace());
     let end = words[words.iter().position(|&word| word == "--to").unwrap() + 1].trim_end_matches("ms;");
     let turns = end.parse::<f64>().unwrap() * 100.0;
-    assert!((1_500_000.0..=3_000_000.0).contains(&(5.0 * turns)), "{refusal}");
+    assert!((2_000_000.0..=4_000_000.0).contains(&(5.0 * turns)), "{refusal}");
 }
 
 #[test]

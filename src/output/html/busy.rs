@@ -27,14 +27,28 @@ fn times<'a>(model: &'a Model, scope: &'a Scope) -> Result<impl Iterator<Item = 
     Ok(all.filter(|&time| scope.window.contains(time)))
 }
 
+/// Evenly spaced ones of them, no more than [`MOST_RECORDS`], in one pass.
+fn thinned(times: impl Iterator<Item = i64>) -> Vec<i64> {
+    let (mut kept, mut stride) = (Vec::new(), 1);
+    times.enumerate().for_each(|(place, time)| {
+        // The stride is a power of two.
+        if place & (stride - 1) == 0 {
+            kept.push(time);
+            if kept.len() == MOST_RECORDS {
+                (kept, stride) = (kept.iter().copied().step_by(2).collect(), 2 * stride);
+            }
+        }
+    });
+    kept
+}
+
 /// A small part of the scope's time that holds nearly all its records, if there is one.
 pub fn busy_part(model: &Model, scope: &Scope) -> Result<Option<Span>> {
     let elapsed = scope.elapsed(model);
     if elapsed.length() < SHORTEST_TRACE {
         return Ok(None);
     }
-    let stride = times(model, scope)?.count() / MOST_RECORDS + 1;
-    let mut times: Vec<i64> = times(model, scope)?.step_by(stride).collect();
+    let mut times = thinned(times(model, scope)?);
     if times.len() < FEWEST_RECORDS {
         return Ok(None);
     }

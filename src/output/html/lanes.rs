@@ -260,6 +260,9 @@ fn outsiders<'a>(
     most: usize,
 ) -> Vec<ThreadId> {
     let scope = waits.scope;
+    if !scope.threads.contains(&false) {
+        return Vec::new();
+    }
     let (mut found, mut is_known) = (Vec::new(), scope.threads.clone());
     let mut next = [culprits, wakers_by_longest_wait(drawn_waits.map(|(_, wait)| wait))].concat();
     while !next.is_empty() && found.len() < most {

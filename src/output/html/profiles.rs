@@ -30,11 +30,11 @@ impl Writer<'_, '_> {
         let (model, scope) = (self.question.model, &*self.question.scope);
         let nodes = self.stacks.add_profile(self.question.stack_weights()?, self.limits.sample_nodes);
         let mut entries = |add: &mut dyn FnMut(Entry)| {
-            for sample in scope.samples(model) {
-                let Some(node) = nodes.get(&(sample.thread, sample.stack)) else { continue };
+            scope.samples(model).for_each(|sample| {
+                let Some(node) = nodes.get(&(sample.thread, sample.stack)) else { return };
                 let key = 2 * node + usize::from(sample.in_interrupt);
                 add(Entry { thread: sample.thread, key, span: instant(sample.time), amount: sample.weight.into() });
-            }
+            });
         };
         Ok(ledgers(&mut entries, scope.elapsed(model), self.limits.samples, &mut self.cast))
     }
@@ -67,22 +67,25 @@ impl Writer<'_, '_> {
         let waits = self.question.waits()?;
         let (names, scope) = (waits.names, waits.scope);
         let mut weights: FxHashMap<ThreadStack, i64> = FxHashMap::default();
-        for (thread, wait) in counted_waits(waits) {
+        counted_waits(waits).for_each(|(thread, wait)| {
             *weights.entry((thread, wait.spell.stack)).or_default() += wait.length;
-        }
+        });
         let nodes = self.stacks.add(weights.into_iter().collect(), self.limits.wait_nodes);
-        let mut keys = Listed::default();
+        // Millions of waits have a few thousand keys, which take names to work out.
+        let (mut keys, mut known) = (Listed::default(), FxHashMap::default());
         let mut entries = |add: &mut dyn FnMut(Entry)| {
-            for (thread, Wait { spell, cause, purpose, .. }) in counted_waits(waits) {
-                let Some(&node) = nodes.get(&(thread, spell.stack)) else { continue };
+            counted_waits(waits).for_each(|(thread, Wait { spell, cause, purpose, .. })| {
                 let stack = spell.stack;
-                let place = (waits.site_function(stack), waits.sites.of(stack).antivirus, waits.blocked_in(stack));
                 let judgement = (cause.kind, cause.evidence, spell.wait_reason, purpose == Purpose::InDoubt);
-                let key = keys.place((node, place, judgement));
-                for span in scope.parts(thread, spell.span) {
-                    add(Entry { thread, key, span, amount: span.length() });
-                }
-            }
+                let key = *known.entry((thread, stack, judgement)).or_insert_with(|| {
+                    let place = (waits.site_function(stack), waits.sites.of(stack).antivirus, waits.blocked_in(stack));
+                    nodes.get(&(thread, stack)).map(|&node| keys.place((node, place, judgement)))
+                });
+                let Some(key) = key else { return };
+                scope
+                    .parts(thread, spell.span)
+                    .for_each(|span| add(Entry { thread, key, span, amount: span.length() }));
+            });
         };
         let ledger = ledgers(&mut entries, scope.elapsed(self.question.model), self.limits.waits, &mut self.cast);
         let mut rows = Vec::new();

@@ -41,6 +41,8 @@ struct Packer {
     brief: StateTimes,
     /// Set while `brief` holds just one whole stretch, which can then stay a plain block.
     only: Option<Stretch>,
+    /// The end of the step in which the last brief stretch began.
+    line: i64,
 }
 
 impl Packer {
@@ -59,7 +61,11 @@ impl Packer {
 
     fn add_brief(&mut self, stretch: Stretch, grain: i64) {
         let Span { start, end } = stretch.span;
-        let line = step_start(start, grain).saturating_add(grain);
+        // Most begin in the same step as the one before, which spares a division.
+        if start >= self.line {
+            self.line = step_start(start, grain).saturating_add(grain);
+        }
+        let line = self.line;
         self.only = (self.is_empty() && end <= line).then_some(stretch);
         self.brief[stretch.state as usize] += end.min(line) - start;
         if end >= line {
@@ -71,8 +77,8 @@ impl Packer {
 
 /// Merges the stretches that are shorter than `grain`, unless they reach out of `window`.
 pub fn pack(stretches: impl IntoIterator<Item = Stretch>, grain: i64, window: Span) -> Vec<Block> {
-    let mut packer = Packer::default();
-    for stretch in stretches {
+    let mut packer = Packer { line: i64::MIN, ..Packer::default() };
+    stretches.into_iter().for_each(|stretch| {
         let length = stretch.span.length();
         if length < grain && stretch.span.overlap(window) == length {
             packer.add_brief(stretch, grain);
@@ -80,7 +86,7 @@ pub fn pack(stretches: impl IntoIterator<Item = Stretch>, grain: i64, window: Sp
             packer.merge_brief();
             packer.blocks.push(Block::Plain(stretch));
         }
-    }
+    });
     packer.merge_brief();
     packer.blocks
 }

@@ -7,8 +7,8 @@ use crate::events::Source;
 use crate::model::{Model, Scope, Span, ThreadId, US, to_ms};
 use crate::text::grouped;
 
-/// About 400 MB. Perfetto loads that within the 2 GB that a browser's tab can count on.
-const MOST_EVENTS: usize = 3_000_000;
+/// About 600 MB. Perfetto loads that within the 2 GB that a browser's tab can count on.
+const MOST_EVENTS: usize = 4_000_000;
 
 /// Those of states, arrows, requests, regions and pauses. The others are few.
 fn count(model: &Model, scope: &Scope) -> Result<usize> {
