@@ -29,6 +29,7 @@ pub use trail::Stop;
 pub use wording::{length, thread_in_words};
 
 pub const NEEDS: Needs = Needs::ALL_STACKS
+    .union(Needs::LATER_TIME)
     .union(Needs::REGIONS)
     .union(Needs::just(Source::Interrupts))
     .union(Needs::just(Source::WindowDelays));
