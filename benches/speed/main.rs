@@ -157,7 +157,7 @@ impl Bench {
         if let Some(rest) = query.strip_prefix(rows::ON_EXPORT) {
             for (input, export) in inputs.iter_mut().zip(["OUT-small", "OUT-large"]) {
                 *input = self.export(input, export)?;
-}
+            }
             query = rest;
         }
         let [on_small, on_large] = inputs.map(|input| self.words(&self.binary, &input, query, 2));
@@ -247,8 +247,7 @@ fn main() -> Result<()> {
     std::fs::create_dir_all(&bench.files.folder)?;
     let mut is_complete = true;
 
-    bench
-        .heading("Input | Query | Seconds | × md5sum | Target | Memory ÷ size | Target | Serial | 16 cores");
+    bench.heading("Input | Query | Seconds | × md5sum | Target | Memory ÷ size | Target | Serial | 16 cores");
     for row in rows::SPEEDS.iter().filter(|row| bench.wants(row.input, row.query)) {
         is_complete &= print_row(row.input, row.query, bench.speed(row));
     }
@@ -258,7 +257,7 @@ fn main() -> Result<()> {
         let name = format!("{}-growth", shape.name);
         for query in rows::growing(shape.name, bench.has_option("--every-query")) {
             if bench.wants(&name, query) {
-is_complete &= print_row(shape.name, query, bench.growth(shape, query));
+                is_complete &= print_row(shape.name, query, bench.growth(shape, query));
             }
         }
     }

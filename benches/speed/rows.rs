@@ -74,7 +74,7 @@ pub fn growing(shape: &str, is_exhaustive: bool) -> Vec<&'static str> {
     let (hardest, others): (&[&str], &[&[&str]]) = match shape {
         "busy" | "visual-studio" => (&[], &[OF_SAMPLES]),
         "build" => (&[], &[OF_SAMPLES, OF_SCHEDULING, &["what-if", "critical-path", "files", "disk"]]),
-        "events" => (&["log"], &[&["regions",  "regions --by instance", "regions --by field", "regions --by tree"]]),
+        "events" => (&["log"], &[&["regions", "regions --by instance", "regions --by field", "regions --by tree"]]),
         "crowd" => (&["stalls --min 2ms"], &[OF_SCHEDULING, PATH_OF_A_THREAD]),
         "stacks" => (&["hotspots", "export OUT"], &[OF_SAMPLES, &["on its export: hotspots"]]),
         "ping-pong" => (&["summary", "stalls --min 5us", "export OUT"], &[OF_SCHEDULING, PATH_OF_A_THREAD]),
