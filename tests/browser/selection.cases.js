@@ -84,7 +84,7 @@ for (const { trace, range, all = [], options = {} } of TRACES) {
       const inRange = await assertFollows(page, trace, [...program, ...times]);
       assert.ok(inRange.tools.length && inRange.waits.length);
       assert.match(await textOf(page, "#hotspots .extent"), /^Shows [\d,.]+ to [\d,.]+ ms\.$/);
-      assert.match(await textOf(page, "#stalls .extent"), /^Shows everything/);
+      assert.match(await textOf(page, "#diagnostics .extent"), /^Shows everything/);
 
       const [{ pid, tid }] = rows(trace, "breakdown", "--by", "thread", ...program, ...times);
       await show(page, { process: pid });
