@@ -1,5 +1,6 @@
 //! The catalogue of queries, and running them in a scope.
 
+mod answer;
 mod budget;
 mod catalogue;
 mod caveats;
@@ -10,6 +11,7 @@ pub mod diff;
 mod header;
 
 mod notes;
+mod option_table;
 mod options;
 mod report;
 mod run;
@@ -19,10 +21,11 @@ mod summary_rows;
 mod trace;
 mod weighed;
 
+pub use answer::Answer;
 pub use catalogue::{Query, built_ins, column_meaning};
 pub use header::{Header, Layout};
 pub use notes::take_sentences;
-pub use options::{Options, Time};
+pub use options::{Options, Time, name_and_value};
 pub use report::{Report, Row, rows};
 pub use summary::Summary;
 pub use trace::{Sources, Trace};
