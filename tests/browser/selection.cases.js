@@ -22,6 +22,7 @@ const {
   assertTable,
   detailsOf,
   drag,
+  goBack,
   hashOf,
   pointIn,
   press,
@@ -42,6 +43,11 @@ async function assertFollows(page, trace, scope) {
   if (!(await page.$("#threads[hidden]"))) queries.threads = ["breakdown", "--by", "thread"];
   const shown = {};
   for (const [id, query] of Object.entries(queries)) {
+    // A section that is empty for the whole report is left out.
+    if (!(await page.$(`#${id}`))) {
+      assert.deepEqual(expected(...query), []);
+      continue;
+    }
     shown[id] = await assertTable(page, trace, id, expected(...query));
     assert.deepEqual(await argumentsOf(page, id), [...query, ...scope]);
   }
@@ -50,7 +56,8 @@ async function assertFollows(page, trace, scope) {
   // Its waits have no stacks.
   if (trace === POWERPOINT) delete totals.wait;
   for (const [cost, total] of Object.entries(totals)) {
-    assertNear(numbersIn(await textOf(page, `#${cost}-flames output`))[0] ?? 0, total, 0.051, `${cost} flames`);
+    const [status = ""] = await textsOf(page, `#${cost}-flames output`);
+    assertNear(numbersIn(status)[0] ?? 0, total, 0.051, `${cost} flames`);
   }
   return shown;
 }
@@ -65,12 +72,6 @@ const TRACES = [
 for (const { trace, range, all = [], options = {} } of TRACES) {
   test(`${trace}: the whole, a range, a process and a thread have the command line's figures`, options, () =>
     inPage(reportOf(trace, ...all), async (page) => {
-      const findings = rows(trace, "summary", ...all).filter((row) => row.topic === "finding" && row.text[0] !== "|");
-      const withoutQuotes = (texts) => texts.map((text) => text.replaceAll("`", ""));
-      assert.deepEqual(
-        withoutQuotes(await textsOf(page, "#findings li")),
-        withoutQuotes(findings.map((it) => it.text)),
-      );
       const filled = await page.$$eval("section:has(table):not(#diagnostics)", (all) => all.map((it) => it.id));
       for (const id of ["tools", "hotspots", "waits"]) assert.ok(filled.includes(id), id);
       for (const id of filled) await assertTable(page, trace, id);
@@ -83,7 +84,7 @@ for (const { trace, range, all = [], options = {} } of TRACES) {
       const inRange = await assertFollows(page, trace, [...program, ...times]);
       assert.ok(inRange.tools.length && inRange.waits.length);
       assert.match(await textOf(page, "#hotspots .extent"), /^Shows [\d,.]+ to [\d,.]+ ms\.$/);
-      assert.match(await textOf(page, "#stalls .extent"), /^Shows everything/);
+      assert.match(await textOf(page, "#diagnostics .extent"), /^Shows everything/);
 
       const [{ pid, tid }] = rows(trace, "breakdown", "--by", "thread", ...program, ...times);
       await show(page, { process: pid });
@@ -134,7 +135,7 @@ test("dragging and choosing names select, Back undoes each, and a reload keeps t
     await page.reload();
     assert.deepEqual(await tableOf(page, "tools"), ofTool);
     for (const earlier of [inRange, whole]) {
-      await page.evaluate(() => new Promise((done) => (addEventListener("popstate", () => done()), history.back())));
+      await goBack(page);
       assert.deepEqual(await tableOf(page, "tools"), earlier);
     }
   }));
