@@ -42,5 +42,5 @@ def test_the_same_findings_everywhere(name, request, command, serve, testdata, t
     assert (answer["verdict"], answer["rows"]) == (summary.verdict, findings)
 
     page = html.unescape(report.read_text("utf-8"))
-    for finding in [row for row in findings if row["verdict"] == "problem"]:
+    for finding in findings:
         assert finding["evidence"] in page or json.dumps(finding["evidence"], ensure_ascii=False) in page

@@ -8,13 +8,13 @@ use super::args::OutputArgs;
 use super::diff_job::DiffJob;
 use super::job::Job;
 use super::printer::Printer;
-use crate::analysis::TimeKind;
+
 use crate::error::{Error, Result};
 use crate::output::flamegraph::{self, FlameTree, Unit};
 use crate::output::html::Page;
 use crate::output::pictures::{self, Remarks, check_not_empty, flame_query};
 use crate::output::timeline::Timeline;
-use crate::output::{Destination, Mask};
+use crate::output::{Destination, Mask, check_drawable};
 use crate::query::Options;
 use crate::query::diff::{Pair, on_both};
 
@@ -37,15 +37,8 @@ fn checked_printer(
     name: &str,
     extensions: &[&str],
 ) -> Result<Printer> {
-    let unwanted = [
-        (options.by.is_some(), "--by"),
-        (output.format.is_some(), "--format"),
-        (output.top.is_some() && name != "report", "--top"),
-        (options.params.time != TimeKind::Cpu && name != "flamegraph", "--time"),
-        (options.params.weight.is_some() && name == "timeline", "--weight"),
-        (!options.params.changes.is_empty(), "--cores, --slots, --faster or --without"),
-        (options.params.bottom_up && name != "flamegraph", "--bottom-up"),
-    ];
+    check_drawable(name, options)?;
+    let unwanted = [(output.format.is_some(), "--format"), (output.top.is_some() && name != "report", "--top")];
     if let Some((_, option)) = unwanted.into_iter().find(|(is_given, _)| *is_given) {
         return Err(Error::usage(format!("{name} takes no {option}")));
     }

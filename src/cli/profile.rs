@@ -12,12 +12,11 @@ use crate::output::write_profile;
 use crate::query::Query;
 
 fn viewer(job: &Job) -> Result<Viewer> {
+    crate::output::check_drawable("profile", &job.options)?;
     let unwanted = [
         (job.argument.is_some(), "argument; name its file with -o"),
-        (job.options.by.is_some(), "--by"),
         (job.output.format.is_some(), "--format"),
         (job.output.top.is_some(), "--top"),
-        (job.options.params.bottom_up, "--bottom-up"),
     ];
     if let Some((_, what)) = unwanted.into_iter().find(|(is_given, _)| *is_given) {
         return Err(Error::usage(format!("profile takes no {what}")));

@@ -104,7 +104,7 @@ impl Trace {
 }
 
 /// Refuses the options that this picture would ignore.
-fn check_drawable(name: &str, Options { by, params, .. }: &Options) -> Result<()> {
+pub fn check_drawable(name: &str, Options { by, params, .. }: &Options) -> Result<()> {
     let unwanted = [
         (by.is_some(), "--by"),
         (params.time != TimeKind::Cpu && !["flamegraph", "profile"].contains(&name), "--time"),

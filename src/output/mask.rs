@@ -5,9 +5,9 @@
 use std::borrow::Cow;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-use polars_core::prelude::{Column, DataFrame, IntoColumn};
+use polars_core::prelude::*;
 use regex::bytes::{Regex, RegexBuilder};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -42,6 +42,8 @@ const USERS: &str = r#"
     (?: (?:\\|:/|/\w/)(?:users|documents\ and\ settings) | (?-i:/Users|[\\/]home) ) [\\/]+
     (?: (PART(?:\ PART){1,3}) (?:[\\/"]|$) | (PART) )"#;
 const PART: &str = r#"[^\s"\\/\[\]:;|=,*?<>-][^\s"\\/\[\]:;|=,*?<>]*"#;
+/// Where a table has the column `field`, these hold that field's value.
+const VALUES_OF_A_FIELD: [&str; 3] = ["value", "number", "whole_number"];
 const NOBODYS_FOLDERS: [&str; 4] = ["Public", "Default", "Default User", "All Users"];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -157,8 +159,32 @@ impl Mask {
         true
     }
 
+    /// For rows that each have a field's name and its value, as those of `log_fields` and `regions --by FIELD` do.
+    pub fn without_secret_fields(&self, rows: &DataFrame) -> Result<DataFrame> {
+        let fields = rows.column("field").and_then(Column::str).ok();
+        let Some(fields) = fields.filter(|_| !self.keeps_private) else { return Ok(rows.clone()) };
+        let mut known = FxHashMap::default();
+        // The name of a field in a struct or an array is a path, such as `login.tokens[0]`.
+        let has_secret_part = |field: &str| field.split(['.', '[']).any(|part| SECRET_FIELD.is_match(part.as_bytes()));
+        let is_secret = |field| *known.entry(field).or_insert_with(|| has_secret_part(field));
+        let secrets = Vec::from_iter(fields.iter().map(Option::unwrap_or_default).map(is_secret));
+        let others: IdxCa = (0..).zip(&secrets).map(|(row, is_secret)| (!is_secret).then_some(row)).collect();
+        let hidden = |column: &Column| match column.str() {
+            _ if !VALUES_OF_A_FIELD.contains(&column.name().as_str()) => Ok(column.clone()),
+            Ok(texts) => {
+                let hide = |text| self.hide(Kind::Secret, text);
+                let texts =
+                    texts.iter().zip(&secrets).map(|(text, &is_secret)| if is_secret { text.map(hide) } else { text });
+                Ok(StringChunked::from_iter_options(column.name().clone(), texts).into_column())
+            }
+            Err(_) => column.take(&others),
+        };
+        let columns = rows.columns().iter().map(hidden).collect::<PolarsResult<_>>();
+        columns.and_then(|columns| DataFrame::new(rows.height(), columns)).map_err(Error::query)
+    }
+
     fn frame(&self, frame: &mut DataFrame) -> Result<()> {
-        use polars_core::prelude::ChunkApply;
+        *frame = self.without_secret_fields(frame)?;
         let masked = |column: &Column| match column.str() {
             Ok(texts) => texts.apply_values(|text| self.text(text)).into_column(),
             Err(_) => column.clone(),

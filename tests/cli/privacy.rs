@@ -159,6 +159,7 @@ fn files_for_people_are_masked_unless_asked_and_say_so() {
         ("profile -o p.json", &["OWNFIELD"]),
         ("processes -o p.md", &["OWNSECRET"]),
         ("regions --by instance -o r.md", &["OWNFIELD"]),
+        ("regions --by token -o r.md", &["OWNFIELD"]),
         ("files -o f.txt", &["OWNUSER"]),
         ("summary -o s.txt", &["OWNUSER"]),
         ("flamegraph --region Login*[token=OWNFIELD] --time wall --all -o f.svg", &[]),

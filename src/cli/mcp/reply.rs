@@ -3,7 +3,6 @@
 use clap::Args;
 use serde_json::{Map, Value, json};
 
-use super::masking::without_secret_fields;
 use crate::error::{Error, ErrorKind, Result};
 use crate::output::{self, Format, Mask};
 use crate::query::Report;
@@ -41,7 +40,6 @@ pub fn of(mut report: Report, mut limits: Limits, mask: &Mask) -> Result<Value> 
     report.keep_top(limits.most_rows())?;
     let is_empty = report.frame.height() + report.omitted_rows == 0;
     report.notes.extend(if is_empty { report.layout.if_empty.take() } else { report.layout.hint.take() });
-    report.frame = without_secret_fields(&report.frame, mask)?;
     mask.report(&mut report)?;
     report.notes.extend(mask.note());
 

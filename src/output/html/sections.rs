@@ -1,17 +1,16 @@
 //! The page's sections as they are before anything is selected.
 
-use polars_core::prelude::{Column, DataFrame};
+use polars_core::prelude::DataFrame;
 use rustc_hash::FxHashSet;
-use serde_json::json;
 
 use super::commands::Commands;
 use super::table::Table;
 use crate::analysis::TimeKind;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{ErrorKind, Result};
 use crate::events::Source;
-use crate::model::{Model, plain_text};
+use crate::model::Model;
 use crate::output::{Mask, printable, timeline};
-use crate::query::{Options, Query, Row, rows};
+use crate::query::{Options, Query};
 use crate::session::Question;
 use crate::text::{grouped, in_words, quoted};
 
@@ -174,7 +173,7 @@ impl Builder<'_> {
         let Some(mut report) = section.unless_missing(answer, lacks, self.mask)? else { return Ok((section, None)) };
         let all_rows = report.frame.clone();
         report.keep_top(self.most_rows)?;
-        mask_secret_fields(&mut report.frame, self.mask)?;
+
         self.mask.report(&mut report)?;
         if report.omitted_rows > 0 {
             section.notes.push(format!("{} {LEFT_OUT}", grouped(report.omitted_rows as f64, 0)));
@@ -233,20 +232,6 @@ impl Builder<'_> {
         section.unless_missing(is_recorded, table.lacks.or(Some(stacks)), self.mask)?;
         Ok(section)
     }
-}
-
-/// Only its `field` tells that a row's `value` is a secret.
-fn mask_secret_fields(frame: &mut DataFrame, mask: &Mask) -> Result<()> {
-    if frame.column("field").is_err() || frame.column("value").is_err() {
-        return Ok(());
-    }
-    let masked = |row: Row| {
-        let mut pair = json!({row.text("field"): row.text("value")});
-        mask.json(&mut pair);
-        plain_text(&pair[row.text("field")])
-    };
-    let values = Column::new("value".into(), Vec::from_iter(rows(frame).map(masked)));
-    frame.with_column(values).map(drop).map_err(Error::query)
 }
 
 /// Of a weight's table, and in the URL.
