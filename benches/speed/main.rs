@@ -93,14 +93,15 @@ impl Bench {
             _ => plain.clone(),
         };
         let mut commands = vec![md5sum(&plain)];
-        commands.extend([2, 1].map(|jobs| self.words(&self.binary, &input, row.query, jobs)));
+        commands.push(self.words(&self.binary, &input, row.query, 2));
         commands.extend(self.baseline.iter().map(|baseline| self.words(baseline, &input, row.query, 2)));
         let costs = in_turns(&[&plain, &input], &commands)?;
-        let [md5sum, two_jobs, one_job, baseline @ ..] = costs.as_slice() else { unreachable!() };
+        let [md5sum, two_jobs, baseline @ ..] = costs.as_slice() else { unreachable!() };
         let against_baseline = |baseline: &Costs| format!(" | {:.2} of the baseline", two_jobs.ratio_to(baseline));
         let target = |target: Option<f64>| target.map(|target| target.to_string()).unwrap_or_default();
-        // By Amdahl's law, from the gain of a second core.
-        let serial = (2.0 * two_jobs.ratio_to(one_job) - 1.0).clamp(0.0, 1.0);
+        let serial = two_jobs.serial_share();
+        // By Amdahl's law.
+        let time_on = |cores: f64| serial + (1.0 - serial) / cores;
         Ok(format!(
             "{:.2} | {:.2} | {} | {:.2} | {} | {:.0}% | {:.2}{}",
             two_jobs.seconds(),
@@ -109,7 +110,7 @@ impl Bench {
             two_jobs.bytes / plain.metadata()?.len() as f64,
             target(row.memory),
             100.0 * serial,
-            one_job.ratio_to(md5sum) * (serial + (1.0 - serial) / 16.0),
+            two_jobs.ratio_to(md5sum) * time_on(16.0) / time_on(2.0),
             baseline.first().map(against_baseline).unwrap_or_default(),
         ))
     }
@@ -127,7 +128,7 @@ impl Bench {
             let mut archive = zip::ZipArchive::new(std::fs::File::open(&zip)?)?;
             std::io::copy(&mut BufReader::with_capacity(1 << 18, archive.by_index(0)?), &mut std::io::sink())?;
             let inflating = start.elapsed().as_secs_f64();
-            Ok(measure::run_once(&self.words(&self.binary, &zip, "summary", 2))?.0 / inflating)
+            Ok(measure::run_once(&self.words(&self.binary, &zip, "summary", 2))?.seconds / inflating)
         };
         let ratio = median((0..measure::rounds()?).map(ratio).collect::<Result<_>>()?);
         println!("| The summary of `wakeups`, zipped | {ratio:.2} times inflating it alone |");
@@ -196,7 +197,7 @@ impl Bench {
             let ours = self.seconds(Path::new(POWERPOINT), "hotspots")?;
             let counting = ["python3", "-c", COUNT_WITH_DISSECT, POWERPOINT].map(Into::into);
             let peer = match measure::run_once(&counting.into()) {
-                Ok((seconds, _)) => format!("dissect.etl, only counting records, {seconds:.1} s"),
+                Ok(run) => format!("dissect.etl, only counting records, {:.1} s", run.seconds),
                 Err(_) => "the peer needs `pip install dissect.etl`".into(),
             };
             println!("| The untiled trace | `hotspots` {ours:.3} s; {peer} |");

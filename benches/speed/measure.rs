@@ -18,6 +18,7 @@ pub type Words = Vec<OsString>;
 #[derive(Clone, Default)]
 pub struct Costs {
     seconds: Vec<f64>,
+    cpu_seconds: Vec<f64>,
     /// The most resident memory of any round.
     pub bytes: f64,
 }
@@ -30,6 +31,12 @@ pub fn median(mut values: Vec<f64>) -> f64 {
 impl Costs {
     pub fn seconds(&self) -> f64 {
         median(self.seconds.clone())
+    }
+
+    /// The share of its CPU time in which only one of two cores was busy.
+    pub fn serial_share(&self) -> f64 {
+        let share = |(wall, cpu): (&f64, &f64)| ((2.0 * wall - cpu) / cpu).clamp(0.0, 1.0);
+        median(self.seconds.iter().zip(&self.cpu_seconds).map(share).collect())
     }
 
     /// The median of the rounds' ratios, so that a slow spell of the machine touches both sides.
@@ -50,18 +57,25 @@ pub fn in_turns(files: &[&Path], commands: &[Words]) -> Result<Vec<Costs>> {
     let mut all = vec![Costs::default(); commands.len()];
     for _ in 0..rounds()? {
         for (words, costs) in commands.iter().zip(&mut all) {
-            let (seconds, bytes) = run_once(words)?;
+            let Run { seconds, cpu_seconds, bytes } = run_once(words)?;
             costs.seconds.push(seconds);
+            costs.cpu_seconds.push(cpu_seconds);
             costs.bytes = costs.bytes.max(bytes);
         }
     }
     Ok(all)
 }
 
-/// Its seconds and its most resident bytes.
-pub fn run_once(words: &Words) -> Result<(f64, f64)> {
+pub struct Run {
+    pub seconds: f64,
+    cpu_seconds: f64,
+    /// The most that was resident.
+    bytes: f64,
+}
+
+pub fn run_once(words: &Words) -> Result<Run> {
     let mut command = Command::new("time");
-    command.args(["-f", "%M", "timeout", MOST_SECONDS]).args(words).stdout(Stdio::null());
+    command.args(["-f", "%U %S %M", "timeout", MOST_SECONDS]).args(words).stdout(Stdio::null());
     let start = Instant::now();
     let output = command.output()?;
     let seconds = start.elapsed().as_secs_f64();
@@ -72,5 +86,9 @@ pub fn run_once(words: &Words) -> Result<(f64, f64)> {
     if !output.status.success() {
         return Err(printed.lines().next().unwrap_or("it failed").into());
     }
-    Ok((seconds, 1024.0 * printed.lines().last().unwrap_or_default().parse::<f64>()?))
+    let figures = printed.lines().last().unwrap_or_default().split(' ').map(str::parse);
+    match figures.collect::<std::result::Result<Vec<f64>, _>>()?[..] {
+        [user, system, kib] => Ok(Run { seconds, cpu_seconds: user + system, bytes: 1024.0 * kib }),
+        _ => Err("`time` is not GNU's".into()),
+    }
 }

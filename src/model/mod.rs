@@ -194,11 +194,17 @@ impl Model {
         if self.has(Source::Switches) {
             return Ok(self.timelines()?.par_iter().map(|timeline| timeline.running_time(window)).collect());
         }
-        let mut times = vec![0; self.threads.len()];
-        for sample in self.samples.iter().flatten().filter(|sample| window.contains(sample.time)) {
-            times[sample.thread] += i64::from(sample.weight);
-        }
-        Ok(times)
+        let sum = |blocks: &[Vec<Sample>]| {
+            let mut times = vec![0; self.threads.len()];
+            for sample in blocks.iter().flatten().filter(|sample| window.contains(sample.time)) {
+                times[sample.thread] += i64::from(sample.weight);
+            }
+            times
+        };
+        let parts = self.samples.par_chunks(self.samples.len().div_ceil(rayon::current_num_threads()).max(1)).map(sum);
+        Ok(parts
+            .reduce_with(|all, part| all.iter().zip(part).map(|(a, b)| a + b).collect())
+            .unwrap_or_else(|| sum(&[])))
     }
 
     /// The same for each process.

@@ -45,17 +45,21 @@ fn by_samples<'a>(waits: Waits<'a>, subject: &Subject, interval: i64) -> (Vec<Pi
     let phase =
         blocks().filter_map(|block| block.map(|it| it.time).min()).min().map_or(0, |first| first + interval / 2);
     let cpus = i64::from(model.info.cpus.max(1));
-    let number_of = |sample: &Sample| (sample.time - phase).div_euclid(interval);
-    let rank =
-        |sample: &Sample| ((number_of(sample) + i64::from(sample.cpu)).rem_euclid(cpus), sample.thread, sample.time);
-    let add = |mut chosen: FxHashMap<i64, &'a Sample>, sample: &'a Sample| {
-        let best = chosen.entry(number_of(sample)).or_insert(sample);
-        *best = std::cmp::min_by_key(*best, sample, |it| rank(it));
+    // Dividing is most of the work, so each sample's interval and turn are worked out once.
+    let ranked = |sample: &'a Sample| {
+        let number = (sample.time - phase).div_euclid(interval);
+        (number, ((number + i64::from(sample.cpu)).rem_euclid(cpus), sample))
+    };
+    let add = |mut chosen: FxHashMap<i64, (i64, &'a Sample)>, (number, new)| {
+        let best = chosen.entry(number).or_insert(new);
+        if new.0 <= best.0 {
+            *best = std::cmp::min_by_key(*best, new, |(turn, it)| (*turn, it.thread, it.time));
+        }
         chosen
     };
-    let parts = blocks().fold(FxHashMap::default, |chosen, block| block.fold(chosen, add));
-    let chosen = parts.reduce(FxHashMap::default, |all, part| part.into_values().fold(all, add));
-    let mut chosen = Vec::from_iter(chosen);
+    let parts = blocks().fold(FxHashMap::default, |chosen, block| block.map(ranked).fold(chosen, add));
+    let chosen = parts.reduce(FxHashMap::default, |all, part| part.into_iter().fold(all, add));
+    let mut chosen = Vec::from_iter(chosen.into_iter().map(|(number, (_, sample))| (number, sample)));
     chosen.par_sort_unstable_by_key(|(number, _)| *number);
     let piece = |run: &[(i64, &Sample)]| {
         let ((first, sample), (last, _)) = (run.first()?, run.last()?);
