@@ -58,15 +58,17 @@ class Server:
 
     def ask(self, sql: str) -> tuple[dict[str, Any], Rows]:
         requests, replies = cast(IO[bytes], self.process.stdin), cast(IO[bytes], self.process.stdout)
-        trace = {"id": 1, "path": str(self.trace), "symbols": [], "no_symbols": False, "rules": [], "manifests": []}
-        request = {"traces": [trace], "close": [], "action": "sql", "name": sql, "options": ["--all"]}
+        trace = {"id": 1, "path": str(self.trace), "sources": {"keywords": {}, "folder": "."}}
+        options = {"keywords": {"all": True}, "folder": "."}
+        request = {"traces": [trace], "close": [], "action": "sql", "name": sql, "options": options}
         requests.write(json.dumps(request).encode() + b"\n")
         requests.flush()
-        reply = json.loads(replies.readline())
-        if "error" in reply:
-            return reply, []
-        table = pyarrow.ipc.open_file(replies.read(reply["bytes"])).read_all()
-        return reply, list(zip(*(column.to_pylist() for column in table.columns), strict=True))
+        rows: Rows = []
+        # Each piece of the rows comes after its length, and the reply comes last.
+        while isinstance(reply := json.loads(replies.readline()), int):
+            table = pyarrow.ipc.open_file(replies.read(reply)).read_all()
+            rows += zip(*(column.to_pylist() for column in table.columns), strict=True)
+        return reply, rows
 
 
 def is_number(value: Any) -> bool:

@@ -37,8 +37,8 @@ fn ids_read_from_real_programs_are_those_of_a_trace_merged_by_script() {
     // Opcode 34 only says that there is no PDB.
     expected.retain(|event| event.key != ids(34));
     assert_eq!((of_kind(&expected, ids(0)).len(), of_kind(&expected, ids(36)).len()), (4, 2));
-    // Four volumes, the system's folders and the command.
-    export(&machine.output(), "file", expected.len() + 6);
+    // Four volumes, the system's folders, the command, and that windows' delays were switched on.
+    export(&machine.output(), "file", expected.len() + 7);
     ours.retain(|event| !is_added(event));
     assert_eq!(ours[1..], expected[1..]);
 }

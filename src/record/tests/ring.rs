@@ -72,9 +72,9 @@ fn the_trace_begins_where_every_cpu_is_whole() {
     assert_eq!(header.start_time as u64, START_OF_2025 + (DAY + 100 * MS) / 100);
     let [interval] = of_kind(&events, kernel(PERF_INFO, 73))[..] else { panic!("not one interval") };
     assert_eq!(IntervalEvent::parse(&interval.record(), 73).unwrap().new_ns, 250_000);
-    // The header, five paths, the interval, the command and the CPUs; two each of processes, threads, images and
-    // files; three ids.
-    export(&machine.output(), "ring", 2 * 4901 + 9 + 8 + 3);
+    // The header, five paths, the interval, the command, windows' delays and the CPUs; two each of processes,
+    // threads, images and files; three ids.
+    export(&machine.output(), "ring", 2 * 4901 + 10 + 8 + 3);
 }
 
 #[test]
