@@ -8,7 +8,6 @@ use super::args::OutputArgs;
 use super::diff_job::DiffJob;
 use super::job::Job;
 use super::printer::Printer;
-
 use crate::error::{Error, Result};
 use crate::output::flamegraph::{self, FlameTree, Unit};
 use crate::output::html::Page;
@@ -22,14 +21,27 @@ fn extension(output: &OutputArgs) -> Option<String> {
     Some(output.output.as_ref()?.extension()?.to_string_lossy().to_lowercase())
 }
 
-fn printer(job: &Job, name: &str, extensions: &[&str]) -> Result<Printer> {
-    if job.argument.is_some() {
-        return Err(Error::usage(format!("{name} takes no argument; name its file with -o")));
+pub fn check_no_argument(job: &Job, name: &str) -> Result<()> {
+    match job.argument {
+        Some(_) => Err(Error::usage(format!("{name} takes no argument; name its file with -o"))),
+        None => Ok(()),
     }
+}
+
+/// Refuses the options that a picture would ignore.
+pub fn check_options(options: &Options, output: &OutputArgs, name: &str) -> Result<()> {
+    check_drawable(name, options)?;
+    let unwanted = [(output.format.is_some(), "--format"), (output.top.is_some() && name != "report", "--top")];
+    let given = unwanted.into_iter().find(|(is_given, _)| *is_given);
+    given.map_or(Ok(()), |(_, option)| Err(Error::usage(format!("{name} takes no {option}"))))
+}
+
+fn printer(job: &Job, name: &str, extensions: &[&str]) -> Result<Printer> {
+    check_no_argument(job, name)?;
     checked_printer(&job.options, &job.output, &job.inputs(), name, extensions)
 }
 
-/// Refuses the options that a picture would ignore, and a file name that promises another format.
+/// Also refuses a file name that promises another format.
 fn checked_printer(
     options: &Options,
     output: &OutputArgs,
@@ -37,11 +49,7 @@ fn checked_printer(
     name: &str,
     extensions: &[&str],
 ) -> Result<Printer> {
-    check_drawable(name, options)?;
-    let unwanted = [(output.format.is_some(), "--format"), (output.top.is_some() && name != "report", "--top")];
-    if let Some((_, option)) = unwanted.into_iter().find(|(is_given, _)| *is_given) {
-        return Err(Error::usage(format!("{name} takes no {option}")));
-    }
+    check_options(options, output, name)?;
     let printer = Printer::for_any_file(output, inputs)?;
     let is_terminal = matches!(printer.destination, Destination::Stdout) && std::io::stdout().is_terminal();
     if is_terminal || extension(output).is_some_and(|extension| !extensions.contains(&extension.as_str())) {
@@ -52,11 +60,8 @@ fn checked_printer(
 
 pub fn report(job: &Job) -> Result<ExitCode> {
     let printer = printer(job, "report", &["html", "htm"])?;
-    // The rest of the path could tell a reader more than its author means to.
-    let name = job.path.file_name().unwrap_or(job.path.as_os_str()).to_string_lossy();
     let trace = job.load(Page::needs(&job.options))?;
-    let Remarks { notes, warnings } =
-        pictures::report(&trace, &name, &job.options, job.output.top, &printer.destination)?;
+    let Remarks { notes, warnings } = pictures::report(&trace, &job.options, job.output.top, &printer.destination)?;
     Ok(printer.finish_with(&notes, &warnings))
 }
 

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use super::export::{self, Dataset, ExportFolder, Exported, Outcome, Target};
 use super::pictures::{self, Remarks};
-use super::profile::{ProfileFile, Viewer};
-use super::{Destination, Format, Mask, has_extension};
+use super::profile::Viewer;
+use super::{Destination, Format, has_extension};
 use crate::analysis::TimeKind;
 use crate::error::{Error, Result};
-use crate::query::{Options, Query, Trace};
+use crate::query::{Options, Trace};
 
 /// A file or folder that was written, with all that the command line would say of it.
 #[derive(Clone, Debug)]
@@ -25,10 +25,8 @@ pub struct Written {
 impl Trace {
     /// Writes the report, to `FILE.html`.
     pub fn report(&self, file: impl AsRef<Path>, options: &Options) -> Result<Written> {
-        // The rest of the path could tell a reader more than its author means to.
-        let name = self.path().file_name().unwrap_or(self.path().as_os_str()).to_string_lossy();
         self.picture("report", file.as_ref(), &[".html", ".htm"], options, |destination| {
-            pictures::report(self, &name, options, None, destination)
+            pictures::report(self, options, None, destination)
         })
     }
 
@@ -51,7 +49,7 @@ impl Trace {
     pub fn profile(&self, file: impl AsRef<Path>, options: &Options) -> Result<Written> {
         let viewer = Viewer::of_file(file.as_ref()).unwrap_or(Viewer::Pprof);
         self.picture("profile", file.as_ref(), &[".pb.gz", ".json", ".json.gz"], options, |destination| {
-            Ok(write_profile(self, options, viewer, destination)?.1)
+            Ok(pictures::profile(self, options, viewer, destination)?.1)
         })
     }
 
@@ -125,21 +123,4 @@ pub fn check_exportable(Options { by, selection, params }: &Options) -> Result<(
         (params.weight.is_some(), "export takes no --weight; give that when querying the export"),
     ];
     misfits.into_iter().find(|(applies, _)| *applies).map_or(Ok(()), |(_, why)| Err(Error::usage(why)))
-}
-
-/// Also gives what it wrote, which is slow to free.
-pub fn write_profile(
-    trace: &Trace,
-    options: &Options,
-    viewer: Viewer,
-    destination: &Destination,
-) -> Result<(ProfileFile, Remarks)> {
-    let (query, mask) = (Query::for_picture("profile", "hotspots")?, Mask::new(options.params.keeps_private));
-    let needs = query.needs(options)?;
-    query.check_answerable(trace.model(), &options.params)?;
-    let question = trace.ask(options, query.header.scope, needs)?;
-    let file = ProfileFile::new(&question, viewer, &mask)?;
-    destination.write(|out| file.write(out))?;
-    let notes = query.picture_notes(&question, needs)?.into_iter().chain(mask.note()).collect();
-    Ok((file, Remarks { notes, warnings: query.warnings(&question, needs)? }))
 }

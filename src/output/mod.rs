@@ -20,7 +20,7 @@ use std::path::Path;
 
 pub use bundle::Bundle;
 pub use destination::{Destination, has_extension};
-pub use library::{Written, check_drawable, check_exportable, write_profile};
+pub use library::{Written, check_drawable, check_exportable};
 pub use mask::Mask;
 pub use summary::write_summary;
 pub use terminal::{printable, wrapped};

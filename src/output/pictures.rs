@@ -1,8 +1,9 @@
-//! Writing a report, a timeline or a flame graph. Each holds nothing private of the processes outside its scope, and is
+//! Writing a report, a timeline, a flame graph or a profile. Each holds nothing private of the processes outside its scope, and is
 //! masked unless the options say otherwise.
 
 use super::flamegraph::{self, FlameTree, Unit};
 use super::html::Page;
+use super::profile::{ProfileFile, Viewer};
 use super::timeline::{self, Timeline};
 use super::{Destination, Mask};
 use crate::decode::Needs;
@@ -26,17 +27,18 @@ impl Remarks {
     }
 }
 
-/// The trace must hold [`Page::needs`]. `name` is its file name, and `most_rows` the length of a table.
+/// The trace must hold [`Page::needs`]. `most_rows` is the length of a table.
 pub fn report(
     trace: &Trace,
-    name: &str,
     options: &Options,
     most_rows: Option<usize>,
     destination: &Destination,
 ) -> Result<Remarks> {
+    // The rest of the path could tell a reader more than its author means to.
+    let name = trace.path().file_name().unwrap_or(trace.path().as_os_str()).to_string_lossy();
     let (options, mask) = (options.clone().passed_on(), Mask::new(options.params.keeps_private));
     let page = trace.without_outsiders(&options, DefaultScope::BusiestTree, |trace| {
-        Page::new(trace, name, &options, most_rows.unwrap_or(REPORT_ROWS), &mask)
+        Page::new(trace, &name, &options, most_rows.unwrap_or(REPORT_ROWS), &mask)
     })?;
     destination.write(|out| page.write(out))?;
     Ok(Remarks { notes: Vec::from_iter(mask.note()), warnings: page.warnings().to_vec() })
@@ -82,4 +84,25 @@ pub fn flamegraph(trace: &Trace, options: &Options, is_folded: bool, destination
         false => flamegraph::write_svg(&tree, unit, &(mask.text(&question.scope.description) + &*caveat), out),
     })?;
     Remarks::of(&query, &question, needs, &mask)
+}
+
+/// A profile needs what `hotspots` does.
+pub fn profile_query() -> Result<Query> {
+    Query::for_picture("profile", "hotspots")
+}
+
+/// The trace must hold what [`profile_query`] loads. Also gives what it wrote, which is slow to free.
+pub fn profile(
+    trace: &Trace,
+    options: &Options,
+    viewer: Viewer,
+    destination: &Destination,
+) -> Result<(ProfileFile, Remarks)> {
+    let (query, mask) = (profile_query()?, Mask::new(options.params.keeps_private));
+    let needs = query.needs(options)?;
+    query.check_answerable(trace.model(), &options.params)?;
+    let question = trace.ask(options, query.header.scope, needs)?;
+    let file = ProfileFile::new(&question, viewer, &mask)?;
+    destination.write(|out| file.write(out))?;
+    Ok((file, Remarks::of(&query, &question, needs, &mask)?))
 }
