@@ -160,7 +160,7 @@ impl Mask {
     }
 
     /// For rows that each have a field's name and its value, as those of `log_fields` and `regions --by FIELD` do.
-    pub fn without_secret_fields(&self, rows: &DataFrame) -> Result<DataFrame> {
+    fn without_secret_fields(&self, rows: &DataFrame) -> Result<DataFrame> {
         let fields = rows.column("field").and_then(Column::str).ok();
         let Some(fields) = fields.filter(|_| !self.keeps_private) else { return Ok(rows.clone()) };
         let mut known = FxHashMap::default();
@@ -184,13 +184,30 @@ impl Mask {
     }
 
     fn frame(&self, frame: &mut DataFrame) -> Result<()> {
-        *frame = self.without_secret_fields(frame)?;
+        self.table(frame, |_| true).map(|masked| *frame = masked)
+    }
+
+    /// Masks the secret fields, and the texts of the columns that `is_read` names.
+    pub fn table(&self, rows: &DataFrame, is_read: impl Fn(&str) -> bool) -> Result<DataFrame> {
+        let rows = self.without_secret_fields(rows)?;
         let masked = |column: &Column| match column.str() {
-            Ok(texts) => texts.apply_values(|text| self.text(text)).into_column(),
-            Err(_) => column.clone(),
+            Ok(texts) if !self.keeps_private && is_read(column.name()) => self.texts(texts),
+            _ => column.clone(),
         };
-        *frame = DataFrame::new(frame.height(), frame.columns().iter().map(masked).collect()).map_err(Error::query)?;
-        Ok(())
+        DataFrame::new(rows.height(), rows.columns().iter().map(masked).collect()).map_err(Error::query)
+    }
+
+    /// A long table repeats a few texts, so each is masked once.
+    fn texts(&self, texts: &StringChunked) -> Column {
+        let mut known = FxHashMap::default();
+        for text in texts.iter().flatten() {
+            known.entry(text).or_insert_with(|| self.text(text));
+        }
+        known.retain(|text, masked| text != masked);
+        match known.is_empty() {
+            true => texts.clone().into_column(),
+            false => texts.apply_values(|text| known.get(text).cloned().unwrap_or(text.into())).into_column(),
+        }
     }
 
     fn replace(&self, text: &str, rule: &Regex, kind: Kind) -> String {
