@@ -14,4 +14,4 @@ pub use calls::CallNode;
 pub use costs::Costs;
 pub use coverage::note_cut_stacks;
 pub use totals::{Profile, Totals};
-pub use weights::{Moment, StackWeight, Weight, by_process_and_stack, by_thread, by_thread_and_stack, over_time};
+pub use weights::{Moment, StackWeight, Weight, by_thread, by_thread_and_stack, by_tool_and_stack, over_time};

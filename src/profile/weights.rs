@@ -62,9 +62,9 @@ pub fn by_thread_and_stack(model: &Model, code: &Code, scope: &Scope, costs: Cos
     Noted { value: joined(last.into_par_iter().enumerate().map(sorted).collect()), notes }
 }
 
-/// The same over all threads of a process, which is far less work. Each sum names just one of its threads.
-pub fn by_process_and_stack(model: &Model, code: &Code, scope: &Scope, costs: Costs) -> Noted<Vec<StackWeight>> {
-    // A stack belongs to one process. The costs with no stack follow the stacks, one for each process.
+/// The same over all threads of a tool, which is far less work. Each sum names just one of its threads.
+pub fn by_tool_and_stack(model: &Model, code: &Code, scope: &Scope, costs: Costs) -> Noted<Vec<StackWeight>> {
+    // A stack belongs to one tool. The costs with no stack follow the stacks, one for each process.
     let (stacks, places) = (code.stacks.len(), code.stacks.len() + model.processes.len());
     let unused = StackWeight { thread: ThreadId::new(0), stack: None, weight: Weight::default() };
     let add = |sums: &mut Vec<StackWeight>, cost: StackWeight, _| {

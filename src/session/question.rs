@@ -60,7 +60,7 @@ pub(super) struct Answers {
 #[derive(Default)]
 struct Weights {
     of_threads: Kept<Noted<Vec<StackWeight>>>,
-    of_processes: Kept<Noted<Vec<StackWeight>>>,
+    of_tools: Kept<Noted<Vec<StackWeight>>>,
 }
 
 impl Answers {
@@ -268,7 +268,7 @@ impl<'a> Question<'a> {
         Ok(Profile { model: self.model, names: self.names()?, weights: self.stack_weights()? })
     }
 
-    /// The profile that tells only processes apart, which is far less work.
+    /// The profile that tells only tools apart, which is far less work.
     pub fn profile(&self) -> Result<Profile<'_>> {
         let (facts, params, answers) = (self.facts, self.params, &*self.answers);
         let (code, costs) = (self.model.code(params.stacks())?, self.costs()?);
@@ -276,8 +276,8 @@ impl<'a> Question<'a> {
         if self.weights().of_threads.0.get().is_some_and(|it| it.value.len() <= code.stacks.len()) {
             return self.thread_profile();
         }
-        let kept = &self.weights().of_processes;
-        let sum = || Ok(profile::by_process_and_stack(&facts.model, code, &answers.scope, costs));
+        let kept = &self.weights().of_tools;
+        let sum = || Ok(profile::by_tool_and_stack(&facts.model, code, &answers.scope, costs));
         if !answers.names.is_known() && !kept.is_known() {
             // Summing needs no names, and each leaves threads idle at times.
             let name = || analysis::name_stacks(facts, &answers.scope, answers.stacks, &params.mine);
